@@ -1,0 +1,31 @@
+"""Predict which genes each enhancer and silencer regulates, and see the evidence."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cislink.core.errors import InputError
+from cislink.core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from cislink.core.study.study import Study
+
+__all__ = ["InputError", "__version__", "open", "run"]
+
+# The engine is imported on first use, so that `cislink --help` answers at once.
+
+
+def run(toml: str | Path, out: str | Path, *, jobs: int | None = None) -> Study:
+    """Predict links for a study file, write the results folder `out`, and open it."""
+    from cislink.core.pipeline import run_study
+    from cislink.core.workers import Workers
+
+    return run_study(Path(toml), Path(out), Workers(jobs))
+
+
+def open(results: str | Path) -> Study:
+    """Open a results folder."""
+    from cislink.core.study.study import Study
+
+    return Study(Path(results))

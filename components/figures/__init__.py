@@ -1,0 +1,1 @@
+"""Tables in, a plotly figure or Cytoscape elements out."""

@@ -1,0 +1,1 @@
+"""A study's tables matched to each other by chromosome, gene and sample."""

@@ -1,0 +1,1 @@
+"""Contact maps of every format behind one interface."""

@@ -1,0 +1,83 @@
+"""Finding a text table's delimiter, header and first row from its opening lines."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+_DELIMITERS = "\t;, "
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_REMARK = re.compile(r"""\s*"?(#|track[\s"]|browser\s|sep=.\s*$)""")
+MISSING = ["", ".", "NA", "NaN", "nan", "N/A", "#N/A", "null", "NULL", "None"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    width: int
+    header: list[str] | None
+    skipped_lines: int
+    rows: list[list[str]]  # the first few
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.strip()) is not None
+
+
+def holds_no_row(line: str) -> bool:
+    return not line.strip(_DELIMITERS + '"\r') or _REMARK.match(line) is not None
+
+
+def _fields(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = " ".join(line.split())
+    fields = next(csv.reader([line], delimiter=delimiter)) if '"' in line else line.split(delimiter)
+    return [field.strip() for field in fields]
+
+
+def _shape(lines: list[str]) -> tuple[str, int]:
+    """The first delimiter that splits most of the lines, and the usual number of fields."""
+    for delimiter in _DELIMITERS:
+        widths = [len(_fields(line, delimiter)) for line in reversed(lines)]
+        split = [width for width in widths if width > 1]
+        if len(split) * 2 >= len(widths) and (delimiter == "\t" or widths[0] > 1):
+            return delimiter, Counter(split).most_common(1)[0][0]
+    return "\t", 1
+
+
+def _filled(fields: list[str]) -> int:
+    return sum(map(bool, fields))
+
+
+def _names_columns(first: list[str], rows: list[list[str]]) -> bool:
+    """Whether `first` has words above every column of numbers, as no row of data would."""
+    above_numbers = [
+        name
+        for name, *cells in zip(first, *rows, strict=False)
+        if any(map(is_number, cells)) and all(is_number(cell) or cell in MISSING for cell in cells)
+    ]
+    worded = [name for name in above_numbers if not is_number(name) and name not in MISSING]
+    return not any(map(is_number, first)) if not above_numbers else len(worded) * 2 > len(above_numbers)
+
+
+def find_layout(lines: list[str], header: bool | None) -> Layout | None:
+    """The layout, or None where the lines hold no row. With `header` None, the lines decide."""
+    numbers = [number for number, line in enumerate(lines) if not holds_no_row(line)]
+    if not numbers:
+        return None
+    delimiter, width = _shape([lines[number] for number in numbers[-30:]])
+    rows = [_fields(lines[number], delimiter) for number in numbers[:40]]
+    usual = min(map(_filled, rows[len(rows) // 2 :]))
+
+    def is_title(fields: list[str]) -> bool:
+        return len(fields) < width - 1 or (_filled(fields) * 2 <= usual and width > 2)
+
+    while len(rows) > 1 and is_title(rows[0]):
+        del rows[0], numbers[0]
+    remarks = [_fields(line.lstrip("# "), delimiter) for line in lines[: numbers[0]] if line.startswith("#")]
+    remarked = next((fields for fields in reversed(remarks) if len(fields) == width), None)
+    short = len(rows[0]) == width - 1 and (header or not any(map(is_number, rows[0])))
+    if short or _names_columns(rows[0], rows[1:]) and header is not False or (header and not remarked):
+        # R leaves the column of row names out of its header.
+        return Layout(delimiter, width, [""] * short + rows[0], numbers[0] + 1, rows[1:])
+    return Layout(delimiter, width, remarked, numbers[0], rows)

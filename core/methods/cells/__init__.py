@@ -1,0 +1,1 @@
+"""Methods that need one cell type: IVEA and the ABC family."""

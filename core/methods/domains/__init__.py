@@ -1,0 +1,1 @@
+"""Contact domains: calling, merging and coverage."""

@@ -1,0 +1,1 @@
+"""Methods that compare many samples: CAPP and its relatives."""

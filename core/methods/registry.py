@@ -1,0 +1,16 @@
+"""Every method by name. Adding one is a module and a line here."""
+
+from importlib import import_module
+
+from cislink.core.methods.base import Method
+
+# Imported on first use, so that the dashboard starts without their libraries.
+_MODULES = {
+    "capp": "panel.capp",
+    "nearest": "panel.nearest",
+}
+METHOD_NAMES = list(_MODULES)
+
+
+def method_named(name: str) -> Method:
+    return import_module(f"cislink.core.methods.{_MODULES[name]}").METHOD

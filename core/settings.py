@@ -1,0 +1,212 @@
+"""The study file: its keys, their defaults, and the messages for getting them wrong."""
+
+import os
+import tomllib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PositiveInt,
+    SerializationInfo,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from cislink.core.errors import InputError, listed, suggestion
+
+SAMPLE_FIELD = "{sample}"
+
+
+def _locate(path: Path, info: ValidationInfo) -> Path:
+    located = (info.context or {}).get("folder", Path()) / path.expanduser()
+    if SAMPLE_FIELD not in str(path) and not located.exists():
+        raise ValueError(f"there is no file {located}")
+    return located
+
+
+def _locate_unless_url(source: str | Path, info: ValidationInfo) -> str | Path:
+    return str(source) if str(source).startswith(("http://", "https://")) else _locate(Path(source), info)
+
+
+def _as_recorded(source: str | Path, info: SerializationInfo) -> str:
+    """Results get mailed, so they hold neither a user's folders nor the secrets in a signed URL."""
+    if isinstance(source, str):
+        scheme, _, rest = source.partition("?")[0].partition("://")
+        host, slash, name = rest.partition("/")
+        return f"{scheme}://{host.rpartition('@')[2]}{slash}{name}"
+    return recorded_name(source, (info.context or {}).get("folder", Path()))
+
+
+def recorded_name(path: Path, folder: Path) -> str:
+    """A file as the study file would name it; one given by absolute path elsewhere keeps only its name."""
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
+
+
+InputFile = Annotated[Path, AfterValidator(_locate), PlainSerializer(_as_recorded)]
+InputFiles = Annotated[
+    list[InputFile], BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
+]
+FileOrUrl = Annotated[str | Path, AfterValidator(_locate_unless_url), PlainSerializer(_as_recorded)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Settings(BaseModel):
+    """A table of the study file. Methods derive their own options from it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_known_key(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggestion(key, cls.model_fields)}")
+        return given
+
+    def input_files(self) -> Iterator[Path]:
+        """Every file that this table and those inside it name."""
+        for _, value in self:
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, Settings):
+                    yield from item.input_files()
+                elif isinstance(item, Path) and item.is_file():
+                    yield item
+
+
+class PanelSettings(Settings):
+    peaks: InputFile | None = None
+    accessibility: InputFile | None = None
+    accessibility_scale: Literal["counts", "linear", "log2"] | None = None
+    expression: InputFile | None = None
+    expression_scale: Literal["counts", "tpm", "log2"] | None = None
+    state_model: InputFile | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.peaks and self.accessibility:
+            raise ValueError("give either 'peaks' or 'accessibility', not both")
+        if self.peaks and SAMPLE_FIELD not in str(self.peaks):
+            raise ValueError(f"'peaks' needs {SAMPLE_FIELD} where the file names differ")
+        if self.accessibility and not self.accessibility_scale:
+            raise ValueError('a matrix needs accessibility_scale = "counts", "linear" or "log2"')
+        if self.accessibility_scale and not self.accessibility:
+            raise ValueError("nothing reads 'accessibility_scale' without an 'accessibility' matrix")
+        return self
+
+
+class DomainSettings(Settings):
+    files: InputFiles = []
+    call: bool = False
+    use: str | None = None
+    resolutions: list[PositiveInt] = [5_000, 10_000, 15_000, 25_000, 50_000, 100_000]
+    window: PositiveInt = 500_000
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.files) + self.call + ("window" in self.model_fields_set) > 1:
+            raise ValueError("give only one of 'files', 'call' and 'window'")
+        if not self.call and (unread := self.model_fields_set & {"use", "resolutions"}):
+            raise ValueError(f"nothing reads {listed(sorted(unread))} without call = true")
+        return self
+
+
+class ContactSettings(Settings):
+    name: Name
+    file: FileOrUrl
+    resolution: PositiveInt | None = None
+    normalization: str | None = None
+    chrom: str | None = None
+    kind: Literal["own", "average"] = "own"
+
+
+class CellSettings(Settings):
+    name: Name
+    assay: Literal["dnase", "atac"] = "dnase"
+    peaks: InputFile | None = None
+    accessibility: InputFiles = []
+    h3k27ac: InputFiles = []
+    expression: InputFile | None = None
+    contacts: str | None = None
+
+    @model_validator(mode="after")
+    def _has_elements(self) -> Self:
+        if not self.peaks and not self.accessibility:
+            raise ValueError("a cell needs 'peaks', or a table of counts as 'accessibility'")
+        return self
+
+
+class StudySettings(Settings):
+    name: str = "Untitled study"
+    genome: str = ""
+    simulated: bool = False
+    genes: InputFile
+    elements: InputFile | None = None
+    blocklist: InputFile | None = None
+    samples: InputFile | None = None
+    methods: list[str] | None = None
+    panel: PanelSettings | None = None
+    domains: DomainSettings = DomainSettings()
+    contacts: list[ContactSettings] = []
+    cells: list[CellSettings] = []
+    runs: list[dict[str, Any]] = []
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        maps = [contact.name for contact in self.contacts]
+        for table, names in ("contacts", maps), ("cells", [cell.name for cell in self.cells]):
+            if repeated := {name for name in names if names.count(name) > 1}:
+                raise ValueError(f"two [[{table}]] are named {listed(sorted(repeated))}")
+        for wanted in [self.domains.use, *(cell.contacts for cell in self.cells)]:
+            if wanted is not None and wanted not in maps:
+                raise ValueError(f"no [[contacts]] is named '{wanted}'. {suggestion(wanted, maps)}")
+        if self.domains.call and not maps:
+            raise ValueError("[domains] call = true needs a map under [[contacts]]")
+        return self
+
+
+Model = TypeVar("Model", bound=Settings)
+
+
+class StudyFile:
+    """A study file, read and checked. `method_tables` names the tables that belong to methods."""
+
+    def __init__(self, path: Path, method_tables: Collection[str] = ()) -> None:
+        self.path = path
+        self.folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 - a linked study file keeps its folder
+        try:
+            given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+        except ValueError as error:
+            raise InputError(f"{path}: not a TOML study file ({error}).") from error
+        known = [*StudySettings.model_fields, *method_tables]
+        for key in given:
+            if key not in known:
+                raise InputError(f"{path}: unknown key '{key}'. {suggestion(key, known)}")
+        self.method_tables = {name: given.pop(name) for name in method_tables if name in given}
+        self.settings = self.validate(StudySettings, {"name": path.stem} | given)
+
+    def validate(self, model: type[Model], given: object, table: str = "") -> Model:
+        try:
+            return model.model_validate(given, context={"folder": self.folder})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            parts = [table, *(part + 1 if isinstance(part, int) else part for part in fault["loc"])]
+            key = ".".join(str(part) for part in parts if part)
+            cause = "this key is required" if fault["type"] == "missing" else fault["msg"]
+            raise self.fault(f"{key}: " * bool(key) + cause.removeprefix("Value error, ")) from error
+
+    def fault(self, cause: str) -> InputError:
+        return InputError(f"{self.path}: {cause}" + "." * (not cause.endswith((".", "?"))))
+
+    def record(self, settings: Settings) -> dict[str, Any]:
+        """Effective settings, as the manifest keeps them."""
+        return settings.model_dump(mode="json", context={"folder": self.folder})

@@ -1,0 +1,1 @@
+"""Simulated studies with planted truth, written as ordinary input files."""
