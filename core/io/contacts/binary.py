@@ -1,0 +1,74 @@
+"""Local .hic, .cool and .mcool files, through hictkpy."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cislink.core.errors import InputError
+from cislink.core.io.contacts import isolation, matrices
+from cislink.core.io.contacts.source import MatrixFile, usable_weights
+
+HIC_MAGIC, HDF5_MAGIC = b"HIC\0", b"\x89HDF"
+_LEAST_SECONDS = 30
+_SLOWEST_BYTES_PER_SECOND = 10**6
+_MOST_HEADER_SECONDS = 300
+_ON_COUNT_SCALE = re.compile(r"(GW_|INTER_)?(KR|SCALE|VC|VC_SQRT)")  # Juicer's weights
+
+
+class BinaryFile(MatrixFile):
+    remote = False
+    cure = "It is probably cut off or damaged: copy or download it again."
+
+    def __init__(self, source: str, label: str, form: str, seconds: float) -> None:
+        self._source, self.label, self.format, self._seconds = source, label, form, seconds
+        header = self._ask("header")
+        if header is None:
+            raise InputError(
+                f"{label}: is damaged, or is not laid out as Cooler files are today (those of early cooler "
+                "and hic2cool versions are not). Write it again with a current cooler, hic2cool or hictk."
+            )
+        self.resolutions, self.lengths = header
+        if not self.resolutions or min(self.resolutions) <= 0:
+            raise InputError(f"{label}: has no bins of one fixed size. Bin the contacts again, say at 5 kb.")
+
+    def _ask(self, question: str, *arguments: object) -> Any:
+        seconds = min(self._seconds, _MOST_HEADER_SECONDS) if question == "header" else self._seconds
+        try:
+            return isolation.ask(self._source, self.remote, seconds, question, *arguments)
+        except isolation.ReadFailure as failure:
+            cause = str(failure).replace(self._source, "the file").splitlines()[0][:200]
+            raise self._unreadable(cause.rstrip(". ")) from None
+
+    def _unreadable(self, cause: str) -> InputError:
+        return InputError(f"{self.label}: cannot be read ({cause}). {self.cure}")
+
+    def normalizations(self, resolution: int) -> list[str]:
+        return self._ask("normalizations", resolution)
+
+    def weights(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
+        vectors = usable_weights(self._ask("weights", chroms, resolution, name))
+        bins = {chrom: matrices.bin_count(self.lengths[chrom], resolution) for chrom in vectors}
+        if any(len(vectors[chrom]) < bins[chrom] for chrom in vectors):
+            raise self._unreadable(f"its {name} weights end early")
+        return {chrom: weights[: bins[chrom]] for chrom, weights in vectors.items()}
+
+    def count_scale(self, chrom: str, resolution: int, name: str) -> float:
+        if _ON_COUNT_SCALE.fullmatch(name) or self.remote:
+            return 1.0
+        raw, normalised = self._ask("totals", chrom, resolution, name)
+        return float(np.sqrt(normalised / raw)) if raw > 0 else 1.0
+
+    def values(self, chrom: str, resolution: int, reach: int | None) -> sparse.csr_array:
+        bins = matrices.bin_count(self.lengths[chrom], resolution)
+        rows, columns, counts = self._ask("cells", chrom, resolution, reach and min(reach, bins))
+        if not ((rows >= 0) & (rows <= columns) & (columns < bins) & (counts >= 0) & (counts < np.inf)).all():
+            raise self._unreadable(f"{chrom} has cells that are not counts inside the chromosome")
+        return matrices.from_cells(rows, columns, counts, bins)
+
+
+def open_binary(path: Path, form: str) -> BinaryFile:
+    seconds = _LEAST_SECONDS + path.stat().st_size / _SLOWEST_BYTES_PER_SECOND
+    return BinaryFile(str(path.absolute()), str(path), form, seconds)

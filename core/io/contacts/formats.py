@@ -1,0 +1,46 @@
+"""Telling a contact file's format from its content, and opening it."""
+
+from pathlib import Path
+
+from cislink.core.errors import InputError
+from cislink.core.io.contacts.binary import HDF5_MAGIC, HIC_MAGIC, open_binary
+from cislink.core.io.contacts.dumps import Piece, open_dump, open_folder
+from cislink.core.io.contacts.source import MatrixFile
+from cislink.core.io.files import unpacked
+
+_OPENING_BYTES = 2**16
+_BINARY_FORMATS = {HIC_MAGIC: "hic", HDF5_MAGIC: "cool"}
+_BEDPE_COLUMNS = 6
+
+
+def is_url(source: str | Path) -> bool:
+    return isinstance(source, str) and source.startswith(("http://", "https://"))
+
+
+def format_of(source: str | Path) -> str:
+    """One of url, folder, hic, cool, dump and loops."""
+    path = Path(source)
+    if is_url(source) or path.is_dir():
+        return "url" if is_url(source) else "folder"
+    with unpacked(path) as stream:
+        opening = stream.read(_OPENING_BYTES) + stream.readline(_OPENING_BYTES)
+    if form := _BINARY_FORMATS.get(opening[:4]):
+        with path.open("rb") as stored:
+            if stored.read(4) != opening[:4]:
+                raise InputError(f"{path}: a .hic or Cooler file cannot be read while packed. Unpack it.")
+        return form
+    if path.suffix.lower() in (".hic", ".cool", ".mcool"):
+        raise InputError(f"{path}: does not begin as a {path.suffix} file does. Copy or download it again.")
+    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):  # a spreadsheet's UTF-16
+        opening = opening.decode("utf-16", "ignore").encode()
+    return "loops" if Piece(path, opening).width >= _BEDPE_COLUMNS else "dump"
+
+
+def open_matrix(source: str | Path, form: str, chrom: str | None, normalization: str | None) -> MatrixFile:
+    if form == "url":
+        from cislink.core.io.contacts.remote import RemoteHic
+
+        return RemoteHic(str(source))
+    if form == "folder":
+        return open_folder(Path(source), normalization)
+    return open_dump(Path(source), chrom) if form == "dump" else open_binary(Path(source), form)
