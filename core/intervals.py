@@ -96,6 +96,15 @@ def overlaps_any(left: pd.DataFrame, right: pd.DataFrame) -> np.ndarray:
     return begun > np.searchsorted(ends, on_one_axis(left, "start", names), side="right")
 
 
+def in_region(table: pd.DataFrame, chrom: str, start: int, end: int) -> np.ndarray:
+    """For each row, whether it shares a base with the region."""
+    return (
+        (table["chrom"] == chrom).to_numpy()
+        & (table["start"].to_numpy() < end)
+        & (table["end"].to_numpy() > start)
+    )
+
+
 def around(table: pd.DataFrame, column: str, before: int, after: int) -> pd.DataFrame:
     """The intervals [position - before, position + after)."""
     return pd.DataFrame(

@@ -17,6 +17,11 @@ class Workers:
         self.jobs = jobs or min(os.cpu_count() or 1, 8)
         self.progress: Progress = progress or (lambda step, done, total: None)
 
+    def here(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """A quick step on large arrays, which are not worth moving: always in this process, and not shown."""
+        with ThreadPoolExecutor(self.jobs) as pool:
+            return list(pool.map(task, items))
+
     def map(self, step: str, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`task` of each item, in order. Tasks must be picklable and return all that they find."""
         results: list[Result] = []

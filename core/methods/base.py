@@ -25,6 +25,20 @@ class Cutoff:
     value: float | dict[str, float]  # for all samples, or for each
     steps: list[float]  # ascending; the stored pairs hold every link at every step
 
+    @property
+    def loosest(self) -> float:
+        return self.steps[-1] if self.keep == "at_most" else self.steps[0]
+
+    def describe(self, value: float | None = None) -> str:
+        limit = self.value if value is None else value
+        limits = sorted(set(limit.values())) if isinstance(limit, dict) else [limit]
+        sign = {"at_most": "≤", "at_least": "≥", "above": ">"}[self.keep]
+        return f"{self.label} {sign} {' or '.join(f'{each:g}' for each in limits)}"
+
+    def allows(self, value: float) -> bool:
+        """Whether the stored pairs hold every link at this threshold."""
+        return value <= self.loosest if self.keep == "at_most" else value >= self.loosest
+
     def passes(self, pairs: pd.DataFrame, value: float | None = None) -> np.ndarray:
         limit: Any = self.value if value is None else value
         if isinstance(limit, dict):
@@ -101,6 +115,9 @@ class Stored(Protocol):
 
     @property
     def elements(self) -> pd.DataFrame: ...
+
+    @property
+    def pairs(self) -> pd.DataFrame: ...
 
     @property
     def panel(self) -> StoredPanel: ...

@@ -1,0 +1,164 @@
+"""The panel's elements, and each sample's raw accessibility score on them."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cislink.core import intervals
+from cislink.core.errors import InputError
+from cislink.core.inputs import scales
+from cislink.core.inputs.genes import Genes
+from cislink.core.inputs.regions import note_unmatched, require_same_build, require_shared_chromosome
+from cislink.core.intervals import COORDINATES, IntervalIndex
+from cislink.core.io.matrices import read_region_matrix
+from cislink.core.io.regions import read_peaks
+from cislink.core.ledger import Ledger
+from cislink.core.workers import Workers
+
+
+@dataclass(frozen=True)
+class Accessibility:
+    elements: pd.DataFrame  # sorted and distinct
+    samples: list[str]  # sorted
+    scores: sparse.csc_array  # elements by samples
+
+
+def distinct_peaks(peaks: pd.DataFrame) -> pd.DataFrame:
+    """One row for each interval, at its highest signal: MACS2 repeats a peak for every summit."""
+    starts = intervals.on_one_axis(peaks, "start", intervals.chromosomes_of(peaks))
+    ends = peaks["end"].to_numpy()
+    order = np.argsort(starts, kind="stable")
+    # Only rows that share a start need the slower sort.
+    same_start = np.diff(starts[order]) == 0
+    tied = np.flatnonzero(np.r_[same_start, False] | np.r_[False, same_start])
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((-peaks["signal"].to_numpy()[rows], ends[rows], starts[rows]))]
+    repeats = np.r_[False, same_start & (np.diff(ends[order]) == 0)]
+    return peaks.iloc[order[~repeats]].reset_index(drop=True)
+
+
+def _peak_shares(elements: pd.DataFrame, index: IntervalIndex, peaks: pd.DataFrame) -> sparse.coo_array:
+    """Elements by peaks: the share of the peak inside the element, where they overlap by half of either."""
+    peak, element = index.overlaps(peaks)
+    peak_start, peak_end = (peaks[column].to_numpy()[peak] for column in ("start", "end"))
+    start, end = (elements[column].to_numpy()[element] for column in ("start", "end"))
+    overlap = np.minimum(end, peak_end) - np.maximum(start, peak_start)
+    counts = 2 * overlap >= np.minimum(end - start, peak_end - peak_start)
+    shares = (overlap / (peak_end - peak_start))[counts]
+    return sparse.coo_array((shares, (element[counts], peak[counts])), shape=(len(elements), len(peaks)))
+
+
+def raw_scores(elements: pd.DataFrame, index: IntervalIndex, peaks: pd.DataFrame) -> np.ndarray:
+    """Each element's sum of signal over its distinct peaks, each weighted by its share inside the element."""
+    return _peak_shares(elements, index, peaks).tocsr() @ peaks["signal"].to_numpy()
+
+
+def _usable(elements: pd.DataFrame, blocklist: pd.DataFrame | None, ledger: Ledger) -> pd.DataFrame:
+    distinct = elements[COORDINATES].drop_duplicates()
+    blocked = (
+        np.zeros(len(distinct), bool) if blocklist is None else intervals.overlaps_any(distinct, blocklist)
+    )
+    dropped = {
+        "repeats another's interval": len(elements) - len(distinct),
+        "on the block list": blocked.sum(),
+    }
+    ledger.count("Elements", len(elements), dropped)
+    if blocked.all():
+        raise InputError("The block list covers every element. Check that 'blocklist' names the right file.")
+    return intervals.sort(distinct[~blocked])
+
+
+@dataclass(frozen=True)
+class _Tally:
+    rows: int
+    distinct: int
+    chromosomes: list[str]
+
+
+def _read_sample(genes: Genes, paths: list[Path]) -> tuple[list[pd.DataFrame], _Tally]:
+    replicates, rows, names = [], 0, set()
+    for path in paths:
+        given = genes.chromosomes.respell(read_peaks(path))
+        peaks = distinct_peaks(given[[*COORDINATES, "signal"]])
+        require_shared_chromosome(path, intervals.chromosomes_of(peaks), genes.chromosomes)
+        require_same_build(path, peaks, genes.table)
+        replicates.append(peaks)
+        rows += len(given)
+        names |= set(intervals.chromosomes_of(peaks))
+    return replicates, _Tally(rows, sum(map(len, replicates)), sorted(names))
+
+
+def _score_sample(
+    elements: pd.DataFrame, index: IntervalIndex, replicates: list[pd.DataFrame]
+) -> tuple[sparse.csc_array, int]:
+    """The mean score over replicates, and how many peaks counted for an element."""
+    total, used = np.zeros(len(elements)), 0
+    for peaks in replicates:
+        shares = _peak_shares(elements, index, peaks)
+        total += np.bincount(shares.row, shares.data * peaks["signal"].to_numpy()[shares.col], len(elements))
+        used += np.count_nonzero(np.bincount(shares.col))
+    rows = np.flatnonzero(total).astype(np.int32)
+    column = (total[rows] / len(replicates), rows, np.array([0, len(rows)], np.int32))
+    return sparse.csc_array(column, shape=(len(elements), 1)), int(used)
+
+
+def from_peaks(
+    files: dict[str, list[Path]],
+    genes: Genes,
+    given: pd.DataFrame | None,
+    blocklist: pd.DataFrame | None,
+    workers: Workers,
+    ledger: Ledger,
+) -> Accessibility:
+    samples = sorted(files)
+    ledger.files |= {path for paths in files.values() for path in paths}
+    read = workers.map("Reading peaks", partial(_read_sample, genes), [files[name] for name in samples])
+    peaks, tallies = [replicates for replicates, _ in read], [tally for _, tally in read]
+    candidates = (
+        intervals.merge(*(table for replicates in peaks for table in replicates)) if given is None else given
+    )
+    elements = _usable(candidates, blocklist, ledger)
+    scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
+    rows, distinct = sum(tally.rows for tally in tallies), sum(tally.distinct for tally in tallies)
+    unused = distinct - sum(used for _, used in scored)
+    ledger.count(
+        "Peak rows", rows, {"repeats a peak for another summit": rows - distinct, "on no element": unused}
+    )
+    note_unmatched(
+        "Peaks", sorted({name for tally in tallies for name in tally.chromosomes}), genes.chromosomes, ledger
+    )
+    return Accessibility(elements, samples, sparse.hstack([column for column, _ in scored], format="csc"))
+
+
+def from_matrix(
+    path: Path,
+    scale: str,
+    genes: Genes,
+    given: pd.DataFrame | None,
+    blocklist: pd.DataFrame | None,
+    ledger: Ledger,
+) -> Accessibility:
+    matrix = read_region_matrix(path)
+    rows = genes.chromosomes.respell(matrix.rows)
+    require_shared_chromosome(path, intervals.chromosomes_of(rows), genes.chromosomes)
+    note_unmatched(path.name, intervals.chromosomes_of(rows), genes.chromosomes, ledger)
+    require_same_build(path, rows, genes.table)
+    values = scales.linear(matrix.values, scale, path, "accessibility_scale")[:, np.argsort(matrix.samples)]
+    elements = _usable(rows if given is None else given, blocklist, ledger)
+    if rows.duplicated().any():
+        highest = pd.DataFrame(values).groupby([rows[column] for column in COORDINATES], observed=True).max()
+        rows, values = highest.index.to_frame(index=False), highest.to_numpy()
+    if given is None:
+        scores = values[pd.MultiIndex.from_frame(rows).get_indexer(pd.MultiIndex.from_frame(elements))]
+    else:
+        shares = _peak_shares(elements, IntervalIndex(elements), rows)
+        repeated, unused = len(matrix.rows) - len(rows), len(rows) - len(np.unique(shares.col))
+        ledger.count(
+            "Matrix rows", len(matrix.rows), {"repeats another's interval": repeated, "on no element": unused}
+        )
+        scores = shares.tocsr() @ values
+    return Accessibility(elements, sorted(matrix.samples), sparse.csc_array(scores))

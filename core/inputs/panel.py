@@ -1,0 +1,111 @@
+"""The panel: many samples' accessibility and expression, paired by name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cislink.core.errors import InputError, listed
+from cislink.core.inputs import accessibility, expression
+from cislink.core.inputs.genes import Genes, classify_elements
+from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names
+from cislink.core.io.sample_sheet import SampleSheet
+from cislink.core.ledger import Ledger
+from cislink.core.settings import PanelSettings
+from cislink.core.workers import Workers
+
+
+@dataclass(frozen=True)
+class Panel:
+    elements: pd.DataFrame  # chrom, start, end, element_class; sorted
+    samples: pd.DataFrame  # sample, group, tested (it has expression), and the sample sheet's other columns
+    accessibility: sparse.csc_array  # raw scores: elements by samples
+    expression: np.ndarray  # log(level + 1): genes by tested samples; NaN for a gene without expression
+    matrix: Path | None  # the accessibility matrix, where the scores came from one
+
+
+def _sample_files(pattern: Path | None, in_sheet: dict[str, list[Path]]) -> dict[str, list[Path]]:
+    """The sheet's files, and those that fit the pattern and that the sheet gives to no sample."""
+    claimed = {path.resolve() for paths in in_sheet.values() for path in paths}
+    found = files_by_sample(pattern) if pattern else {}
+    return {name: paths for name, paths in found.items() if paths[0].resolve() not in claimed} | in_sheet
+
+
+def _expression(
+    settings: PanelSettings, sheet: SampleSheet | None, genes: Genes, workers: Workers, ledger: Ledger
+) -> pd.DataFrame:
+    source, scale = settings.expression, settings.expression_scale
+    in_sheet = sheet.expression if sheet else {}
+    if source and not is_pattern(source):
+        if sheet and in_sheet:
+            raise InputError(
+                f"{sheet.path}: names expression files, but [panel] has a matrix. Keep one of them."
+            )
+        levels = expression.from_matrix(source, scale, genes.table, ledger)
+    elif files := _sample_files(source, in_sheet):
+        levels = expression.from_files(files, scale, genes.table, workers, ledger)
+    else:
+        return pd.DataFrame(index=genes.table.index)
+    if not sheet or not sheet.replicates:
+        return levels
+    sample_of = {
+        column: sheet.replicates[own] for own, column in pair_names(sheet.replicates, levels).items()
+    }
+    return levels.T.groupby(lambda column: sample_of.get(column, column)).mean().T
+
+
+def _describe(names: list[str], sheet: SampleSheet | None, ledger: Ledger) -> pd.DataFrame:
+    samples = pd.DataFrame({"sample": names, "group": ""})
+    if sheet is None:
+        return samples
+    rows = pair_names(names, sheet.samples["sample"])
+    if absent := [name for name in names if name not in rows]:
+        ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so they have no group.")
+    described = sheet.samples.set_index("sample").reindex([rows.get(name) for name in names])
+    return described.reset_index(drop=True).fillna({"group": ""}).assign(sample=samples["sample"])
+
+
+def load_panel(
+    settings: PanelSettings,
+    sheet: SampleSheet | None,
+    genes: Genes,
+    elements: pd.DataFrame | None,
+    blocklist: pd.DataFrame | None,
+    workers: Workers,
+    ledger: Ledger,
+) -> Panel:
+    levels = _expression(settings, sheet, genes, workers, ledger)
+    if settings.accessibility and settings.accessibility_scale:
+        if sheet and sheet.peaks:
+            raise InputError(f"{sheet.path}: names peak files, but [panel] has a matrix. Keep one of them.")
+        scored = accessibility.from_matrix(
+            settings.accessibility, settings.accessibility_scale, genes, elements, blocklist, ledger
+        )
+    elif files := _sample_files(settings.peaks, sheet.peaks if sheet else {}):
+        scored = accessibility.from_peaks(files, genes, elements, blocklist, workers, ledger)
+    else:
+        raise InputError("[panel] needs 'peaks' or 'accessibility', or a sample sheet with a 'peaks' column.")
+
+    columns = pair_names(scored.samples, levels.columns)
+    if len(levels.columns) and not columns:
+        raise InputError(
+            f"{settings.expression or 'The sample sheet'}: none of its samples ({listed(levels.columns, 4)}) "
+            f"has accessibility ({listed(scored.samples, 4)}). Samples are paired by name."
+        )
+    samples = _describe(scored.samples, sheet, ledger)
+    samples["tested"] = samples["sample"].isin(list(columns))
+    unpaired = {
+        "no expression, so states and an active network only": list(samples["sample"][~samples["tested"]]),
+        "no accessibility": sorted(set(levels.columns) - set(columns.values())),
+    }
+    ledger.count("Samples", len(samples) + len(unpaired["no accessibility"]), unpaired)
+    tested = levels[[columns[name] for name in scored.samples if name in columns]]
+    return Panel(
+        scored.elements.assign(element_class=classify_elements(scored.elements, genes.table)),
+        samples,
+        scored.scores,
+        np.log1p(tested.to_numpy(float)),
+        settings.accessibility,
+    )

@@ -1,0 +1,37 @@
+"""The columns that every method's pairs have, filled in where the method left them out."""
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.inputs.genes import PROMOTER_REACH
+from cislink.core.schema import EFFECTS
+
+
+def pair_keys(pairs: pd.DataFrame) -> np.ndarray:
+    """One integer for each pair, ascending with element and then gene."""
+    return pairs["element"].to_numpy(np.int64) << 32 | pairs["gene_row"].to_numpy(np.int64)
+
+
+def completed(pairs: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """Sorted by element and gene, with `effect`, `distance`, `self_promoter` and the element's `sample`."""
+    pairs = pairs.astype({"element": np.int32, "gene_row": np.int32})
+    pairs = pairs.take(np.argsort(pair_keys(pairs))).reset_index(drop=True)
+    element, gene_row = pairs["element"].to_numpy(), pairs["gene_row"].to_numpy()
+    starts, ends = elements["start"].to_numpy()[element], elements["end"].to_numpy()[element]
+    pairs["distance"] = intervals.distance_to(starts, ends, genes["tss"].to_numpy()[gene_row])
+    if "self_promoter" not in pairs:
+        pairs["self_promoter"] = pairs["distance"] < PROMOTER_REACH
+    if "effect" in pairs:
+        pairs["effect"] = pd.Categorical(pairs["effect"], EFFECTS)
+    else:
+        pairs["effect"] = pd.Categorical.from_codes(np.zeros(len(pairs), np.int8), EFFECTS)
+    if "sample" in elements:
+        pairs["sample"] = elements["sample"].astype("category").array.take(element)
+    return pairs
+
+
+def strongest_first(pairs: pd.DataFrame) -> pd.DataFrame:
+    """By score; ties go to the larger effect size, then the shorter distance."""
+    size = np.abs(pairs["effect_size"].to_numpy()) if "effect_size" in pairs else np.zeros(len(pairs))
+    return pairs.take(np.lexsort((pairs["distance"].to_numpy(float), -size, -pairs["score"].to_numpy())))

@@ -1,0 +1,164 @@
+"""CAPP: is a gene higher, or lower, in the samples where an element is active, and do the two touch?"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from cislink.core import intervals
+from cislink.core.methods.base import Cutoff, Method, Prediction, Reason, Stored
+from cislink.core.methods.contact import strongest_contact
+from cislink.core.methods.context import Context
+from cislink.core.methods.panel import scope
+from cislink.core.methods.panel.capp_tests import Rates, Tests, measure_rates, scored_pairs
+from cislink.core.methods.panel.ranks import rank_rows
+from cislink.core.settings import Settings
+
+_FDR_STEPS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25]
+_EMPIRICAL_STEPS = [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0]
+_CONTACT_STEPS = [0.0, 1.0, 2.0, 5.0, 10.0, 15.0, 20.0, 30.0, 50.0, 100.0]
+
+
+class Options(Settings):
+    min_samples: PositiveInt = 5
+    fdr: float = Field(0.1, gt=0, le=1)
+    min_contact: NonNegativeFloat = 20
+
+
+@dataclass(frozen=True)
+class _Plan:
+    states: np.ndarray  # over the tested samples
+    testable: np.ndarray
+    reach: pd.DataFrame
+
+
+def _is_testable(states: np.ndarray, least: int) -> np.ndarray:
+    active = np.count_nonzero(states, axis=1)
+    return (active >= least) & (states.shape[1] - active >= least)
+
+
+def _plan(context: Context, options: Options) -> _Plan:
+    least, tested = options.min_samples, context.panel.samples["tested"].to_numpy()
+    states = context.states if tested.all() else context.states[:, tested]
+    if tested.sum() < 2 * least:
+        context.ledger.notice(_too_few_samples(int(tested.sum()), least))
+    return _Plan(states, _is_testable(states, least), scope.tested_genes(context))
+
+
+def _too_few_samples(paired: int, least: int) -> str:
+    return (
+        f"CAPP needs {2 * least} samples with both accessibility and expression ({least} active and {least} "
+        f"inactive), and this study has {paired}. Add samples, or lower min_samples in [capp]."
+    )
+
+
+def _rule(options: Options, has_maps: bool) -> list[Cutoff]:
+    fdr, contact = options.fdr, options.min_contact
+    rule = [
+        Cutoff("fdr", "q", "q_value", "at_most", fdr, sorted({*_FDR_STEPS, fdr})),
+        Cutoff("empirical", "Empirical FDR", "empirical_fdr", "at_most", 1.0, _EMPIRICAL_STEPS),
+        Cutoff("contact", "Contact", "contact", "at_least", contact, sorted({*_CONTACT_STEPS, contact})),
+    ]
+    return rule if has_maps else rule[:2]
+
+
+def _contacts(context: Context, pairs: pd.DataFrame) -> np.ndarray:
+    contact = np.full(len(pairs), np.nan)
+    if context.maps:
+        elements = context.panel.elements.iloc[pairs["element"]].reset_index(drop=True)
+        genes = context.genes.table.iloc[pairs["gene_row"]]
+        spans = elements.assign(gene_start=genes["start"].to_numpy(), gene_end=genes["end"].to_numpy())
+        parts = [part for _, part in intervals.by_chromosome(spans)]
+        found = context.workers.map("Reading contacts", partial(_contact_on_chromosome, context.maps), parts)
+        for part, values in zip(parts, found, strict=True):
+            contact[part.index] = values
+    return contact
+
+
+def _contact_on_chromosome(maps: list, spans: pd.DataFrame) -> np.ndarray:
+    bounds = (spans[column].to_numpy() for column in ("start", "end", "gene_start", "gene_end"))
+    return strongest_contact(maps, spans["chrom"].iloc[0], *bounds)
+
+
+def _why_no_pairs(plan: _Plan, least: int) -> str:
+    if plan.states.shape[1] < 2 * least:
+        return _too_few_samples(plan.states.shape[1], least)
+    if not plan.testable.any():
+        return (
+            f"No element is active in {least} samples and inactive in {least}. Lower min_samples in [capp]."
+        )
+    return "No testable element shares a domain or window with a gene whose expression varies."
+
+
+def predict(context: Context, options: Options) -> Prediction:
+    panel, least = context.panel, options.min_samples
+    plan = _plan(context, options)
+    tests = Tests(plan.states, rank_rows(np.nan_to_num(panel.expression)))
+    blocks = scope.blocks_by_chromosome(panel.elements[plan.testable], plan.reach)
+    rule = _rule(options, bool(context.maps))
+    rates, nulls = measure_rates(tests, blocks, scope.decoys_for(context, blocks), context.workers)
+    keep = partial(scored_pairs, tests, rates, max(rule[0].steps))
+    pairs = pd.concat(context.workers.map("Collecting links", keep, blocks or [[]]), ignore_index=True)
+    pairs["contact"] = _contacts(context, pairs)
+
+    paired = scope.paired_elements(blocks, len(panel.elements))
+    active = np.count_nonzero(plan.states, axis=1)
+    passed_over = {
+        f"active in fewer than {least} tested samples": (active < least).sum(),
+        f"inactive in fewer than {least} tested samples": ((active >= least) & ~plan.testable).sum(),
+        "no tested gene in its domain or window": (plan.testable & ~paired).sum(),
+    }
+    context.ledger.count("Elements for CAPP's test", len(panel.elements), passed_over)
+    tested = scope.pair_count(blocks)
+    funnel = [
+        ("Elements", len(panel.elements)),
+        ("Active in some sample", int(context.states.any(axis=1).sum())),
+        (f"Active in {least}+ and inactive in {least}+", int(plan.testable.sum())),
+        ("Pairs tested", tested),
+    ]
+    tables = {"reach": scope.reach_table(plan.reach), "rates": rates.as_table(), "nulls": nulls}
+    summary = {"pairs_tested": tested, "why_empty": None if tested else _why_no_pairs(plan, least)}
+    return Prediction(pairs, rule, funnel=funnel, tables=tables, summary=summary)
+
+
+def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
+    reach, near = scope.stored_reach(stored, gene_rows)
+    states = stored.panel.states(near.index.to_numpy())[:, stored.panel.samples["tested"]]
+    tests = Tests(states, rank_rows(stored.panel.expression[reach.index]))
+    # The tests hold only these elements and genes, so blocks count rows within them.
+    local = near.reset_index(drop=True)[_is_testable(states, stored.options["min_samples"])]
+    blocks = [
+        block for part in scope.blocks_by_chromosome(local, reach.reset_index(drop=True)) for block in part
+    ]
+    pairs = scored_pairs(tests, Rates.from_table(stored.table("rates")), 1, blocks)
+    pairs = pairs.assign(element=near.index[pairs["element"]], gene_row=reach.index[pairs["gene_row"]])
+    measured = stored.pairs.loc[stored.pairs["gene_row"].between(gene_rows[0], gene_rows[-1])]
+    return pairs.merge(measured[["element", "gene_row", "contact"]], how="left")
+
+
+def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
+    if reason := scope.out_of_scope(stored, element, gene_row):
+        return reason
+    states = stored.panel.states(np.array([element]))[0, stored.panel.samples["tested"]]
+    least = stored.options["min_samples"]
+    state, count = ("active", states.sum()) if states.sum() < least else ("inactive", (~states).sum())
+    sentence = (
+        f"The element is {state} in only {count} of {len(states)} tested samples, and the test needs {least}."
+    )
+    return Reason(f"rarely_{state}", sentence)
+
+
+METHOD = Method(
+    title="CAPP",
+    about="Links an element to a gene of its domain when the gene is higher, or lower, in the samples "
+    "where the element is active, and the two are in contact.",
+    score_label="−log₁₀ p",
+    options=Options,
+    lacks=scope.lacks_expression,
+    predict=predict,
+    rescore=rescore,
+    passed_over=passed_over,
+    check=_plan,
+)

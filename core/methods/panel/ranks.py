@@ -1,0 +1,85 @@
+"""Mann-Whitney tests of many elements against many genes, as one matrix product."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr
+
+_EXACT_GROUP = 8
+
+
+@dataclass(frozen=True)
+class Ranks:
+    centred: np.ndarray  # rows of mid-ranks minus their mean: halves, so float32 sums them exactly
+    variance: np.ndarray  # of U, for each unit of n1 * n2; it carries the tie correction
+    untied: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Ranks":
+        return Ranks(self.centred[rows], self.variance[rows], self.untied[rows])
+
+
+def rank_rows(values: np.ndarray) -> Ranks:
+    count = values.shape[1]
+    order = np.argsort(values, axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    rises = ordered[:, 1:] != ordered[:, :-1]
+    edge = np.ones((len(values), 1), bool)
+    places = np.arange(count, dtype=np.int32)
+    first = np.maximum.accumulate(np.where(np.hstack([edge, rises]), places, 0), axis=1)
+    last = np.minimum.accumulate(np.where(np.hstack([rises, edge]), places, count)[:, ::-1], axis=1)[:, ::-1]
+    centred = np.empty(values.shape, np.float32)
+    np.put_along_axis(centred, order, (first + last - (count - 1)) / 2, axis=1)
+    squares = np.einsum("ij,ij->i", centred, centred, dtype=np.float64)
+    return Ranks(centred, squares / max(count * (count - 1), 1), rises.all(axis=1))
+
+
+@cache
+def _exact_tail(smaller: int, larger: int) -> np.ndarray:
+    """P(U >= u) for u from 0 to smaller * larger. Python's integers keep the counts exact."""
+    ways = np.zeros(smaller * larger + 1, object)
+    ways[0] = 1
+    for size in range(1, smaller + 1):  # the Gaussian binomial coefficient, one factor at a time
+        ways[larger + size :] = ways[larger + size :] - ways[: max(len(ways) - larger - size, 0)]
+        for start in range(size):
+            ways[start::size] = np.cumsum(ways[start::size])
+    return (np.cumsum(ways[::-1])[::-1] / ways.sum()).astype(np.float64)
+
+
+class RankTests:
+    """Every element (rows of `states`) against every gene (rows of `ranks`). Both groups must have a sample."""
+
+    def __init__(self, states: np.ndarray, ranks: Ranks) -> None:
+        self._ranks = ranks
+        self._samples = states.shape[1]
+        active = np.count_nonzero(states, axis=1)
+        self._smaller = np.minimum(active, self._samples - active)
+        self._products = (active * (self._samples - active)).astype(np.float64)[:, None]
+        # U minus its mean: positive where the gene is higher in the active samples.
+        self.shift = (states.astype(np.float32) @ ranks.centred.T).astype(np.float64)
+
+    def effect_size(self, cells: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """The rank-biserial correlation at these rows and columns."""
+        return 2 * self.shift[cells] / self._products[cells[0], 0]
+
+    def p_greater(self) -> np.ndarray:
+        return self._upper_tail(self.shift)
+
+    def p_less(self) -> np.ndarray:
+        return self._upper_tail(-self.shift)
+
+    def p_smaller(self) -> np.ndarray:
+        return self._upper_tail(np.abs(self.shift))
+
+    def _upper_tail(self, shift: np.ndarray) -> np.ndarray:
+        p = 0.5 - shift
+        p /= np.sqrt(self._products)
+        with np.errstate(divide="ignore"):  # a constant gene has no variance, and so p = 1
+            p /= np.sqrt(self._ranks.variance)
+        ndtr(p, out=p)
+        untied = np.flatnonzero(self._ranks.untied)
+        for size in np.unique(self._smaller[self._smaller <= _EXACT_GROUP]).tolist() if len(untied) else []:
+            cells = np.ix_(np.flatnonzero(self._smaller == size), untied)
+            other = self._samples - size
+            p[cells] = _exact_tail(size, other)[(shift[cells] + size * other / 2).astype(np.intp)]
+        return p

@@ -1,0 +1,51 @@
+"""Which methods a study runs, under which names and with which options."""
+
+from dataclasses import dataclass
+
+from cislink.core.errors import suggestion
+from cislink.core.methods.base import Method
+from cislink.core.methods.registry import METHOD_NAMES, method_named
+from cislink.core.settings import Settings, StudyFile
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    name: str
+    kind: str  # the method's name in the registry
+    method: Method
+    options: Settings
+
+
+def _planned(study: StudyFile, name: str, kind: object, overrides: dict[str, object]) -> PlannedRun:
+    if not isinstance(kind, str) or kind not in METHOD_NAMES:
+        raise study.fault(f"there is no method '{kind}'. {suggestion(str(kind), METHOD_NAMES)}")
+    method = method_named(kind)
+    if lacking := method.lacks(study.settings):
+        raise study.fault(f"the method '{kind}' needs {lacking}")
+    table = study.method_tables.get(kind, {})
+    options = study.validate(method.options, table, kind)
+    if overrides:
+        options = study.validate(method.options, table | overrides, f"runs.{name}")
+    return PlannedRun(name, kind, method, options)
+
+
+def plan_runs(study: StudyFile) -> list[PlannedRun]:
+    settings = study.settings
+    kinds = settings.methods
+    if kinds is None:
+        kinds = [kind for kind in METHOD_NAMES if not method_named(kind).lacks(settings)]
+    runs = [_planned(study, kind, kind, {}) for kind in dict.fromkeys(kinds)]
+    for given in settings.runs:
+        overrides = dict(given)
+        name, kind = overrides.pop("name", None), overrides.pop("method", None)
+        if not name or not isinstance(name, str) or kind is None:
+            raise study.fault("each [[runs]] needs a 'name' and a 'method'")
+        runs.append(_planned(study, name, kind, overrides))
+    names = [run.name for run in runs]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise study.fault(f"two methods are named '{repeated}'. Give each its own name")
+    if unread := next((kind for kind in study.method_tables if kind not in {run.kind for run in runs}), None):
+        raise study.fault(f"nothing reads [{unread}], since the study does not run that method")
+    if not runs:
+        raise study.fault("no method can run. Add a [panel] or [[cells]]")
+    return runs

@@ -1,0 +1,89 @@
+"""From a study file to a results folder."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cislink.core.intervals import COORDINATES
+from cislink.core.io.checksum import checksum
+from cislink.core.ledger import Ledger
+from cislink.core.methods.context import Context
+from cislink.core.methods.plan import PlannedRun, plan_runs
+from cislink.core.methods.registry import METHOD_NAMES
+from cislink.core.settings import StudyFile, recorded_name
+from cislink.core.study import landscape, write
+from cislink.core.study.folder import staged
+from cislink.core.study.study import Study
+from cislink.core.study.tables import write_table
+from cislink.core.workers import Workers
+
+
+def _prepare(toml: Path, workers: Workers) -> tuple[StudyFile, list[PlannedRun], Context]:
+    study = StudyFile(toml, METHOD_NAMES)
+    return study, plan_runs(study), Context(study.settings, workers)
+
+
+def _read_quick_inputs(context: Context) -> None:
+    """These fail in a moment where they are wrong, so they come before the slow ones."""
+    _ = context.genes, context.sample_sheet, context.maps, context.state_model
+
+
+def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
+    """Reads and matches every input without predicting. Returns the methods that would run, and the counts."""
+    _, runs, context = _prepare(toml, workers)
+    _read_quick_inputs(context)
+    for run in runs:
+        if run.method.check:
+            run.method.check(context, run.options)
+    return [run.name for run in runs], context.ledger
+
+
+def _checksums(study: StudyFile, runs: list[PlannedRun], context: Context) -> list[dict[str, Any]]:
+    named = {
+        path
+        for settings in (study.settings, *(run.options for run in runs))
+        for path in settings.input_files()
+    }
+    paths = sorted(named | context.ledger.files)
+    sums = context.workers.here(checksum, paths)
+    return [
+        {"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)
+    ]
+
+
+def run_study(toml: Path, out: Path, workers: Workers) -> Study:
+    study, runs, context = _prepare(toml, workers)
+    with staged(out) as folder:
+        _read_quick_inputs(context)
+        methods, element_sets, on_panel = [], [], False
+        for number, run in enumerate(runs, 1):
+            found = run.method.predict(context, run.options)
+            methods.append(
+                write.write_run(folder, number, run, found, context) | {"options": study.record(run.options)}
+            )
+            on_panel |= found.elements is None
+            element_sets.append(context.panel.elements if found.elements is None else found.elements)
+        elements: pd.DataFrame = element_sets[0][COORDINATES]
+        lengths = landscape.chromosome_lengths(context, elements)
+        landscape.write_domains(folder, context, elements, lengths)
+        maps = landscape.write_maps(folder, context, list(lengths))
+        workers.progress("Writing results", 0, 1)
+        write_table(folder, "genes", context.genes.table)
+        if on_panel:
+            write.write_panel(folder, context)
+        described = {
+            "settings": study.record(study.settings),
+            "inputs": _checksums(study, runs, context),
+            "tss_rule": context.genes.tss_rule,
+            "state_model": asdict(context.state_model) if on_panel else None,
+            "chromosomes": lengths,
+            "maps": maps,
+            "methods": methods,
+            "accounts": [asdict(account) for account in context.ledger.accounts],
+            "notices": context.ledger.notices,
+        }
+        write.write_manifest(folder, described)
+        workers.progress("Writing results", 1, 1)
+    return Study(out)

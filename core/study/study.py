@@ -1,0 +1,130 @@
+"""An opened results folder."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.chromosomes import Chromosomes
+from cislink.core.errors import InputError, suggestion
+from cislink.core.study.folder import FORMAT_VERSION, MANIFEST, current, manifest_in
+from cislink.core.study.panel import SavedPanel
+from cislink.core.study.run import Run
+from cislink.core.study.search import Search
+from cislink.core.study.tables import Tables
+
+
+class Study:
+    """A results folder. Its tables are read when first needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = current(folder).resolve()
+        manifest = manifest_in(self.folder)
+        if manifest is None:
+            cause = f"its {MANIFEST} is missing or damaged" if folder.is_dir() else "there is no such folder"
+            raise InputError(f"{folder}: is not a results folder: {cause}. `cislink run` makes one.")
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder}: was written by a newer cislink ({manifest.get('cislink_version')}), "
+                f"in format {manifest['format_version']}. Upgrade cislink to open it."
+            )
+        self.manifest: dict[str, Any] = manifest
+        self.name: str = manifest["settings"]["name"]
+        self.genome: str = manifest["settings"]["genome"]
+        self.simulated: bool = manifest["settings"]["simulated"]
+        self.tables = Tables(self.folder, manifest["files"])
+        self.genes = self.tables.read("genes")
+        self.panel = SavedPanel(self.tables)
+        self._runs = {
+            entry["name"]: Run(entry, self.tables, self.genes, self.panel) for entry in manifest["methods"]
+        }
+        self._loaded: dict[str, pd.DataFrame] = {}
+
+    def __repr__(self) -> str:
+        return f"<Study '{self.name}': {', '.join(self.methods)}>"
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self._runs)
+
+    @property
+    def has_panel(self) -> bool:
+        return "panel.samples" in self.tables
+
+    @cached_property
+    def chromosomes(self) -> Chromosomes:
+        return Chromosomes([*intervals.chromosomes_of(self.genes), *self.manifest["chromosomes"]])
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.genes, self.chromosomes)
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        """A table of the whole study, or None where it has none. It is kept in memory, so do not change it."""
+        if name in self.tables and name not in self._loaded:
+            self._loaded[name] = self.tables.read(name)
+        return self._loaded.get(name)
+
+    def method(self, name: str | None = None) -> Run:
+        """One method's results; by default the first's."""
+        if name is not None and name not in self._runs:
+            raise InputError(f"{self.folder}: has no method '{name}'. {suggestion(name, self._runs)}")
+        return self._runs[name or self.methods[0]]
+
+    def links(
+        self,
+        method: str | None = None,
+        sample: str | None = None,
+        region: str | None = None,
+        gene: str | None = None,
+        *,
+        all_pairs: bool = False,
+        cutoffs: Mapping[str, float] | None = None,
+    ) -> pd.DataFrame:
+        """The link table of one method, or by default of all that have the sample.
+
+        `sample` keeps that sample's active links, `region` those whose element overlaps it, and `gene`
+        (a symbol or identifier) that gene's. `all_pairs` adds the scored pairs that are not links.
+        `cutoffs` calls links at other thresholds, such as `{"fdr": 0.05}`.
+        """
+        runs = [self.method(method)] if method else list(self._runs.values())
+        runs = [run for run in runs if sample is None or sample in run.samples] or runs[:1]
+        own = {run.name: dict(cutoffs or {}) for run in runs}
+        for key in cutoffs or {}:
+            without = [run for run in runs if key not in {cutoff.key for cutoff in run.rule}]
+            for run in without if len(without) < len(runs) else []:
+                del own[run.name][key]
+        tables = [
+            run.link_table(pairs, sample, own[run.name])
+            for run in runs
+            for pairs in self.select(run, sample, region, gene, all_pairs, own[run.name])
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def select(
+        self,
+        run: Run,
+        sample: str | None = None,
+        region: str | None = None,
+        gene: str | None = None,
+        all_pairs: bool = False,
+        cutoffs: Mapping[str, float] | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """The pairs behind `links`, in one or more batches."""
+        wanted = np.ones(len(run.elements), bool) if sample is None else run.active_in(sample)
+        gene_rows = None if gene is None else Search(run.genes, self.chromosomes).require_gene(gene)
+        if region is not None:
+            place = self.search.require_region(region)
+            wanted = wanted & intervals.in_region(run.elements, place.chrom, place.start, place.end)
+            if gene_rows is None and all_pairs:
+                gene_rows = np.flatnonzero(run.genes["chrom"] == place.chrom)
+        if all_pairs and (gene_rows is None or len(gene_rows)):
+            batches = run.pair_batches(gene_rows)
+        else:
+            links = run.pairs[run.called(run.pairs, cutoffs)]
+            batches = iter([links if gene_rows is None else links[links["gene_row"].isin(gene_rows)]])
+        return (pairs[wanted[pairs["element"]]] for pairs in batches)

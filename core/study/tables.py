@@ -1,0 +1,94 @@
+"""The Parquet tables of a results folder."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cislink.core.errors import InputError
+from cislink.core.study.folder import MANIFEST
+
+_ROWS_A_GROUP = 65_536
+
+
+def write_table(folder: Path, name: str, parts: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Writes a table, or its parts in order, in row groups small enough to read one locus quickly."""
+    writer = None
+    for part in [parts] if isinstance(parts, pd.DataFrame) else parts:
+        table = pa.Table.from_pandas(part, preserve_index=False, nthreads=1)
+        if writer is None:
+            repeats = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+            writer = pq.ParquetWriter(
+                folder / f"{name}.parquet",
+                table.schema,
+                compression="zstd",
+                use_dictionary=repeats,
+                write_page_checksum=True,
+            )
+        writer.write_table(table, row_group_size=_ROWS_A_GROUP)
+    if writer is not None:
+        writer.close()
+
+
+class Tables:
+    """Reads tables on demand, and refuses to mix two runs' tables if the folder is replaced meanwhile."""
+
+    def __init__(self, folder: Path, sizes: dict[str, int]) -> None:
+        self._folder, self._sizes = folder, sizes
+        self._opened = self._stamp()
+        self._metadata: dict[str, pq.FileMetaData] = {}
+        self._bounds: dict[tuple[str, str], np.ndarray] = {}
+        for name, size in sizes.items():
+            if not (folder / name).is_file() or (folder / name).stat().st_size != size:
+                raise self._damaged(name)
+
+    def __contains__(self, name: str) -> bool:
+        return f"{name}.parquet" in self._sizes
+
+    @property
+    def replaced(self) -> bool:
+        return self._stamp() != self._opened
+
+    def _stamp(self) -> tuple[int, int] | None:
+        try:
+            status = (self._folder / MANIFEST).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def _damaged(self, file: str) -> InputError:
+        return InputError(
+            f"{self._folder}: {file} is missing or damaged. Copy the folder again, or rerun the study."
+        )
+
+    def _groups(self, name: str, column: str, low: int, high: int) -> list[int]:
+        if (name, column) not in self._bounds:
+            metadata = self._metadata[name]
+            place = metadata.schema.names.index(column)
+            found = [
+                metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups)
+            ]
+            bounds = [(each.min, each.max) if each and each.has_min_max else (0, -1) for each in found]
+            self._bounds[name, column] = np.reshape(bounds, (-1, 2))
+        least, most = self._bounds[name, column].T
+        return np.flatnonzero((least <= high) & (most >= low)).tolist()
+
+    def read(self, name: str, where: tuple[str, int, int] | None = None) -> pd.DataFrame:
+        """A table, whole or where low <= column <= high. Only the row groups in that range are read."""
+        if self.replaced:
+            raise InputError(f"{self._folder}: was replaced or moved after it was opened. Open it again.")
+        try:
+            with pq.ParquetFile(
+                self._folder / f"{name}.parquet",
+                metadata=self._metadata.get(name),
+                page_checksum_verification=True,
+            ) as file:
+                self._metadata[name] = file.metadata
+                table = file.read() if where is None else file.read_row_groups(self._groups(name, *where))
+        except (OSError, pa.ArrowException) as error:
+            raise self._damaged(f"{name}.parquet") from error
+        rows = table.to_pandas()
+        return rows if where is None else rows[rows[where[0]].between(*where[1:])].reset_index(drop=True)
