@@ -66,18 +66,14 @@ def _show_version(asked: bool) -> None:
 
 @commands.callback()
 def _cislink(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Predict which genes each enhancer and silencer regulates, and see the evidence."""
 
 
 @commands.command()
 def serve(
-    results: Annotated[
-        list[Path] | None, typer.Argument(help="Results folders. Default: the simulated demo.")
-    ] = None,
+    results: Annotated[list[Path] | None, typer.Argument(help="Results folders. Default: the simulated demo.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 8050,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = False,
@@ -91,9 +87,7 @@ def serve(
 @commands.command()
 def run(
     study: StudyFile,
-    out: Annotated[Path, typer.Option(metavar="RESULTS", help="The results folder to write.")] = Path(
-        "results"
-    ),
+    out: Annotated[Path, typer.Option(metavar="RESULTS", help="The results folder to write.")] = Path("results"),
     jobs: Jobs = None,
 ) -> None:
     """Predict links, and write a results folder."""

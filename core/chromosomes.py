@@ -39,9 +39,7 @@ class Chromosomes:
     def __init__(self, names: Iterable[str], aliases: Mapping[str, str] | None = None) -> None:
         self.names = in_natural_order(set(names))
         self._exact = set(self.names)
-        self._by_key = {
-            alias_key(alias): name for alias, name in (aliases or {}).items() if name in self._exact
-        }
+        self._by_key = {alias_key(alias): name for alias, name in (aliases or {}).items() if name in self._exact}
         self._by_key |= {alias_key(name): name for name in reversed(self.names)}
 
     def match(self, name: str) -> str | None:

@@ -35,9 +35,7 @@ def sort(table: pd.DataFrame) -> pd.DataFrame:
     """In genome order, with `chrom` as a category and a fresh index."""
     ordered = table.iloc[sort_order(table)].reset_index(drop=True)
     names = chromosomes_of(ordered)
-    return ordered.assign(
-        chrom=pd.Categorical.from_codes(_codes(ordered, names), pd.Index(names, dtype="str"))
-    )
+    return ordered.assign(chrom=pd.Categorical.from_codes(_codes(ordered, names), pd.Index(names, dtype="str")))
 
 
 def by_chromosome(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -98,18 +96,12 @@ def overlaps_any(left: pd.DataFrame, right: pd.DataFrame) -> np.ndarray:
 
 def in_region(table: pd.DataFrame, chrom: str, start: int, end: int) -> np.ndarray:
     """For each row, whether it shares a base with the region."""
-    return (
-        (table["chrom"] == chrom).to_numpy()
-        & (table["start"].to_numpy() < end)
-        & (table["end"].to_numpy() > start)
-    )
+    return (table["chrom"] == chrom).to_numpy() & (table["start"].to_numpy() < end) & (table["end"].to_numpy() > start)
 
 
 def around(table: pd.DataFrame, column: str, before: int, after: int) -> pd.DataFrame:
     """The intervals [position - before, position + after)."""
-    return pd.DataFrame(
-        {"chrom": table["chrom"], "start": table[column] - before, "end": table[column] + after}
-    )
+    return pd.DataFrame({"chrom": table["chrom"], "start": table[column] - before, "end": table[column] + after})
 
 
 def distance_to(starts: np.ndarray, ends: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -41,16 +41,10 @@ def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
 
 
 def _checksums(study: StudyFile, runs: list[PlannedRun], context: Context) -> list[dict[str, Any]]:
-    named = {
-        path
-        for settings in (study.settings, *(run.options for run in runs))
-        for path in settings.input_files()
-    }
+    named = {path for settings in (study.settings, *(run.options for run in runs)) for path in settings.input_files()}
     paths = sorted(named | context.ledger.files)
     sums = context.workers.here(checksum, paths)
-    return [
-        {"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)
-    ]
+    return [{"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)]
 
 
 def run_study(toml: Path, out: Path, workers: Workers) -> Study:

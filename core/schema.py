@@ -21,9 +21,7 @@ LINK_COLUMNS = {
     "chrom": Column("str", "Chromosome", "The element's chromosome, spelled as in the gene annotation."),
     "start": Column("int64", "Start", "The element's first base, counted from 0."),
     "end": Column("int64", "End", "The base after the element's last."),
-    "element_class": Column(
-        "str", "Class", "Promoter if near any TSS, else genic if inside a gene, else intergenic."
-    ),
+    "element_class": Column("str", "Class", "Promoter if near any TSS, else genic if inside a gene, else intergenic."),
     "gene": Column("str", "Gene", "The gene's symbol."),
     "gene_id": Column("str", "Gene id", "The gene's stable identifier, where the annotation has one."),
     "tss": Column("Int64", "TSS", "Transcription start site: the gene's start on +, its end on -."),
@@ -45,16 +43,13 @@ LINK_COLUMNS = {
     "empirical_fdr": Column(
         "float64",
         "Empirical FDR",
-        "The estimated false share among all pairs at least this strong, "
-        "measured with genes from other chromosomes.",
+        "The estimated false share among all pairs at least this strong, measured with genes from other chromosomes.",
     ),
     "effect_size": Column(
         "float64", "Effect size", "Rank correlation of the element with the gene's expression, from -1 to 1."
     ),
     "contact": Column("float64", "Contact", "Contact between element and gene; missing where not measured."),
-    "activity": Column(
-        "float64", "Activity", "The element's activity in this sample, in the method's units."
-    ),
+    "activity": Column("float64", "Activity", "The element's activity in this sample, in the method's units."),
 }
 
 

@@ -28,9 +28,7 @@ def why_no_links(links: Links) -> str:
             rule = cutoff.describe(links.cutoffs.get(cutoff.key))
             if before:
                 return f"{counted(before, 'pair')} came close, but none has {rule}. Loosen that threshold."
-            return (
-                f"No pair has {rule}, or comes near it. More samples, or more varied ones, would add power."
-            )
+            return f"No pair has {rule}, or comes near it. More samples, or more varied ones, would add power."
     return "The method scored no pair that can be a link."
 
 

@@ -22,9 +22,7 @@ class Trust:
     @property
     def sentence(self) -> str:
         if np.isnan(self.false_share):
-            return (
-                f"The false share of the {self.effect} pairs cannot be measured with genes on one chromosome."
-            )
+            return f"The false share of the {self.effect} pairs cannot be measured with genes on one chromosome."
         return (
             f"About {self.false_share:.0%} of the {self.pairs:,} significant {self.effect} pairs are likely false: "
             f"with genes from other chromosomes in their place, {self.other_chromosome:,.0f} pass the same test."
@@ -48,9 +46,7 @@ def trust_of(links: Links) -> list[Trust]:
     for code, effect in enumerate(EFFECTS):
         chosen = significant & (pairs["effect"].cat.codes.to_numpy() == code)
         if chosen.any():
-            p, rate = (
-                float(pairs[column].to_numpy()[chosen].max()) for column in ("p_value", "empirical_fdr")
-            )
+            p, rate = (float(pairs[column].to_numpy()[chosen].max()) for column in ("p_value", "empirical_fdr"))
             null = nulls[nulls["effect"] == effect]
             passing = (float(np.interp(p, null["p"], null[name])) for name in ("other_chromosome", "far"))
             found.append(Trust(effect, int(chosen.sum()), p, rate, *passing))

@@ -59,9 +59,7 @@ def raw_scores(elements: pd.DataFrame, index: IntervalIndex, peaks: pd.DataFrame
 
 def _usable(elements: pd.DataFrame, blocklist: pd.DataFrame | None, ledger: Ledger) -> pd.DataFrame:
     distinct = elements[COORDINATES].drop_duplicates()
-    blocked = (
-        np.zeros(len(distinct), bool) if blocklist is None else intervals.overlaps_any(distinct, blocklist)
-    )
+    blocked = np.zeros(len(distinct), bool) if blocklist is None else intervals.overlaps_any(distinct, blocklist)
     dropped = {
         "repeats another's interval": len(elements) - len(distinct),
         "on the block list": blocked.sum(),
@@ -118,16 +116,12 @@ def from_peaks(
     ledger.files |= {path for paths in files.values() for path in paths}
     read = workers.map("Reading peaks", partial(_read_sample, genes), [files[name] for name in samples])
     peaks, tallies = [replicates for replicates, _ in read], [tally for _, tally in read]
-    candidates = (
-        intervals.merge(*(table for replicates in peaks for table in replicates)) if given is None else given
-    )
+    candidates = intervals.merge(*(table for replicates in peaks for table in replicates)) if given is None else given
     elements = _usable(candidates, blocklist, ledger)
     scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
     rows, distinct = sum(tally.rows for tally in tallies), sum(tally.distinct for tally in tallies)
     unused = distinct - sum(used for _, used in scored)
-    ledger.count(
-        "Peak rows", rows, {"repeats a peak for another summit": rows - distinct, "on no element": unused}
-    )
+    ledger.count("Peak rows", rows, {"repeats a peak for another summit": rows - distinct, "on no element": unused})
     note_unmatched(
         "Peaks", sorted({name for tally in tallies for name in tally.chromosomes}), genes.chromosomes, ledger
     )
@@ -157,8 +151,6 @@ def from_matrix(
     else:
         shares = _peak_shares(elements, IntervalIndex(elements), rows)
         repeated, unused = len(matrix.rows) - len(rows), len(rows) - len(np.unique(shares.col))
-        ledger.count(
-            "Matrix rows", len(matrix.rows), {"repeats another's interval": repeated, "on no element": unused}
-        )
+        ledger.count("Matrix rows", len(matrix.rows), {"repeats another's interval": repeated, "on no element": unused})
         scores = shares.tocsr() @ values
     return Accessibility(elements, sorted(matrix.samples), sparse.csc_array(scores))

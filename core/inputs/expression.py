@@ -37,9 +37,7 @@ def _per_million(counts: pd.DataFrame, source: object) -> pd.DataFrame:
     return counts / counts.sum() * 1e6
 
 
-def _on_genes(
-    levels: pd.DataFrame, rows: int, genes: pd.DataFrame, source: object, ledger: Ledger
-) -> pd.DataFrame:
+def _on_genes(levels: pd.DataFrame, rows: int, genes: pd.DataFrame, source: object, ledger: Ledger) -> pd.DataFrame:
     """`levels` has a row for each distinct name, made from `rows` rows. The result has a row for each gene."""
     names = levels.index.to_series(index=range(len(levels)))
     found = match_genes(genes, names)
@@ -67,27 +65,21 @@ def _on_genes(
 
 def from_matrix(path: Path, scale: str | None, genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     if scale is None:
-        raise InputError(
-            f'{path}: say what it holds, with expression_scale = "counts", "tpm" or "log2" in [panel].'
-        )
+        raise InputError(f'{path}: say what it holds, with expression_scale = "counts", "tpm" or "log2" in [panel].')
     matrix = read_gene_matrix(path)
     names = _best_names(genes, matrix.rows)
     if _matches(genes, pd.Series(matrix.samples)) > max(_matches(genes, names), len(matrix.samples) // 10):
         raise InputError(f"{path}: is transposed: genes must be rows, and samples columns.")
     values = scales.linear(matrix.values, scale, path, "expression_scale")
     levels = pd.DataFrame(values, columns=matrix.samples).groupby(names).sum()
-    return _on_genes(
-        _per_million(levels, path) if scale == "counts" else levels, len(names), genes, path, ledger
-    )
+    return _on_genes(_per_million(levels, path) if scale == "counts" else levels, len(names), genes, path, ledger)
 
 
 def _read_levels(scale: str | None, name_column: str, path: Path) -> tuple[pd.Series, int]:
     table = read_quantification(path)
     measure = "count" if scale == "counts" or (scale is None and "tpm" not in table) else "tpm"
     if measure not in table or scale == "log2":
-        raise InputError(
-            f'{path}: has no column that fits expression_scale = "{scale}". Leave that setting out.'
-        )
+        raise InputError(f'{path}: has no column that fits expression_scale = "{scale}". Leave that setting out.')
     levels = table.groupby(name_column)[[measure]].sum()
     return (_per_million(levels, path) if measure == "count" else levels)[measure], len(table)
 

@@ -15,9 +15,7 @@ from cislink.core.schema import ELEMENT_CLASSES
 
 PROMOTER_REACH = 500
 _ENSEMBL_VERSION = r"^(ENS[A-Z]*G\d+)\.\d+(?:_\d+)?(_PAR_Y)?$"
-_EXCEL_DATE = re.compile(
-    r"(\d{1,2})-(Mar|Sep|Oct|Dec|Feb|Nov|Apr)|\d{4}-(03|09|10|12)-(\d\d)(?: 00:00:00)?", re.I
-)
+_EXCEL_DATE = re.compile(r"(\d{1,2})-(Mar|Sep|Oct|Dec|Feb|Nov|Apr)|\d{4}-(03|09|10|12)-(\d\d)(?: 00:00:00)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -35,16 +33,10 @@ def load_genes(path: Path, ledger: Ledger) -> Genes:
     chromosomes = Chromosomes(annotation.genes["chrom"].unique(), annotation.chromosome_aliases)
     given = chromosomes.respell(annotation.genes)
     table = given.drop_duplicates().sort_values(["chrom", "tss", "gene", "gene_id", "start", "end"])
-    ledger.count(
-        "Genes in the annotation", len(given), {"repeats another row exactly": len(given) - len(table)}
-    )
+    ledger.count("Genes in the annotation", len(given), {"repeats another row exactly": len(given) - len(table)})
     rows = table.index.get_indexer(annotation.transcripts["gene_row"])
-    transcripts = annotation.transcripts.assign(gene_row=rows)[rows >= 0].sort_values(
-        "gene_row", kind="stable"
-    )
-    return Genes(
-        table.reset_index(drop=True), transcripts.reset_index(drop=True), chromosomes, annotation.tss_rule
-    )
+    transcripts = annotation.transcripts.assign(gene_row=rows)[rows >= 0].sort_values("gene_row", kind="stable")
+    return Genes(table.reset_index(drop=True), transcripts.reset_index(drop=True), chromosomes, annotation.tss_rule)
 
 
 def without_version(names: pd.Series) -> pd.Series:
@@ -76,9 +68,7 @@ def looks_like_date(name: str) -> bool:
     return _EXCEL_DATE.fullmatch(name) is not None
 
 
-def classify_elements(
-    elements: pd.DataFrame, genes: pd.DataFrame, reach: int = PROMOTER_REACH
-) -> pd.Categorical:
+def classify_elements(elements: pd.DataFrame, genes: pd.DataFrame, reach: int = PROMOTER_REACH) -> pd.Categorical:
     """Promoter within `reach` of any TSS, else genic where it overlaps a gene, else intergenic."""
     promoter = intervals.overlaps_any(elements, intervals.around(genes, "tss", reach, reach))
     genic = intervals.overlaps_any(elements, genes)

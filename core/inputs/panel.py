@@ -40,9 +40,7 @@ def _expression(
     in_sheet = sheet.expression if sheet else {}
     if source and not is_pattern(source):
         if sheet and in_sheet:
-            raise InputError(
-                f"{sheet.path}: names expression files, but [panel] has a matrix. Keep one of them."
-            )
+            raise InputError(f"{sheet.path}: names expression files, but [panel] has a matrix. Keep one of them.")
         levels = expression.from_matrix(source, scale, genes.table, ledger)
     elif files := _sample_files(source, in_sheet):
         levels = expression.from_files(files, scale, genes.table, workers, ledger)
@@ -50,9 +48,7 @@ def _expression(
         return pd.DataFrame(index=genes.table.index)
     if not sheet or not sheet.replicates:
         return levels
-    sample_of = {
-        column: sheet.replicates[own] for own, column in pair_names(sheet.replicates, levels).items()
-    }
+    sample_of = {column: sheet.replicates[own] for own, column in pair_names(sheet.replicates, levels).items()}
     return levels.T.groupby(lambda column: sample_of.get(column, column)).mean().T
 
 

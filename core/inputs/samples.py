@@ -39,6 +39,4 @@ def pair_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     right = [name for name in theirs if name not in same]
     counts = [Counter(map(_loose, names)) for names in (left, right)]
     by_key = {_loose(name): name for name in right if all(count[_loose(name)] == 1 for count in counts)}
-    return {name: name for name in same} | {
-        name: by_key[_loose(name)] for name in left if _loose(name) in by_key
-    }
+    return {name: name for name in same} | {name: by_key[_loose(name)] for name in left if _loose(name) in by_key}

@@ -16,9 +16,7 @@ def linear(values: np.ndarray, scale: str, path: Path, key: str) -> np.ndarray:
     low, high = values.min(), values.max()
     if scale == "log2":
         if high > _LARGEST_LOG:
-            raise InputError(
-                f'{path}: values reach {high:,.0f}, too large for logs. Is {key} = "log2" right?'
-            )
+            raise InputError(f'{path}: values reach {high:,.0f}, too large for logs. Is {key} = "log2" right?')
         return np.exp2(values)
     cure = f'If they are logs, set {key} = "log2".'
     if low < 0:

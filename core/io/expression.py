@@ -28,7 +28,5 @@ def read_quantification(path: Path) -> pd.DataFrame:
     for key, column in measures.items():
         genes[key] = table.numbers(column)
         if (negative := genes[key] < 0).any():
-            raise table.cell_fault(
-                int(negative.argmax()), column, "is negative. Give values that are not logs."
-            )
+            raise table.cell_fault(int(negative.argmax()), column, "is negative. Give values that are not logs.")
     return genes

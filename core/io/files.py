@@ -66,9 +66,7 @@ def read_utf8(path: Path) -> bytes:
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile) -> str:
-    members = [
-        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
-    ]
+    members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
     if len(members) != 1:
         raise InputError(f"{path}: the archive must hold one file, but holds {listed(members)}.")
     return members[0]

@@ -47,20 +47,14 @@ def _from_bed(path: Path) -> Annotation:
     if table.width >= 6:
         name, strand = 3 if name is None else name, 5 if strand is None else strand
     if name is None or strand is None:
-        raise table.fault(
-            "a BED file of genes needs six columns, since the TSS depends on the strand in the sixth."
-        )
+        raise table.fault("a BED file of genes needs six columns, since the TSS depends on the strand in the sixth.")
     genes = regions_in(table, bed_columns(table))
     genes["strand"] = table.text(strand).replace({"1": "+", "+1": "+", "-1": "-", "\N{MINUS SIGN}": "-"})
     if (unstranded := ~genes["strand"].isin(["+", "-"])).any():
-        raise table.cell_fault(
-            int(unstranded.argmax()), strand, "is not a strand (+ or -), so the TSS is unknown."
-        )
+        raise table.cell_fault(int(unstranded.argmax()), strand, "is not a strand (+ or -), so the TSS is unknown.")
     identifier = table.find("gene_id", "Ensembl_ID", "ensembl_gene_id")
     if identifier is None:
-        with_ids = (
-            column for row in table.first_rows for column, cell in enumerate(row) if _ENSEMBL_ID.match(cell)
-        )
+        with_ids = (column for row in table.first_rows for column, cell in enumerate(row) if _ENSEMBL_ID.match(cell))
         identifier = next(with_ids, None)
     genes["tss"] = _five_prime(genes)
     genes["gene"] = table.text(name)
@@ -77,9 +71,7 @@ def _from_gff(path: Path) -> Annotation:
     if genes.empty:
         raise InputError(f"{path}: has no gene, transcript or exon lines with a gene identifier.")
     if (unstranded := ~genes["strand"].isin(["+", "-"])).any():
-        raise InputError(
-            f"{path}: gene {genes['gene'][unstranded.argmax()]} has no strand, so its TSS is unknown."
-        )
+        raise InputError(f"{path}: gene {genes['gene'][unstranded.argmax()]} has no strand, so its TSS is unknown.")
     keys = pd.MultiIndex.from_frame(genes[["chrom", "key"]])
     transcripts = transcripts.assign(
         gene_row=keys.get_indexer(pd.MultiIndex.from_frame(transcripts[["chrom", "key"]])),

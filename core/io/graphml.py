@@ -43,9 +43,7 @@ def write_graphml(file: IO[str], parts: Iterable[tuple[pd.DataFrame, pd.DataFram
     written: set[str] = set()
     for number, (nodes, edges) in enumerate(parts):
         if number == 0:
-            file.write(
-                _OPENING + _keys("node", nodes) + _keys("edge", edges) + '<graph edgedefault="directed">\n'
-            )
+            file.write(_OPENING + _keys("node", nodes) + _keys("edge", edges) + '<graph edgedefault="directed">\n')
         new = nodes[np.array([name not in written for name in nodes["id"].tolist()], bool)]
         written.update(new["id"].tolist())
         file.writelines(_items("node", new.reset_index(drop=True)))

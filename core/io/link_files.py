@@ -16,9 +16,7 @@ Writer = Callable[[Path, Iterable[pd.DataFrame]], None]
 
 
 def element_names(links: pd.DataFrame) -> pd.Series:
-    return (
-        links["chrom"].astype("str") + ":" + links["start"].astype("str") + "-" + links["end"].astype("str")
-    )
+    return links["chrom"].astype("str") + ":" + links["start"].astype("str") + "-" + links["end"].astype("str")
 
 
 def _write_parquet(path: Path, parts: Iterable[pd.DataFrame]) -> None:
@@ -72,23 +70,17 @@ def _write_interact(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     first = next(parts)
     label = "cislink links" + " (simulated data)" * ("data" in first)
     track = f'track type=interact name="{label}" interactDirectional=true visibility=full\n'
-    write_tsv(
-        path, (_interact(part) for group in ([first], parts) for part in group), header=False, top=track
-    )
+    write_tsv(path, (_interact(part) for group in ([first], parts) for part in group), header=False, top=track)
 
 
 def graph_tables(links: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A link table's nodes and edges."""
     element = element_names(links)
     gene = links["gene"] + "@" + links["chrom"] + ":" + links["tss"].astype("str").fillna("")
-    of_element = [
-        name for name in ("chrom", "start", "end", "element_class", "element_type") if name in links
-    ]
+    of_element = [name for name in ("chrom", "start", "end", "element_class", "element_type") if name in links]
     of_gene = ["gene_id", "tss", "strand"]
     nodes = [
-        links[of_element]
-        .assign(id=element, label=element, kind="element")
-        .astype({"start": "Int64", "end": "Int64"}),
+        links[of_element].assign(id=element, label=element, kind="element").astype({"start": "Int64", "end": "Int64"}),
         links[["chrom", *of_gene]].assign(id=gene, label=links["gene"], kind="gene"),
     ]
     edges = links.drop(columns=[*of_element, *of_gene]).assign(source=element, target=gene)

@@ -43,27 +43,21 @@ def _inert(text: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def write_rows(file: IO[bytes], table: pd.DataFrame, header: bool = True) -> None:
     """Appends a table as tab-separated text. A missing value is an empty cell."""
-    columns = pa.Table.from_pandas(
-        table.set_axis(range(table.shape[1]), axis=1), preserve_index=False
-    ).columns
+    columns = pa.Table.from_pandas(table.set_axis(range(table.shape[1]), axis=1), preserve_index=False).columns
     for place, column in enumerate(columns):
         if pa.types.is_boolean(column.type):
             columns[place] = pc.if_else(column, "True", "False")
         elif not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             columns[place] = _inert(column.cast(pa.large_string()))
     if header:
-        file.write(
-            ("\t".join(_inert(pa.array(map(str, table.columns), pa.string())).to_pylist()) + "\n").encode()
-        )
+        file.write(("\t".join(_inert(pa.array(map(str, table.columns), pa.string())).to_pylist()) + "\n").encode())
     options = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none", batch_size=65_536)
     text = pa.BufferOutputStream()
     csv.write_csv(pa.table(columns, names=list(map(str, range(len(columns))))), text, options)
     file.write(text.getvalue())
 
 
-def write_tsv(
-    path: Path, parts: pd.DataFrame | Iterable[pd.DataFrame], header: bool = True, top: str = ""
-) -> None:
+def write_tsv(path: Path, parts: pd.DataFrame | Iterable[pd.DataFrame], header: bool = True, top: str = "") -> None:
     """Writes a table, or its parts in order, under any `top` lines. A `.gz` name packs it."""
     with whole_file(path) as scratch, xopen(scratch, "wb", threads=0) as file:
         file.write(top.encode())

@@ -53,9 +53,7 @@ def _checked(table: Table, regions: pd.DataFrame) -> pd.DataFrame:
         return regions.assign(start=regions["end"], end=regions["start"])
     if (empty := regions["start"] >= regions["end"]).any():
         row = int(empty.argmax())
-        raise table.fault(
-            f"the end ({regions['end'][row]:,}) is not past the start ({regions['start'][row]:,}).", row
-        )
+        raise table.fault(f"the end ({regions['end'][row]:,}) is not past the start ({regions['start'][row]:,}).", row)
     return regions
 
 
@@ -63,9 +61,7 @@ def read_bed(path: Path) -> pd.DataFrame:
     """`chrom`, `start` and `end`, in the file's order. Also reads a BEDPE file's first anchors."""
     table = Table(path)
     if table.width < 3 and REGION_NAME.match(table.first_rows[0][0]):
-        return regions_named_in(
-            Table(path, header=False) if REGION_NAME.match((table.header or [""])[0]) else table, 0
-        )
+        return regions_named_in(Table(path, header=False) if REGION_NAME.match((table.header or [""])[0]) else table, 0)
     columns = bed_columns(table)
     table.keep(columns)
     return regions_in(table, columns)
@@ -79,9 +75,7 @@ def read_peaks(path: Path) -> pd.DataFrame:
     if signal is None and table.width > _SIGNAL_COLUMN and columns == [0, 1, 2]:
         signal = _SIGNAL_COLUMN
     if signal is None:
-        raise table.fault(
-            "has no signal column. Give narrowPeak or broadPeak files, whose 7th column is signalValue."
-        )
+        raise table.fault("has no signal column. Give narrowPeak or broadPeak files, whose 7th column is signalValue.")
     summit = table.find("peak", "summit") if table.header else _SUMMIT_COLUMN if table.width == 10 else None
     table.keep([*columns, signal, summit])
     peaks = regions_in(table, columns).assign(signal=table.numbers(signal))
@@ -90,9 +84,5 @@ def read_peaks(path: Path) -> pd.DataFrame:
     if (negative := peaks["signal"] < 0).any():
         raise table.cell_fault(int(negative.argmax()), signal, "is a negative signal.")
     lengths = (peaks["end"] - peaks["start"]).to_numpy()
-    offsets = (
-        np.full(len(peaks), -1.0) if summit is None else table.numbers(summit, allow_missing=True, whole=True)
-    )
-    return peaks.assign(
-        summit=peaks["start"] + np.where(offsets >= 0, offsets, lengths // 2).astype(np.int64)
-    )
+    offsets = np.full(len(peaks), -1.0) if summit is None else table.numbers(summit, allow_missing=True, whole=True)
+    return peaks.assign(summit=peaks["start"] + np.where(offsets >= 0, offsets, lengths // 2).astype(np.int64))

@@ -31,9 +31,7 @@ def read_sample_sheet(path: Path) -> SampleSheet:
         found: dict[str, list[Path]] = {}
         for row, cell in enumerate([] if column is None else table.text(column)):
             whole = path.parent / cell
-            for file in (
-                [whole] if whole.is_file() else (path.parent / part.strip() for part in cell.split(","))
-            ):
+            for file in [whole] if whole.is_file() else (path.parent / part.strip() for part in cell.split(",")):
                 if cell and not file.is_file():
                     raise table.fault(f"there is no file {file}.", row)
                 if cell and file not in found.setdefault(names[row], []):
@@ -41,18 +39,12 @@ def read_sample_sheet(path: Path) -> SampleSheet:
         return found
 
     taken = {sample, group, peaks, expression, replicate}
-    described = {
-        name: column for column, name in enumerate(table.header or []) if name and column not in taken
-    }
+    described = {name: column for column, name in enumerate(table.header or []) if name and column not in taken}
     rows = pd.DataFrame({name: table.text(column) for name, column in described.items()}, index=names.index)
     rows = rows.assign(sample=names, group="" if group is None else table.text(group))
     groups = rows[rows["group"] != ""].drop_duplicates(["sample", "group"])
     if (twice := groups["sample"].duplicated()).any():
-        raise table.fault(
-            f"sample '{groups['sample'][twice].iloc[0]}' is in two groups.", int(twice.idxmax())
-        )
+        raise table.fault(f"sample '{groups['sample'][twice].iloc[0]}' is in two groups.", int(twice.idxmax()))
     samples = rows.mask(rows == "").groupby("sample", sort=False, as_index=False).first()
-    named = (
-        [] if replicate is None or expression is not None else zip(table.text(replicate), names, strict=True)
-    )
+    named = [] if replicate is None or expression is not None else zip(table.text(replicate), names, strict=True)
     return SampleSheet(path, samples, files(peaks), files(expression), {own: of for own, of in named if own})

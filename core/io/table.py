@@ -64,9 +64,7 @@ class Table:
 
     def require(self, *names: str) -> int:
         if (column := self.find(*names)) is None:
-            raise self.fault(
-                f"needs a column named '{names[0]}'. Its header has {listed(self.header or [], 12)}."
-            )
+            raise self.fault(f"needs a column named '{names[0]}'. Its header has {listed(self.header or [], 12)}.")
         return column
 
     def looks_numeric(self, column: int) -> bool:

@@ -47,9 +47,7 @@ class Cutoff:
         return ~fails(pairs[self.column].to_numpy(), limit)
 
 
-def is_called(
-    pairs: pd.DataFrame, rule: list[Cutoff], values: Mapping[str, float] | None = None
-) -> np.ndarray:
+def is_called(pairs: pd.DataFrame, rule: list[Cutoff], values: Mapping[str, float] | None = None) -> np.ndarray:
     """Which pairs are links, with the rule's own cut-offs or with `values` in their place."""
     called = pairs["eligible"].to_numpy(copy=True) if "eligible" in pairs else np.ones(len(pairs), bool)
     for cutoff in rule:

@@ -31,9 +31,7 @@ def _expected(world: World, chrom: str, links: pd.DataFrame) -> np.ndarray:
 def pixels(world: World) -> Iterator[pd.DataFrame]:
     """Each chromosome's raw counts, with bins numbered along the whole genome."""
     rng, links = world.rng("contacts"), world.programs.links()
-    links = world.genome.elements.take(links["element"]).assign(
-        tss=world.genome.genes["tss"].array[links["gene_row"]]
-    )
+    links = world.genome.elements.take(links["element"]).assign(tss=world.genome.genes["tss"].array[links["gene_row"]])
     before = 0
     for chrom in world.genome.lengths:
         expected = _expected(world, chrom, links)
@@ -43,7 +41,5 @@ def pixels(world: World) -> Iterator[pd.DataFrame]:
             expected * bias[:bins, None] * np.lib.stride_tricks.sliding_window_view(bias, width)[:bins]
         )
         row, offset = np.nonzero(counts)
-        yield pd.DataFrame(
-            {"bin1_id": before + row, "bin2_id": before + row + offset, "count": counts[row, offset]}
-        )
+        yield pd.DataFrame({"bin1_id": before + row, "bin2_id": before + row + offset, "count": counts[row, offset]})
         before += bins

@@ -46,9 +46,7 @@ def _elements(rng: np.random.Generator, lengths: dict[str, int], count: int) -> 
     return pd.DataFrame({"chrom": chrom, "start": start, "end": start + length})
 
 
-def _genes(
-    rng: np.random.Generator, elements: pd.DataFrame, lengths: dict[str, int], count: int
-) -> pd.DataFrame:
+def _genes(rng: np.random.Generator, elements: pd.DataFrame, lengths: dict[str, int], count: int) -> pd.DataFrame:
     promoter = np.sort(rng.choice(len(elements), count, replace=False))
     genes = elements.iloc[promoter].reset_index(drop=True)
     tss = (genes["start"] + genes["end"]) // 2
@@ -90,7 +88,5 @@ def make_genome(rng: np.random.Generator, recipe: Recipe) -> Genome:
     domains, elements = _domains(rng, lengths, recipe), _elements(rng, lengths, recipe.elements)
     # Its own stream, so that switching copy number off leaves the rest as it was.
     blocks = _blocks(rng.spawn(1)[0], lengths, recipe.copy_number_share)
-    elements = elements.assign(
-        domain=_holder(elements, domains[domains["outer"]]), block=_holder(elements, blocks)
-    )
+    elements = elements.assign(domain=_holder(elements, domains[domains["outer"]]), block=_holder(elements, blocks))
     return Genome(lengths, domains, elements, _genes(rng, elements, lengths, recipe.genes), blocks)

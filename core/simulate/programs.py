@@ -37,9 +37,7 @@ def plant_programs(rng: np.random.Generator, genome: Genome, recipe: Recipe) -> 
     of_element, load = np.full(len(starts), -1), np.zeros(len(tss), int)
     types: list[str] = []
     targets: list[tuple[int, int, int]] = []
-    for anchor in rng.permutation(np.flatnonzero(domain_of >= 0))[
-        : round(recipe.programs_per_gene * len(tss))
-    ]:
+    for anchor in rng.permutation(np.flatnonzero(domain_of >= 0))[: round(recipe.programs_per_gene * len(tss))]:
         kind = str(rng.choice(ELEMENT_TYPES, p=_TYPE_SHARES))
         near = genes_in[domain_of[anchor]]
         near = near[load[near] < _MOST_PROGRAMS_A_GENE]

@@ -29,9 +29,7 @@ class World:
         self._levels = self._program_levels(rng)
         self._chance, self._strength = self._element_habits(rng)
         gained = self.rng("copy number").random((len(self.genome.blocks), recipe.samples)) < 0.35
-        self._copies = np.vstack(
-            [np.where(gained, _GAIN, 1), np.ones(recipe.samples)]
-        )  # block -1 is the last row
+        self._copies = np.vstack([np.where(gained, _GAIN, 1), np.ones(recipe.samples)])  # block -1 is the last row
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that adding one changes no other."""
@@ -40,16 +38,14 @@ class World:
     def _program_levels(self, rng: np.random.Generator) -> np.ndarray:
         """Programs by samples: about 1 where on, and 0 where off. Each leans to some lineages."""
         shape = (len(self.programs.types), self.recipe.samples)
-        leaning = rng.normal(0, 0.8, (shape[0], self.recipe.lineages))[:, self.lineage] + rng.normal(
-            size=shape
-        )
+        leaning = rng.normal(0, 0.55, (shape[0], self.recipe.lineages))[:, self.lineage] + rng.normal(size=shape)
         on = leaning.argsort(axis=1).argsort(axis=1) < rng.uniform(0.2, 0.6, (shape[0], 1)) * shape[1]
         return on * rng.lognormal(0, 0.3, shape)
 
     def _element_habits(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each element's chance of being open in each lineage, and its signal when it is."""
         count, lineages = self.recipe.elements, self.recipe.lineages
-        shares = np.array([0.07, 0.3, 0.2, 0.08, 0.35]) * (1 - self.recipe.silent_share)
+        shares = np.array([0.07, 0.12, 0.36, 0.06, 0.39]) * (1 - self.recipe.silent_share)
         kind = rng.choice(6, count, p=[*shares, self.recipe.silent_share])
         constant, by_lineage, scattered, marginal, rare = (kind == code for code in range(5))
         chance = np.zeros((count, lineages), np.float32)
@@ -59,9 +55,7 @@ class World:
         own[np.arange(len(own)), rng.integers(lineages, size=len(own))] = True
         chance[by_lineage] = np.where(own, 0.88, 0.01)
         strength = np.where(marginal, 2.6, rng.lognormal(np.log(35), 0.6, count).clip(14))
-        strength[self.programs.of_element >= 0] = rng.lognormal(
-            np.log(45), 0.5, (self.programs.of_element >= 0).sum()
-        )
+        strength[self.programs.of_element >= 0] = rng.lognormal(np.log(45), 0.5, (self.programs.of_element >= 0).sum())
         promoters = self.genome.genes["promoter"].to_numpy()[rng.random(self.recipe.genes) < 0.75]
         chance[promoters], strength[promoters] = 1, rng.lognormal(np.log(160), 0.7, len(promoters))
         return chance, strength
@@ -86,15 +80,11 @@ class World:
         rng, recipe, targets = self.rng("expression"), self.recipe, self.programs.targets
         weights = targets["sign"] * recipe.effect * rng.uniform(0.7, 1.3, len(targets))
         shape = (recipe.genes, len(self._levels))
-        regulation = (
-            sparse.csr_array((weights, (targets["gene_row"], targets["program"])), shape) @ self._levels
-        )
-        shifted = rng.random((recipe.genes, recipe.lineages)) < 0.6 / recipe.lineages
+        regulation = sparse.csr_array((weights, (targets["gene_row"], targets["program"])), shape) @ self._levels
+        shifted = rng.random((recipe.genes, recipe.lineages)) < 0.35 / recipe.lineages
         by_lineage = shifted * rng.normal(0.8, 1, shifted.shape) * recipe.lineage_effect
         logs = regulation + by_lineage[:, self.lineage] + rng.normal(0, recipe.noise, regulation.shape)
-        baseline = rng.normal(0, 1.5, (recipe.genes, 1)).clip(max=2) - 6 * (
-            rng.random((recipe.genes, 1)) < 0.15
-        )
+        baseline = rng.normal(0, 1.5, (recipe.genes, 1)).clip(max=2) - 6 * (rng.random((recipe.genes, 1)) < 0.15)
         levels = np.exp(baseline + logs) * self._copies[self.genome.genes["block"]]
         depth = _READS_A_GENE * rng.lognormal(0, 0.25, recipe.samples)
         return rng.poisson(levels / levels.mean() * depth)
@@ -102,8 +92,6 @@ class World:
     def truth(self) -> pd.DataFrame:
         """Every planted link: the element's position, gene, gene_id, effect and element_type."""
         links = self.programs.links().sort_values(["element", "gene_row"], ignore_index=True)
-        element = (
-            self.genome.elements[["chrom", "start", "end"]].take(links["element"]).reset_index(drop=True)
-        )
+        element = self.genome.elements[["chrom", "start", "end"]].take(links["element"]).reset_index(drop=True)
         gene = self.genome.genes[["gene", "gene_id"]].take(links["gene_row"]).reset_index(drop=True)
         return pd.concat([element, gene, links[["effect", "element_type"]]], axis=1)

@@ -55,9 +55,7 @@ def _finish_swap(out: Path) -> None:
 
 def _require_replaceable(out: Path) -> None:
     if out.exists() and manifest_in(out) is None and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(
-            f"{out}: exists and is not a results folder, so it is left alone. Choose another --out."
-        )
+        raise InputError(f"{out}: exists and is not a results folder, so it is left alone. Choose another --out.")
 
 
 @contextmanager
@@ -84,11 +82,7 @@ def staged(out: Path) -> Iterator[Path]:
                 with suppress(OSError):
                     Path(lock.lock_file).unlink()
     except Timeout as error:
-        raise InputError(
-            f"{out}: another run is writing this folder. Wait for it, or choose another --out."
-        ) from error
+        raise InputError(f"{out}: another run is writing this folder. Wait for it, or choose another --out.") from error
     except OSError as error:
         cause = error.strerror or error
-        raise InputError(
-            f"{out}: the results could not be written ({cause}). Earlier ones are untouched."
-        ) from error
+        raise InputError(f"{out}: the results could not be written ({cause}). Earlier ones are untouched.") from error

@@ -48,9 +48,7 @@ def _band_rows(contact_map: ContactMap, numbered: tuple[int, str]) -> pd.DataFra
     position = (numbered[0] << _CHROMOSOME_SHIFT) + start
     # Three significant digits are all that a colour shows, and they pack to a fraction of the size.
     value = (band["value"].to_numpy(np.float32).view(np.uint32) & 0xFFFFC000).view(np.float32)
-    return pd.DataFrame(
-        {"position": position, "offset": (band["start2"] - start).astype(np.int32), "value": value}
-    )
+    return pd.DataFrame({"position": position, "offset": (band["start2"] - start).astype(np.int32), "value": value})
 
 
 def write_maps(folder: Path, context: Context, chromosomes: list[str]) -> list[dict[str, Any]]:
@@ -61,9 +59,7 @@ def write_maps(folder: Path, context: Context, chromosomes: list[str]) -> list[d
         entry = {key: getattr(contact_map, key) for key in ("name", "format", "resolution", "normalization")}
         entry["chromosomes"] = covered
         if covered and contact_map.resolution:
-            parts = context.workers.map(
-                "Saving Hi-C", partial(_band_rows, contact_map), list(enumerate(covered))
-            )
+            parts = context.workers.map("Saving Hi-C", partial(_band_rows, contact_map), list(enumerate(covered)))
             write_table(folder, f"band-{number}", parts)
             entry |= {"band": f"band-{number}", "band_resolution": display_resolution(contact_map)}
         entries.append(entry)

@@ -48,7 +48,5 @@ class SavedPanel:
         if len(elements):
             found = self._tables.read("panel.accessibility", ("element", elements.min(), elements.max()))
             rows = pd.Index(elements).get_indexer(found["element"])
-            scores[rows[rows >= 0], found["sample"].to_numpy()[rows >= 0]] = found["score"].to_numpy()[
-                rows >= 0
-            ]
+            scores[rows[rows >= 0], found["sample"].to_numpy()[rows >= 0]] = found["score"].to_numpy()[rows >= 0]
         return scores

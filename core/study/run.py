@@ -75,20 +75,14 @@ class Run:
                 raise InputError(f"The method '{self.name}' has no cut-off '{key}'. {suggestion(key, rule)}")
             if not rule[key].allows(value):
                 loosest = rule[key].loosest
-                raise InputError(
-                    f"The results hold links only as far as {key} = {loosest:g}. Rerun to go further."
-                )
+                raise InputError(f"The results hold links only as far as {key} = {loosest:g}. Rerun to go further.")
         return is_called(pairs, self.rule, cutoffs)
 
     def active_in(self, sample: str) -> np.ndarray:
         """For every element, whether it is active in (or belongs to) this sample."""
         if sample not in self.samples:
-            raise InputError(
-                f"The method '{self.name}' has no sample '{sample}'. {suggestion(sample, self.samples)}"
-            )
-        return (
-            self.panel.active_in(sample) if self.on_panel else (self.elements["sample"] == sample).to_numpy()
-        )
+            raise InputError(f"The method '{self.name}' has no sample '{sample}'. {suggestion(sample, self.samples)}")
+        return self.panel.active_in(sample) if self.on_panel else (self.elements["sample"] == sample).to_numpy()
 
     def all_pairs(self, gene_rows: np.ndarray) -> pd.DataFrame:
         """Every scored pair of these genes, recomputed where it was not stored."""
@@ -120,7 +114,5 @@ class Run:
         gene = self.genes[["gene", "gene_id", "tss", "strand"]].take(pairs["gene_row"])
         joined = pd.concat([part.reset_index(drop=True) for part in (element, gene)], axis=1)
         measures = pairs.drop(columns=joined.columns, errors="ignore").reset_index(drop=True)
-        links = pd.concat([joined, measures], axis=1).assign(
-            method=self.name, called=self.called(pairs, cutoffs)
-        )
+        links = pd.concat([joined, measures], axis=1).assign(method=self.name, called=self.called(pairs, cutoffs))
         return conform(links if "sample" in links else links.assign(sample=sample or ""))

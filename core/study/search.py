@@ -14,9 +14,7 @@ from cislink.core.errors import InputError, listed
 from cislink.core.inputs.genes import without_version
 
 _POSITION = r"(\d[\d,]{0,20}(?:\.\d+)?)\s*(mb?|kb?|bp)?"
-_REGION = re.compile(
-    rf"(\S+?)(?:\s*:\s*|[\s_-]+){_POSITION}(?:(?:\s*(?:[-–—_:]|\.\.)\s*|\s+){_POSITION})?", re.I
-)
+_REGION = re.compile(rf"(\S+?)(?:\s*:\s*|[\s_-]+){_POSITION}(?:(?:\s*(?:[-–—_:]|\.\.)\s*|\s+){_POSITION})?", re.I)
 _UNITS = {"m": 1e6, "k": 1e3, "b": 1}
 _LONGEST_QUERY = 200
 
@@ -91,18 +89,14 @@ class Search:
         start = text.strip().upper()
         fits = self._symbols.str.startswith(start)
         names = self._genes["gene"][fits if fits.any() else self._ids.str.startswith(start)].drop_duplicates()
-        return sorted(names[names.str.len().nsmallest(10 * most).index], key=lambda name: (len(name), name))[
-            :most
-        ]
+        return sorted(names[names.str.len().nsmallest(10 * most).index], key=lambda name: (len(name), name))[:most]
 
     def near_matches(self, text: str, most: int = 5) -> list[str]:
         wanted = text.strip().upper()[:_LONGEST_QUERY]
         # A slip seldom changes both ends of a name, and this keeps difflib off most of the genome.
         alike = self._symbols.str.startswith(wanted[:2]) | self._symbols.str.endswith(wanted[-2:])
         alike &= (self._symbols.str.len() - len(wanted)).abs() <= 2
-        spelled = dict(
-            zip(self._symbols[alike].tolist()[:3000], self._genes["gene"][alike].tolist(), strict=False)
-        )
+        spelled = dict(zip(self._symbols[alike].tolist()[:3000], self._genes["gene"][alike].tolist(), strict=False))
         return [spelled[name] for name in difflib.get_close_matches(wanted, spelled, most)]
 
 

@@ -39,9 +39,7 @@ class Study:
         self.tables = Tables(self.folder, manifest["files"])
         self.genes = self.tables.read("genes")
         self.panel = SavedPanel(self.tables)
-        self._runs = {
-            entry["name"]: Run(entry, self.tables, self.genes, self.panel) for entry in manifest["methods"]
-        }
+        self._runs = {entry["name"]: Run(entry, self.tables, self.genes, self.panel) for entry in manifest["methods"]}
         self._loaded: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:

@@ -60,17 +60,13 @@ class Tables:
         return status.st_ino, status.st_mtime_ns
 
     def _damaged(self, file: str) -> InputError:
-        return InputError(
-            f"{self._folder}: {file} is missing or damaged. Copy the folder again, or rerun the study."
-        )
+        return InputError(f"{self._folder}: {file} is missing or damaged. Copy the folder again, or rerun the study.")
 
     def _groups(self, name: str, column: str, low: int, high: int) -> list[int]:
         if (name, column) not in self._bounds:
             metadata = self._metadata[name]
             place = metadata.schema.names.index(column)
-            found = [
-                metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups)
-            ]
+            found = [metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups)]
             bounds = [(each.min, each.max) if each and each.has_min_max else (0, -1) for each in found]
             self._bounds[name, column] = np.reshape(bounds, (-1, 2))
         least, most = self._bounds[name, column].T

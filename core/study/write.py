@@ -47,9 +47,7 @@ def write_panel(folder: Path, context: Context) -> None:
     write_table(folder, "panel.expression", pd.DataFrame(panel.expression).rename(columns=str))
 
 
-def write_run(
-    folder: Path, number: int, run: PlannedRun, found: Prediction, context: Context
-) -> dict[str, Any]:
+def write_run(folder: Path, number: int, run: PlannedRun, found: Prediction, context: Context) -> dict[str, Any]:
     """Writes one method's tables and returns its entry in the manifest."""
     prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', run.name.lower())[:40]}"
     elements = context.panel.elements if found.elements is None else found.elements

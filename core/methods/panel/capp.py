@@ -86,9 +86,7 @@ def _why_no_pairs(plan: _Plan, least: int) -> str:
     if plan.states.shape[1] < 2 * least:
         return _too_few_samples(plan.states.shape[1], least)
     if not plan.testable.any():
-        return (
-            f"No element is active in {least} samples and inactive in {least}. Lower min_samples in [capp]."
-        )
+        return f"No element is active in {least} samples and inactive in {least}. Lower min_samples in [capp]."
     return "No testable element shares a domain or window with a gene whose expression varies."
 
 
@@ -129,9 +127,7 @@ def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
     tests = Tests(states, rank_rows(stored.panel.expression[reach.index]))
     # The tests hold only these elements and genes, so blocks count rows within them.
     local = near.reset_index(drop=True)[_is_testable(states, stored.options["min_samples"])]
-    blocks = [
-        block for part in scope.blocks_by_chromosome(local, reach.reset_index(drop=True)) for block in part
-    ]
+    blocks = [block for part in scope.blocks_by_chromosome(local, reach.reset_index(drop=True)) for block in part]
     pairs = scored_pairs(tests, Rates.from_table(stored.table("rates")), 1, blocks)
     pairs = pairs.assign(element=near.index[pairs["element"]], gene_row=reach.index[pairs["gene_row"]])
     measured = stored.pairs.loc[stored.pairs["gene_row"].between(gene_rows[0], gene_rows[-1])]
@@ -144,9 +140,7 @@ def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
     states = stored.panel.states(np.array([element]))[0, stored.panel.samples["tested"]]
     least = stored.options["min_samples"]
     state, count = ("active", states.sum()) if states.sum() < least else ("inactive", (~states).sum())
-    sentence = (
-        f"The element is {state} in only {count} of {len(states)} tested samples, and the test needs {least}."
-    )
+    sentence = f"The element is {state} in only {count} of {len(states)} tested samples, and the test needs {least}."
     return Reason(f"rarely_{state}", sentence)
 
 

@@ -41,9 +41,7 @@ class Rates:
         ordered = [self.curves[measure, effect] for measure in _MEASURES for effect in EFFECTS]
         return pd.DataFrame(
             {
-                "curve": np.repeat(
-                    np.arange(len(ordered), dtype=np.int8), [len(curve.p) for curve in ordered]
-                ),
+                "curve": np.repeat(np.arange(len(ordered), dtype=np.int8), [len(curve.p) for curve in ordered]),
                 "p": np.concatenate([curve.p for curve in ordered]),
                 "rate": np.concatenate([curve.rate for curve in ordered]),
             }
@@ -110,17 +108,13 @@ def measure_rates(
     thinned = [[block.every(decoys.far_stride) for block in part] for part in blocks]
     far, far_pairs = _null("Testing far genes", tests, decoys.far, thinned, workers)
     curves, counts = {}, []
-    for side, (effect, q_curve) in enumerate(
-        zip(EFFECTS, workers.here(benjamini_hochberg, real), strict=True)
-    ):
+    for side, (effect, q_curve) in enumerate(zip(EFFECTS, workers.here(benjamini_hochberg, real), strict=True)):
         p = real[side]
         curves["q_value", effect], curves["empirical_fdr", effect] = q_curve, NO_CURVE
         if other_pairs:
             curve = empirical_fdr(p[: tail_counts(p, _EITHER_WAY)], other[side], other_pairs / len(p))
             curves["empirical_fdr", effect] = Curve(np.r_[curve.p, 1], np.r_[curve.rate, 1])
-        cuts = np.unique(
-            np.r_[np.geomspace(min(p[:1].sum(), 0.01) or 1e-300, _EITHER_WAY, 400), q_curve.sparse(400)]
-        )
+        cuts = np.unique(np.r_[np.geomspace(min(p[:1].sum(), 0.01) or 1e-300, _EITHER_WAY, 400), q_curve.sparse(400)])
         cuts = cuts[(cuts <= _EITHER_WAY) & bool(len(p))]
         passing = {"effect": effect, "p": cuts, "real": tail_counts(p, cuts)}
         for name, null, pairs in (

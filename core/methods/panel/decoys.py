@@ -44,9 +44,7 @@ def draw_decoys(genes: pd.DataFrame, expression: np.ndarray, usable: np.ndarray,
 def _random_bits(genes: pd.DataFrame, columns: int) -> np.ndarray:
     """Random integers that follow from each gene's name, so that no order of rows or of work changes them."""
     seeds = pd.util.hash_array(genes["gene"].to_numpy(object))
-    return pd.util.hash_array((seeds[:, None] + np.arange(columns, dtype=np.uint64)).ravel()).reshape(
-        -1, columns
-    )
+    return pd.util.hash_array((seeds[:, None] + np.arange(columns, dtype=np.uint64)).ravel()).reshape(-1, columns)
 
 
 def _other_chromosome(genes: pd.DataFrame, expression: np.ndarray, draws: int) -> np.ndarray | None:

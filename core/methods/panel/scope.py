@@ -66,9 +66,7 @@ def decoys_for(context: Context, grouped: list[list[Block]]) -> Decoys:
     expression = context.panel.expression
     decoys = draw_decoys(context.genes.table, expression, _varies(expression), pair_count(grouped))
     if grouped and decoys.other_chromosome is None:
-        context.ledger.notice(
-            "All tested genes are on one chromosome, so the empirical FDR cannot be measured."
-        )
+        context.ledger.notice("All tested genes are on one chromosome, so the empirical FDR cannot be measured.")
     return decoys
 
 
