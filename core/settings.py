@@ -135,6 +135,9 @@ class CellSettings(Settings):
     h3k27ac: InputFiles = []
     expression: InputFile | None = None
     contacts: str | None = None
+    top_peaks: PositiveInt = 150_000
+    element_width: Annotated[int, Field(ge=2, le=1_000_000)] = 500
+    include: InputFile | None = None
 
     @model_validator(mode="after")
     def _has_elements(self) -> Self:

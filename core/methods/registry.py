@@ -8,6 +8,10 @@ from cislink.core.methods.base import Method
 _MODULES = {
     "capp": "panel.capp",
     "nearest": "panel.nearest",
+    "ivea": "cells.ivea",
+    "abc": "cells.abc",
+    "abc-tss": "cells.abc_tss",
+    "gabc": "cells.gabc",
 }
 METHOD_NAMES = list(_MODULES)
 

@@ -1,0 +1,144 @@
+"""A file of reads, a signal track or a table, asked how much of it falls in given regions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.chromosomes import Chromosomes
+from cislink.core.errors import InputError
+from cislink.core.inputs.accessibility import distinct_peaks
+from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.io import bigwig
+from cislink.core.io.counts import read_counts
+from cislink.core.io.files import format_suffix
+from cislink.core.io.reads import ReadStream, read_format
+from cislink.core.io.regions import read_peaks
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Chromosomes are in the study's spelling. On one that the file lacks, every count is missing."""
+
+    path: Path
+    total: float
+    lengths: dict[str, int]  # of the chromosomes, where the file states them
+
+    def count(self, regions: pd.DataFrame) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ReadSignal(Signal):
+    """Reads, kept as running totals at every position where a region may later begin or end."""
+
+    tallies: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]  # positions, reads begun, reads over
+
+    def count(self, regions: pd.DataFrame) -> np.ndarray:
+        counts = np.full(len(regions), np.nan)
+        for chrom, rows in intervals.by_chromosome(regions.reset_index(drop=True)):
+            if chrom in self.tallies:
+                positions, begun, over = self.tallies[chrom]
+                first, last = (np.searchsorted(positions, rows[column]) for column in ("start", "end"))
+                counts[rows.index] = begun[last] - over[first]
+        return counts
+
+
+@dataclass(frozen=True)
+class TrackSignal(Signal):
+    spellings: dict[str, str]  # the study's chromosome names to the file's
+
+    def count(self, regions: pd.DataFrame) -> np.ndarray:
+        names = regions["chrom"].astype("str")
+        limit = names.map(self.lengths).to_numpy(float)
+        inside = regions["start"].to_numpy() < limit
+        asked = regions[inside].assign(
+            chrom=names[inside].map(self.spellings),
+            end=np.minimum(regions["end"].to_numpy(), limit)[inside].astype(np.int64),
+        )
+        counts = np.full(len(regions), np.nan)
+        counts[inside] = bigwig.summarise(self.path, asked, "sum")
+        return counts
+
+
+@dataclass(frozen=True)
+class PeakSignal(Signal):
+    """A region has the summed signal of the rows that it overlaps."""
+
+    rows: pd.DataFrame  # chrom, start, end, signal
+
+    def count(self, regions: pd.DataFrame) -> np.ndarray:
+        asked, rows = intervals.overlaps(regions, self.rows)
+        sums = np.bincount(asked, self.rows["signal"].to_numpy()[rows], len(regions))
+        return np.where(regions["chrom"].isin(intervals.chromosomes_of(self.rows)), sums, np.nan)
+
+
+@dataclass(frozen=True)
+class CountTable(PeakSignal):
+    """Its rows are elements, so an element without a row has no count."""
+
+    def of_elements(self, elements: pd.DataFrame) -> np.ndarray:
+        names = intervals.chromosomes_of(self.rows)
+        ours, theirs = (
+            pd.MultiIndex.from_arrays([intervals.on_one_axis(table, "start", names), table["end"]])
+            for table in (self.rows, elements)
+        )
+        return np.append(self.rows["signal"], np.nan)[ours.get_indexer(theirs)]
+
+
+def peak_signal(path: Path, peaks: pd.DataFrame) -> PeakSignal:
+    distinct = distinct_peaks(peaks)
+    return PeakSignal(path, float(distinct["signal"].sum()), {}, distinct)
+
+
+def holds_coverage(path: Path) -> bool:
+    """Whether the file can be counted in any region, as reads and tracks can and tables cannot."""
+    return bigwig.is_bigwig(path) or read_format(path) is not None
+
+
+def load_signal(path: Path, sample: str, chromosomes: Chromosomes, edges: pd.DataFrame) -> Signal:
+    """Reads can later be counted only in regions whose starts and ends are among those of `edges`."""
+    signal: Signal
+    if bigwig.is_bigwig(path):
+        signal = _load_track(path, chromosomes)
+    elif kind := read_format(path):
+        signal = _tally(ReadStream(path, kind), chromosomes, edges)
+    else:
+        is_peaks = format_suffix(path) in (".narrowpeak", ".broadpeak")
+        rows = chromosomes.respell(read_peaks(path) if is_peaks else read_counts(path, sample))
+        require_shared_chromosome(path, intervals.chromosomes_of(rows), chromosomes)
+        total = float(rows["signal"].sum())
+        signal = peak_signal(path, rows) if is_peaks else CountTable(path, total, {}, intervals.sort(rows))
+    if not signal.total > 0:
+        raise InputError(f"{path}: holds no reads or signal.")
+    return signal
+
+
+def _load_track(path: Path, chromosomes: Chromosomes) -> TrackSignal:
+    lengths = bigwig.chromosome_lengths(path)
+    require_shared_chromosome(path, list(lengths), chromosomes)
+    if bigwig.lowest_value(path) < 0:
+        raise InputError(f"{path}: has negative values. Give a track of coverage, not of log ratios.")
+    whole = pd.DataFrame({"chrom": list(lengths), "start": 0, "end": list(lengths.values())})
+    total = float(np.nansum(bigwig.summarise(path, whole, "mean") * whole["end"].to_numpy()))
+    spellings = {chromosomes.match(name) or name: name for name in lengths}
+    return TrackSignal(path, total, {ours: lengths[name] for ours, name in spellings.items()}, spellings)
+
+
+def _tally(stream: ReadStream, chromosomes: Chromosomes, edges: pd.DataFrame) -> ReadSignal:
+    """One pass over the reads, in any order, with memory that does not grow with their number."""
+    positions = {chrom: np.unique(rows[["start", "end"]].to_numpy()) for chrom, rows in intervals.by_chromosome(edges)}
+    tallies: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+    seen = set()
+    for name, starts, ends in stream:
+        seen.add(name)
+        if (chrom := chromosomes.match(name) or name) in positions:
+            at, begun, over = tallies.get(chrom, (positions[chrom], 0, 0))
+            begun = begun + np.searchsorted(np.sort(starts), at, "left")
+            tallies[chrom] = at, begun, over + np.searchsorted(np.sort(ends), at, "right")
+    if seen:
+        require_shared_chromosome(stream.path, sorted(seen), chromosomes)
+    lengths = {chromosomes.match(name) or name: length for name, length in stream.lengths.items()}
+    return ReadSignal(stream.path, stream.total, lengths, tallies)

@@ -1,0 +1,199 @@
+"""One cell type's files as elements with their signal, and genes with their expression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.errors import InputError, listed
+from cislink.core.inputs.cell_elements import Summits, centred, unblocked
+from cislink.core.inputs.cell_expression import load_expression
+from cislink.core.inputs.cell_signals import (
+    CountTable,
+    PeakSignal,
+    Signal,
+    holds_coverage,
+    load_signal,
+    peak_signal,
+)
+from cislink.core.inputs.genes import PROMOTER_REACH, Genes
+from cislink.core.inputs.regions import (
+    load_regions,
+    note_unmatched,
+    require_same_build,
+    require_shared_chromosome,
+)
+from cislink.core.io.regions import read_peaks
+from cislink.core.ledger import Ledger
+from cislink.core.settings import CellSettings
+from cislink.core.workers import Workers
+
+_RECIPE_KEYS = {"top_peaks", "element_width", "include"}
+
+
+@dataclass(frozen=True)
+class Assay:
+    """The replicate files of one assay."""
+
+    signals: Sequence[Signal]
+
+    @property
+    def is_coverage(self) -> bool:
+        return not isinstance(self.signals[0], PeakSignal)
+
+    def counts(self, regions: pd.DataFrame, are_elements: bool = True) -> np.ndarray:
+        """Files by regions. A table gives an element its own row, and any other region those it overlaps."""
+        return np.stack(
+            [
+                signal.of_elements(regions)
+                if are_elements and isinstance(signal, CountTable)
+                else signal.count(regions)
+                for signal in self.signals
+            ]
+        )
+
+    def level(self, regions: pd.DataFrame, are_elements: bool = True) -> np.ndarray:
+        """The mean over files at equal depth: per million for reads and tracks, else in the tables' units."""
+        totals = np.array([[signal.total] for signal in self.signals])
+        depth = 1e6 if self.is_coverage else totals.mean()
+        return (self.counts(regions, are_elements) * (depth / totals)).mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Cell:
+    settings: CellSettings
+    accessibility: Assay
+    h3k27ac: Assay | None
+    expression: pd.DataFrame | None  # a row for each gene of the study; missing where unmatched
+    candidates: pd.DataFrame | Summits  # the elements, or what each method builds its own from
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    def elements(self, user: str, ledger: Ledger, include_tss: bool, double_xy: bool) -> pd.DataFrame:
+        """Sorted. `user` names the method in the ledger."""
+        if isinstance(self.candidates, Summits):
+            elements = self.candidates.elements(f"{self.name} for {user}", ledger, include_tss, double_xy)
+        else:
+            elements = self.candidates
+        if elements.empty:
+            raise InputError(f"Cell {self.name}: no element is left. Check its peaks and the block list.")
+        return elements
+
+
+def promoter_windows(genes: pd.DataFrame) -> pd.DataFrame:
+    return centred(genes, "tss", 2 * PROMOTER_REACH)
+
+
+def load_cell(
+    settings: CellSettings,
+    genes: Genes,
+    given: pd.DataFrame | None,
+    blocklist: pd.DataFrame | None,
+    workers: Workers,
+    ledger: Ledger,
+) -> Cell:
+    """`given` is the study's own list of elements, if it has one."""
+    name = settings.name
+    from_reads, _ = _is_coverage(settings.accessibility), _is_coverage(settings.h3k27ac)
+    peaks = _load_peaks(settings.peaks, genes, ledger) if settings.peaks else None
+    expression = load_expression(settings.expression, name, genes.table, ledger) if settings.expression else None
+
+    def load(paths: list[Path], *regions: pd.DataFrame) -> Assay:
+        edges = pd.concat([table[intervals.COORDINATES] for table in (*regions, promoter_windows(genes.table))])
+        task = partial(load_signal, sample=name, chromosomes=genes.chromosomes, edges=edges)
+        assay = Assay(workers.map(f"Counting in {name}", task, paths))
+        for table in regions[:1]:
+            _require_fit(assay, table)
+        return assay
+
+    candidates: pd.DataFrame | Summits
+    if from_reads and given is None:
+        if peaks is None:
+            raise InputError(f"{settings.accessibility[0]}: holds reads or a track, so {name} needs 'peaks' too.")
+        included = [load_regions(settings.include, genes.chromosomes, ledger)] if settings.include else []
+        covered = genes.table[genes.table["chrom"].isin(intervals.chromosomes_of(peaks))]
+        summits = centred(peaks, "summit", settings.element_width)
+        starts = centred(covered, "tss", settings.element_width)
+        regions = [peaks, summits, starts, *included]
+        accessibility = load(settings.accessibility, *regions)
+        counted = peaks.assign(count=accessibility.counts(peaks).mean(axis=0))
+        lengths = accessibility.signals[0].lengths
+        candidates = Summits(counted, summits, starts, included, blocklist, lengths, settings.top_peaks)
+    else:
+        if unread := sorted(_RECIPE_KEYS & settings.model_fields_set):
+            raise InputError(
+                f"Cell {name}: nothing reads {listed(unread)}, since its elements are not built "
+                "from peaks and reads. Remove it."
+            )
+        if settings.accessibility:
+            accessibility = load(settings.accessibility, *([] if given is None else [given]))
+        else:
+            assert settings.peaks and peaks is not None
+            accessibility = Assay([peak_signal(settings.peaks, peaks)])
+        listed_elements = _listed_elements(name, accessibility, given, peaks, genes, ledger)
+        candidates = unblocked(listed_elements, blocklist, f"Elements of {name}", ledger)
+        regions = [candidates]
+    h3k27ac = load(settings.h3k27ac, *regions) if settings.h3k27ac else None
+    return Cell(settings, accessibility, h3k27ac, expression, candidates)
+
+
+def _is_coverage(paths: list[Path]) -> bool:
+    kinds = {holds_coverage(path) for path in paths}
+    if len(kinds) > 1:
+        raise InputError(f"{listed(paths)}: replicates must be all reads and tracks, or all tables.")
+    return kinds == {True}
+
+
+def _load_peaks(path: Path, genes: Genes, ledger: Ledger) -> pd.DataFrame:
+    peaks = intervals.sort(genes.chromosomes.respell(read_peaks(path)))
+    names = intervals.chromosomes_of(peaks)
+    require_shared_chromosome(path, names, genes.chromosomes)
+    note_unmatched(path.name, names, genes.chromosomes, ledger)
+    require_same_build(path, peaks, genes.table)
+    return peaks
+
+
+def _require_fit(assay: Assay, regions: pd.DataFrame) -> None:
+    last_starts = regions.groupby("chrom", observed=True)["start"].max()
+    for signal in assay.signals:
+        if past := [chrom for chrom, start in last_starts.items() if start >= signal.lengths.get(chrom, np.inf)]:
+            raise InputError(
+                f"{signal.path}: peaks or elements lie past the end of its {listed(past)}. "
+                "The files are probably of different genome builds."
+            )
+
+
+def _listed_elements(
+    name: str,
+    accessibility: Assay,
+    given: pd.DataFrame | None,
+    peaks: pd.DataFrame | None,
+    genes: Genes,
+    ledger: Ledger,
+) -> pd.DataFrame:
+    """Elements that are taken as they are: the study's own, a table's rows, or the merged peaks."""
+    first = accessibility.signals[0]
+    if given is not None:
+        elements = given[intervals.COORDINATES].drop_duplicates()
+    elif isinstance(first, CountTable):
+        elements = first.rows[intervals.COORDINATES]
+        if (elements["start"] == elements["end"].shift()).mean() > 0.5:
+            raise InputError(
+                f"{first.path}: its rows touch, as those of a coverage track do. Convert it to bigWig and "
+                "give 'peaks'; or, if the rows are meant as elements, name the file as 'elements' too."
+            )
+        require_same_build(first.path, elements, genes.table)
+    else:
+        assert isinstance(first, PeakSignal)
+        return intervals.merge(first.rows)
+    if peaks is None:
+        return elements
+    in_peak = intervals.overlaps_any(elements, peaks)
+    ledger.count(f"Listed elements of {name}", len(elements), {"overlaps no peak": (~in_peak).sum()})
+    return elements[in_peak]

@@ -1,0 +1,47 @@
+"""Ratios of modified Bessel functions K, at orders where K itself overflows."""
+
+import numpy as np
+from numpy.polynomial import Polynomial
+from scipy import special
+
+_TERMS = 8
+_SERIES_FROM = 15.0  # the series is good to 1e-9 from here on, and below it K does not overflow
+
+
+def _series(terms: int) -> list[np.ndarray]:
+    """Polynomials c_1, c_2, ... in -z K'(z) / K(z) = s + c_1(q) + c_2(q) / s + ...
+
+    Here s² = order² + z² and q = z² / s². They follow from Bessel's equation, which for that
+    quantity y reads y² - s² = z y'.
+    """
+    q = Polynomial([0, 1])
+    found = [Polynomial([1])]
+    for k in range(terms):
+        derivative = (1 - k) * q * found[k] + 2 * q * (1 - q) * found[k].deriv()
+        found.append((derivative - sum(found[i] * found[k + 1 - i] for i in range(1, k + 1))) / 2)
+    return [polynomial.coef for polynomial in found[1:]]
+
+
+_SERIES = _series(_TERMS)
+
+
+def bessel_k_ratio(order: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """K(order - 1, z) / K(order, z), for any real order and z > 0."""
+    z_squared = z * z
+    s_squared = order * order + z_squared
+    s, q = np.sqrt(s_squared), z_squared / s_squared
+    inverse = 1 / s
+    correction = np.zeros_like(s)
+    for coefficients in reversed(_SERIES):
+        term = coefficients[-1] * q
+        for coefficient in coefficients[-2:0:-1]:  # none has a constant term
+            term += coefficient
+            term *= q
+        correction *= inverse
+        correction += term
+    outer = s + np.abs(order)
+    leading = np.where(order > 0, z_squared / outer, outer)  # s - order, without cancellation
+    ratio = (leading + correction) / z
+    small = np.flatnonzero(s < _SERIES_FROM)
+    ratio[small] = special.kve(order[small] - 1, z[small]) / special.kve(order[small], z[small])
+    return ratio

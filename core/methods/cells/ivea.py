@@ -1,0 +1,274 @@
+"""IVEA (Kimura et al. 2024): activities inferred from accessibility and expression together."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from cislink.core import intervals
+from cislink.core.errors import InputError, listed
+from cislink.core.inputs.cell_expression import burst_sizes_from_epd, load_burst_sizes
+from cislink.core.inputs.cell_signals import TrackSignal
+from cislink.core.inputs.cells import Cell
+from cislink.core.inputs.contacts import ContactMap
+from cislink.core.inputs.genes import classify_elements
+from cislink.core.methods.base import Cutoff, Method, Prediction
+from cislink.core.methods.cells import engine, hic
+from cislink.core.methods.cells.ivea_model import BandMatrix, Gamma, Reads, infer
+from cislink.core.methods.cells.model import SCORED, CellTables, Fit, Model, Scene
+from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
+from cislink.core.methods.cells.scoring import Recall
+from cislink.core.methods.context import Context
+from cislink.core.settings import InputFile, Settings, StudySettings
+
+_PROMOTER_REACH = 1_000
+_PSEUDOCOUNT_DISTANCE = 1_000_000
+_TOP_STEPS = [1, 2, 3, 5, 10, 15, 20, 30, 50]
+_ELEMENT_COLUMNS = ("start", "end", "activity", "activity_low", "activity_high")
+
+
+class IveaOptions(Settings):
+    window: PositiveInt = 5_000_000
+    length_prior: bool = False
+    top: PositiveInt = 10
+    min_tpm: NonNegativeFloat = 8
+    gamma: PositiveFloat = Field(0.87, le=5)
+    burst_sizes: InputFile | None = None
+    epd_promoters: InputFile | None = None
+    epd_motifs: InputFile | None = None
+    include_tss: bool = False
+    promoter_shape: PositiveFloat = 80
+    enhancer_shape: PositiveFloat = 10
+    tolerance: PositiveFloat = 0.005
+    max_iterations: PositiveInt = 500
+
+    @model_validator(mode="after")
+    def _one_source_of_bursts(self) -> Self:
+        if bool(self.epd_promoters) != bool(self.epd_motifs):
+            raise ValueError("give 'epd_promoters' and 'epd_motifs' together")
+        if self.burst_sizes and self.epd_promoters:
+            raise ValueError("give either 'burst_sizes' or EPD's files, not both")
+        return self
+
+
+class Ivea(Model):
+    own_columns: ClassVar = {
+        "rank": "int32",
+        "contribution": "float64",
+        "activity_low": "float64",
+        "activity_high": "float64",
+    }
+
+    def prepare(self, source: ContactMap, chrom: str, reach: int) -> hic.Prepared:
+        return hic.as_abc(source, chrom, reach, mask_poor_bins=True)
+
+    def contacts(self, scene: Scene) -> Iterator[tuple[Tile, np.ndarray]]:
+        tss, middles, gamma = scene.genes["tss"].to_numpy(), midpoints(scene.elements), self.options.gamma
+        for tile, distance in midpoint_tiles(scene.elements, tss, self.options.window):
+            contact = power_law(distance, gamma)
+            if scene.measured:
+                places = tss[tile.genes], middles[tile.elements]
+                observed = scene.measured.between(*places)
+                expected = power_law(scene.measured.bin_distance(*places), gamma)
+                pseudocount = np.minimum(contact, power_law(_PSEUDOCOUNT_DISTANCE, gamma))
+                contact = np.where(np.isnan(observed), expected, observed) + pseudocount
+            yield tile, contact
+
+    def contact_matrix(self, scene: Scene) -> BandMatrix:
+        tiles = [(tile.genes, tile.elements, contact * tile.inside) for tile, contact in self.contacts(scene)]
+        return BandMatrix((len(scene.genes), len(scene.elements)), tiles)
+
+    def _in_model(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+        """The genes that reach an element with reads, and the elements that those genes reach."""
+        has_reads = scene.elements["count"].to_numpy() > 0
+        genes, elements = np.zeros(len(scene.genes), bool), np.zeros(len(scene.elements), bool)
+        for tile, _ in midpoint_tiles(scene.elements, scene.genes["tss"].to_numpy(), self.options.window):
+            genes[tile.genes] = (tile.inside & has_reads[tile.elements]).any(axis=1)
+            elements[tile.elements] |= tile.inside[genes[tile.genes]].any(axis=0)
+        return genes, elements
+
+    def fit(self, scene: Scene) -> Fit:
+        used_genes, used_elements = self._in_model(scene)
+        genes, elements, options = scene.genes[used_genes], scene.elements[used_elements], self.options
+        if genes.empty:
+            nothing = Gamma(np.empty(0), np.empty(0))
+            return Fit(_summary(nothing, used_elements, "activity"), _summary(nothing, used_genes, "promoter_activity"))
+        posterior = infer(
+            self.contact_matrix(replace(scene, genes=genes, elements=elements)),
+            Reads(genes["rna_count"].to_numpy(), genes["rna_length"].to_numpy() / 1000),
+            Reads(genes["promoter_count"].to_numpy(), genes["promoter_length"].to_numpy() / 1000),
+            Reads(elements["count"].to_numpy(), (elements["end"] - elements["start"]).to_numpy() / 1000),
+            genes["burst_size"].to_numpy(),
+            length_prior=options.length_prior,
+            promoter_shape=options.promoter_shape,
+            enhancer_shape=options.enhancer_shape,
+            tolerance=options.tolerance,
+            max_iterations=options.max_iterations,
+        )
+        iterations = len(posterior.changes)
+        trace = pd.DataFrame(
+            {
+                "iteration": np.arange(1, iterations + 1),
+                "largest_change": posterior.changes,
+                "scale": posterior.scales,
+                "iterations": iterations,
+                "converged": posterior.converged,
+            }
+        )
+        of_genes = _summary(posterior.promoters, used_genes, "promoter_activity")
+        return Fit(_summary(posterior.enhancers, used_elements, "activity"), of_genes, trace)
+
+    def tiles(self, scene: Scene) -> Iterator[Tile]:
+        tss, promoters = (scene.genes[name].to_numpy()[:, None] for name in ("tss", "promoter_activity"))
+        of_elements = [scene.elements[name].to_numpy() for name in _ELEMENT_COLUMNS]
+        for tile, contact in self.contacts(scene):
+            start, end, activity, low, high = (values[tile.elements] for values in of_elements)
+            tile = replace(tile, inside=tile.inside & ~np.isnan(promoters[tile.genes]))
+            strength = activity * contact
+            order = np.argsort(np.where(tile.inside, -strength, np.inf), axis=1, kind="stable")
+            rank = np.empty(order.shape, np.int32)
+            np.put_along_axis(rank, order, np.arange(1, order.shape[1] + 1), axis=1)
+            columns = {
+                "score": tile.shares(strength),
+                "contact": contact,
+                "activity": activity,
+                "strength": strength,
+                "self_promoter": near_tss(start, end, tss[tile.genes], _PROMOTER_REACH),
+                "eligible": np.array(True),
+                "rank": rank,
+                "contribution": promoters[tile.genes] * strength,
+                "activity_low": low,
+                "activity_high": high,
+            }
+            yield replace(tile, columns=columns)
+
+
+def _summary(posterior: Gamma, used: np.ndarray, name: str) -> dict[str, np.ndarray]:
+    """Mean, 95% interval and shape, missing for the rows that were not in the model."""
+    measures = {
+        name: posterior.mean,
+        f"{name}_low": posterior.quantile(0.025),
+        f"{name}_high": posterior.quantile(0.975),
+        f"{name}_shape": posterior.shape,
+    }
+    rows = np.where(used, np.cumsum(used) - 1, -1)
+    return {column: np.append(values, np.nan)[rows] for column, values in measures.items()}
+
+
+def _burst_sizes(context: Context, options: IveaOptions) -> np.ndarray:
+    if options.burst_sizes:
+        return load_burst_sizes(options.burst_sizes, context.genes.table, context.ledger)
+    if options.epd_promoters and options.epd_motifs:
+        return burst_sizes_from_epd(options.epd_promoters, options.epd_motifs, context.genes, context.ledger)
+    return np.ones(len(context.genes.table))
+
+
+def _cell_tables(context: Context, cell: Cell, bursts: np.ndarray, options: IveaOptions) -> CellTables:
+    assert cell.expression is not None
+    table, files = context.genes.table, cell.settings.accessibility
+    if any(isinstance(signal, TrackSignal) for signal in cell.accessibility.signals):
+        context.ledger.notice(
+            f"{cell.name}: IVEA takes a bigWig's summed signal as a count of reads, so the track's scale sets "
+            "how far expression can move an activity, and how wide its interval is. Reads are better."
+        )
+    elements = cell.elements("IVEA", context.ledger, options.include_tss, double_xy=False)
+    elements = elements.assign(count=cell.accessibility.counts(elements).sum(axis=0))
+    elements = engine.measured_elements(elements, "count", f"Elements of {cell.name} for IVEA", files, context)
+    elements["element_class"] = classify_elements(elements, table, _PROMOTER_REACH)
+    gene, element = intervals.overlaps(intervals.around(table, "tss", _PROMOTER_REACH, _PROMOTER_REACH), elements)
+    lengths = (elements["end"] - elements["start"]).to_numpy()
+    genes = pd.DataFrame(
+        {
+            "tpm": cell.expression["tpm"],
+            "rna_count": cell.expression["count"].round(),
+            "rna_length": cell.expression["length"],
+            "promoter_count": np.bincount(gene, elements["count"].to_numpy()[element], len(table)),
+            "promoter_length": np.bincount(gene, lengths[element], len(table)),
+            "burst_size": bursts,
+        }
+    )
+    faults = {
+        "no_expression": genes["tpm"].isna(),
+        "not_expressed": ~((genes["tpm"] > options.min_tpm) & (genes["rna_length"] > 0)),
+        "no_promoter": genes["promoter_length"] == 0,
+        "closed_promoter": genes["promoter_count"] == 0,
+    }
+    genes["reason"] = np.select(list(faults.values()), list(faults), SCORED)
+    return CellTables(cell.name, elements, genes, engine.map_of(context, cell.settings))
+
+
+def ivea_tables(context: Context, options: IveaOptions) -> list[CellTables]:
+    """The cell types that have what IVEA needs. The others are counted."""
+    study_options(context, options)
+    cells, bursts = context.settings.cells, _burst_sizes(context, options)
+    usable, partial = [], []
+    for cell in (engine.read_cell(context, settings) for settings in cells if settings.expression):
+        assert cell.expression is not None
+        (usable if cell.expression.notna().any().all() else partial).append(cell)
+    if not usable:
+        raise InputError(
+            f"{listed(cell.settings.expression for cell in partial)}: IVEA needs read counts with TPM or "
+            "lengths, as RSEM's genes.results has. Add them, or leave 'ivea' out of 'methods'."
+        )
+    dropped = {
+        "has no expression": [cell.name for cell in cells if not cell.expression],
+        "its expression lacks read counts, or both TPM and lengths": [cell.name for cell in partial],
+    }
+    context.ledger.count("Cell types for IVEA", len(cells), dropped)
+    return [_cell_tables(context, cell, bursts, options) for cell in usable]
+
+
+def _predict(context: Context, options: IveaOptions) -> Prediction:
+    rule = Cutoff("top", "Top pairs of each gene", "rank", "at_most", options.top, sorted({*_TOP_STEPS, options.top}))
+    prediction = engine.predict(context, "IVEA", Ivea(options), ivea_tables(context, options), rule)
+    assert prediction.elements is not None
+    for sample, activity in prediction.elements.groupby("sample", observed=True)["activity"]:
+        dropped = {"beyond the window of every gene in the model": activity.isna().sum()}
+        context.ledger.count(f"Activities of {sample} inferred by IVEA", len(activity), dropped)
+    trace = prediction.tables["convergence"]
+    for sample, chroms in trace[~trace["converged"]].groupby("sample")["chrom"]:
+        context.ledger.notice(
+            f"{sample}: IVEA had not converged on {listed(chroms.unique())} after {options.max_iterations:,} "
+            "iterations. Raise max_iterations."
+        )
+    return prediction
+
+
+def study_options(context: Context, options: IveaOptions | None = None) -> IveaOptions:
+    """Those of the study's first IVEA run, whose activities other methods can take."""
+
+    def first() -> IveaOptions:
+        if options is None:
+            raise InputError(
+                'activity = "ivea" takes the activities of an earlier IVEA run. '
+                "Give a cell 'expression', and put 'ivea' first in 'methods'."
+            )
+        return options
+
+    return context.shared("ivea options", first)
+
+
+def predict(context: Context, options: IveaOptions) -> Prediction:
+    return context.shared(("ivea", options), lambda: _predict(context, options))
+
+
+def lacks(settings: StudySettings) -> str | None:
+    has_expression = any(cell.expression for cell in settings.cells)
+    return None if has_expression else "a cell type with 'expression' under [[cells]]"
+
+
+_RECALL = Recall(Ivea, IveaOptions)
+METHOD = Method(
+    title="IVEA",
+    about="Infers each element's activity from accessibility and expression, then shares out each gene's output.",
+    score_label="IVEA score",
+    options=IveaOptions,
+    lacks=lacks,
+    predict=predict,
+    rescore=_RECALL.rescore,
+    passed_over=_RECALL.passed_over,
+    check=ivea_tables,
+)

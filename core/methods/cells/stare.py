@@ -1,0 +1,156 @@
+"""STARE's two scores (Hecker et al. 2023), which add up contact over all of a gene's TSSs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt, model_validator
+from scipy import sparse
+
+from cislink.core.errors import listed
+from cislink.core.inputs.contacts import ContactMap
+from cislink.core.inputs.genes import PROMOTER_REACH, classify_elements
+from cislink.core.methods.base import Cutoff, Method, Prediction
+from cislink.core.methods.cells import engine, hic, ivea
+from cislink.core.methods.cells.activity import SCORE_STEPS, ActivityOptions, activity_tables
+from cislink.core.methods.cells.model import SCORED, CellTables, Fit, Model, Scene
+from cislink.core.methods.cells.pairs import NEAREST_CONTACT, Tile, midpoints, near_tss, tile_slices
+from cislink.core.methods.cells.scoring import Recall
+from cislink.core.methods.context import Context
+
+_WINDOW = 2_500_000
+
+
+class StareOptions(ActivityOptions):
+    window: PositiveInt = _WINDOW
+    threshold: float = Field(0.02, gt=0, lt=1)
+    tss: Literal["all", "one"] = "all"
+    activity: Literal["signal", "ivea"] = "signal"
+
+    @model_validator(mode="after")
+    def _all_are_read(self) -> Self:
+        unread = sorted(self.model_fields_set & ActivityOptions.model_fields.keys())
+        if self.activity == "ivea" and unread:
+            raise ValueError(f'nothing reads {listed(unread)} with activity = "ivea"')
+        return self
+
+
+class AbcTss(Model):
+    has_own_sites: ClassVar = True
+
+    def sites(self, genes: pd.DataFrame, transcripts: pd.DataFrame) -> pd.DataFrame:
+        """Counted from 1. A position stands once for each transcript that starts there."""
+        starts = transcripts if self.options.tss == "all" else genes.assign(gene_row=genes.index)
+        on_plus = (genes["strand"] == "+").to_numpy()[starts["gene_row"]]
+        sites = pd.DataFrame({"gene_row": starts["gene_row"], "position": starts["tss"] + on_plus})
+        return sites.sort_values(["gene_row", "position"], ignore_index=True)
+
+    def prepare(self, source: ContactMap, chrom: str, reach: int) -> hic.Prepared:
+        return hic.as_stare(source, chrom, reach)
+
+    def contacts(self, scene: Scene, window: int) -> Iterator[tuple[Tile, np.ndarray, sparse.csr_array]]:
+        """Each tile with its sites' contacts, and the matrix that adds those up by gene."""
+        start, end = scene.elements["start"].to_numpy(), scene.elements["end"].to_numpy()
+        positions, middles = scene.sites["position"].to_numpy(), midpoints(scene.elements)
+        bounds = np.append(np.searchsorted(scene.sites["gene_row"], scene.genes.index), len(positions))
+        low, high = positions[bounds[:-1]] - window - 1, positions[bounds[1:] - 1] + window
+        for genes, near in tile_slices(scene.elements, low, high):
+            own_bounds = bounds[genes.start : genes.stop + 1]
+            sites = positions[own_bounds[0] : own_bounds[-1]]
+            if found := scene.measured:
+                distance = np.maximum(found.bin_distance(sites, middles[near]), hic.STARE_FIT_REACH)
+                pseudocount = np.exp(found.facts["intercept"] + found.facts["slope"] * np.log(distance))
+                contact = found.between(sites, middles[near]) + pseudocount
+            else:
+                distance = np.maximum(start[near] + 1 - sites[:, None], sites[:, None] - end[near])
+                contact = 1 / np.maximum(distance, NEAREST_CONTACT)
+            inside = (end[near] > low[genes, None]) & (start[near] < high[genes, None])
+            by_gene = sparse.csr_array((np.ones(len(sites)), np.arange(len(sites)), own_bounds - own_bounds[0]))
+            yield Tile(genes, near, inside), contact, by_gene
+
+    def weights(self, scene: Scene, tile: Tile, contact: np.ndarray, by_gene: sparse.csr_array) -> np.ndarray:
+        """What multiplies an element's activity for each gene."""
+        return by_gene @ contact
+
+    def tiles(self, scene: Scene) -> Iterator[Tile]:
+        start, end, activities = (scene.elements[name].to_numpy() for name in ("start", "end", "activity"))
+        tss = scene.genes["tss"].to_numpy()[:, None]
+        for tile, contact, by_gene in self.contacts(scene, self.options.window):
+            near = tile.elements
+            strength = activities[near] * self.weights(scene, tile, contact, by_gene)
+            columns = {
+                "score": tile.shares(strength),
+                "contact": by_gene @ contact / np.diff(by_gene.indptr)[:, None],
+                "activity": activities[near],
+                "strength": strength,
+                "self_promoter": near_tss(start[near], end[near], tss[tile.genes], PROMOTER_REACH),
+                "eligible": np.array(True),
+            }
+            yield replace(tile, columns=columns)
+
+
+class Gabc(AbcTss):
+    """An element's activity is shared out among all the TSSs that it touches."""
+
+    @property
+    def reach(self) -> int:
+        """A narrower window lists fewer pairs, but an element is still shared among as many genes."""
+        return max(self.options.window, _WINDOW)
+
+    def fit(self, scene: Scene) -> Fit:
+        totals = np.zeros(len(scene.elements))
+        for tile, contact, by_gene in self.contacts(scene, self.reach):
+            totals[tile.elements] += (by_gene @ contact * tile.inside).sum(axis=0)
+        return Fit(elements={"total_contact": np.where(totals > 0, totals, np.nan)})
+
+    def weights(self, scene: Scene, tile: Tile, contact: np.ndarray, by_gene: sparse.csr_array) -> np.ndarray:
+        return by_gene @ (contact * contact) / scene.elements["total_contact"].to_numpy()[tile.elements]
+
+
+def _with_ivea_activity(context: Context) -> list[CellTables]:
+    inferred = ivea.predict(context, ivea.study_options(context)).elements
+    assert inferred is not None
+    inferred = inferred.dropna(subset="activity").drop(columns="count")
+    inferred["element_class"] = classify_elements(inferred, context.genes.table)
+    genes = pd.DataFrame({"reason": SCORED}, context.genes.table.index)
+    return [
+        CellTables(cell.name, elements, genes, engine.map_of(context, cell))
+        for cell in context.settings.cells
+        if len(elements := inferred[inferred["sample"] == cell.name])
+    ]
+
+
+def _check(context: Context, options: StareOptions) -> object:
+    return ivea.study_options(context) if options.activity == "ivea" else _tables(context, options)
+
+
+def _tables(context: Context, options: StareOptions) -> list[CellTables]:
+    if options.activity == "ivea":
+        return _with_ivea_activity(context)
+    return [activity_tables(context, cell, options) for cell in context.settings.cells]
+
+
+def _predict(model: type[AbcTss], title: str, context: Context, options: StareOptions) -> Prediction:
+    cells = _tables(context, options)
+    thresholds = dict.fromkeys((cell.sample for cell in cells), options.threshold)
+    steps = sorted({*SCORE_STEPS, options.threshold})
+    rule = Cutoff("score", f"{title} score", "score", "at_least", thresholds, steps)
+    return engine.predict(context, title + " on IVEA" * (options.activity == "ivea"), model(options), cells, rule)
+
+
+def stare_method(model: type[AbcTss], title: str, about: str) -> Method:
+    recall = Recall(model, StareOptions)
+    return Method(
+        title=title,
+        about=about,
+        score_label=f"{title} score",
+        options=StareOptions,
+        lacks=engine.lacks_cells,
+        predict=partial(_predict, model, title),
+        rescore=recall.rescore,
+        passed_over=recall.passed_over,
+        check=_check,
+    )
