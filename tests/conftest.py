@@ -1,13 +1,23 @@
+import itertools
 import os
+import subprocess
+import sysconfig
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import cislink
+from cislink.core.simulate.recipe import preset
+from cislink.core.simulate.study_files import simulate
+from cislink.core.workers import Workers
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+TINY = {"chromosome_megabases": [4, 3], "samples": 12, "lineages": 3, "genes": 80, "elements": 600}
 
 
 def skip_unless_ci(reason):
@@ -28,3 +38,69 @@ def data():
     if not SHARED_DATA.is_dir():
         skip_unless_ci("../shared/data is not here")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        if "PLAYWRIGHT_BROWSERS_PATH" not in os.environ and (cache / "ms-playwright").is_dir():
+            patch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(cache / "ms-playwright"))  # or it would move with the cache
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def demo_inputs(tmp_path_factory):
+    """The folder of the demo's input files, with study.toml and truth.tsv. It is shared, so do not change it."""
+    return simulate(preset("demo"), 0, tmp_path_factory.mktemp("demo-inputs"), Workers(1)).parent
+
+
+@pytest.fixture(scope="session")
+def demo(demo_inputs, tmp_path_factory):
+    """The demo's opened results."""
+    return cislink.run(demo_inputs / "study.toml", tmp_path_factory.mktemp("demo") / "results", jobs=1)
+
+
+@pytest.fixture(scope="session")
+def blood(data, tmp_path_factory):
+    """CAPP's opened results on 16 blood cell types."""
+    return cislink.run(data / "blood" / "capp.toml", tmp_path_factory.mktemp("blood") / "results")
+
+
+@pytest.fixture(scope="session")
+def breast(data, tmp_path_factory):
+    """CAPP's opened results on the breast tumours, with a contact map."""
+    return cislink.run(data / "breast" / "capp.toml", tmp_path_factory.mktemp("breast") / "results")
+
+
+@pytest.fixture
+def tiny_study(tmp_path):
+    """Call it to simulate a small panel in a new folder under tmp_path, and get the path of its study.toml.
+
+    `methods` goes into the study file (None leaves the key out), `extra` is text for its end, and other keywords
+    change the Recipe. Beside it lie genes.bed, elements.bed.gz, samples.tsv, atac/{sample}.narrowPeak.gz,
+    rna_counts.tsv.gz, domains.bed, contacts.cool and truth.tsv.
+    """
+    numbers = itertools.count(1)
+
+    def write(methods=("capp",), extra="", seed=0, **knobs):
+        recipe = replace(preset("demo"), **{"name": "Tiny simulated study", **TINY, **knobs})
+        toml = simulate(recipe, seed, tmp_path / f"tiny-{next(numbers)}", Workers(1))
+        chosen = "" if methods is None else f"methods = {list(methods)}\n"
+        toml.write_text(f"{chosen}{toml.read_text(encoding='utf-8')}\n{extra}\n", encoding="utf-8")
+        return toml
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Call it with the arguments of `cislink`. It returns the finished process, with its output as text."""
+    command = Path(sysconfig.get_path("scripts")) / "cislink"
+
+    def run(*arguments, **options):
+        options = {"capture_output": True, "text": True, "timeout": 300} | options
+        return subprocess.run([command, *map(str, arguments)], check=False, **options)
+
+    return run
