@@ -56,6 +56,7 @@ InputFiles = Annotated[
 ]
 FileOrUrl = Annotated[str | Path, AfterValidator(_locate_unless_url), PlainSerializer(_as_recorded)]
 Name = Annotated[str, Field(min_length=1)]
+Column = Name | PositiveInt
 
 
 class Settings(BaseModel):
@@ -146,6 +147,87 @@ class CellSettings(Settings):
         return self
 
 
+class Source(Settings):
+    """A file of positions: a path alone, or with its `genome` and the `chain` that lifts it to the study's."""
+
+    file: InputFile
+    genome: str | None = None
+    chain: InputFile | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _path_alone(cls, given: Any) -> Any:
+        return {"file": given} if isinstance(given, str | Path) else given
+
+
+class ImportColumns(Settings):
+    """Where a table keeps what: each is a column's name, or its number counted from 1."""
+
+    chrom: Column | None = None
+    start: Column | None = None
+    end: Column | None = None
+    element: Column | None = None  # as chr1:100-200, in place of those three
+    gene: Column | None = None
+    gene_id: Column | None = None
+    target: Column | None = None  # a promoter or gene as chr1:100-200, in place of its name
+    score: Column | None = None
+    p_value: Column | None = None
+    q_value: Column | None = None
+    effect: Column | None = None
+    called: Column | None = None
+    sample: Column | None = None
+
+    @model_validator(mode="after")
+    def _names_a_pair(self) -> Self:
+        if not (self.element or self.chrom and self.start and self.end):
+            raise ValueError("give 'chrom', 'start' and 'end', or 'element'")
+        if not (self.gene or self.gene_id or self.target):
+            raise ValueError("give 'gene', 'gene_id' or 'target'")
+        return self
+
+
+class ImportSettings(Source):
+    name: Name
+    sample: Name | None = None
+    effect: Literal["enhancer", "silencer"] | None = None
+    threshold: float | None = None  # the least score of a link, for a file that lists weaker pairs too
+    columns: ImportColumns | None = None
+
+
+class SignalSettings(Settings):
+    name: Name
+    file: InputFile
+    sample: Name | None = None
+
+
+class CrisprSource(Source):
+    sample: Name | None = None  # the study's name for the cell type that was perturbed
+
+
+class EvidenceSettings(Settings):
+    crispr: CrisprSource | None = None
+    gwas: Source | None = None
+    eqtl: Source | None = None
+    truth: Source | None = None
+    footprints: Source | None = None
+    gene_sets: Source | None = None
+    conservation: Source | None = None
+    sequence: Source | None = None
+    motifs: Source | None = None
+    signals: list[SignalSettings] = []
+
+    @model_validator(mode="after")
+    def _all_is_read(self) -> Self:
+        if bool(self.sequence) != bool(self.motifs):
+            raise ValueError("give both 'sequence' and 'motifs', or neither")
+        if self.footprints and not self.motifs:
+            raise ValueError("nothing reads 'footprints' without 'sequence' and 'motifs'")
+        for key in "gene_sets", "conservation", "sequence", "motifs":
+            if (source := getattr(self, key)) and source.chain:
+                raise ValueError(f"'{key}' cannot be lifted through a chain. Give a file of the study's genome")
+        return self
+
+
 class StudySettings(Settings):
     name: str = "Untitled study"
     genome: str = ""
@@ -159,6 +241,8 @@ class StudySettings(Settings):
     domains: DomainSettings = DomainSettings()
     contacts: list[ContactSettings] = []
     cells: list[CellSettings] = []
+    imports: list[ImportSettings] = []
+    evidence: EvidenceSettings = EvidenceSettings()
     runs: list[dict[str, Any]] = []
 
     @model_validator(mode="after")

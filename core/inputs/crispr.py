@@ -1,0 +1,65 @@
+"""CRISPR pairs in a study's terms, and joining predictions to them by the ENCODE benchmark's rules."""
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.chromosomes import Chromosomes
+from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed, require_same_tss
+from cislink.core.io.crispr import read_crispr
+from cislink.core.ledger import Ledger
+from cislink.core.settings import Source
+
+TSS_REACH = 250
+
+
+def load_crispr(source: Source, genome: str, genes: pd.DataFrame, covered: list[str], ledger: Ledger) -> pd.DataFrame:
+    """chrom, start, end, gene_row, regulated, effect_size, cell_type and the baseline's `distance`, sorted.
+
+    `covered` names the chromosomes on which the study has elements.
+    """
+    given = read_crispr(source.file)
+    labelled = given[given["valid"] & given["regulated"].notna()]
+    lifted = placed(labelled, source, genome, Chromosomes([*intervals.chromosomes_of(genes), *covered]))
+    inside = lifted[lifted["chrom"].isin(covered)]
+    gene_row = gene_rows_named(inside, genes)
+    require_same_tss(source, inside["tss"].to_numpy(), gene_row, genes)
+    known = inside.assign(gene_row=gene_row)[gene_row >= 0]
+    gene = genes.take(known["gene_row"])
+    cis = known["chrom"].astype("str").to_numpy() == gene["chrom"].astype("str").to_numpy()
+    dropped = {
+        "not a valid connection": (~given["valid"]).sum(),
+        "has no label": given["valid"].sum() - len(labelled),
+        UNLIFTED: len(labelled) - len(lifted),
+        "on a chromosome that the study does not cover": len(lifted) - len(inside),
+        "its gene is not in the annotation": inside["gene"][gene_row < 0],
+        "its gene is on another chromosome": known["gene"][~cis],
+    }
+    ledger.count("CRISPR pairs", len(given), dropped)
+    apart = np.abs(((known["start"] + known["end"]) // 2).to_numpy() - gene["tss"].to_numpy())
+    pairs = known.assign(regulated=known["regulated"] == 1, distance=np.maximum(apart - 1, 0))[cis]
+    pairs = pairs[[*intervals.COORDINATES, "gene_row", "regulated", "effect_size", "cell_type", "distance"]]
+    return intervals.sort(pairs.sort_values(["gene_row", "regulated"]))
+
+
+def _closed(table: pd.DataFrame) -> pd.DataFrame:
+    """The benchmark reads intervals as closed, so two that only touch meet."""
+    return pd.DataFrame({"chrom": table["chrom"], "start": table["start"], "end": table["end"] + 1})
+
+
+def candidate_pairs(crispr: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """`tested` (a position in `crispr`), `element` (a position in `elements`) and `gene_row`, wherever they meet.
+
+    Merge predictions with it on element and gene_row. As in the benchmark, elements at any TSS are left out.
+    """
+    tested, element = intervals.overlaps(_closed(crispr), _closed(elements))
+    promoters = intervals.around(genes, "tss", TSS_REACH, TSS_REACH)
+    distal = ~intervals.overlaps_any(_closed(elements[intervals.COORDINATES].take(element)), _closed(promoters))
+    found = pd.DataFrame({"tested": tested, "element": element, "gene_row": crispr["gene_row"].to_numpy()[tested]})
+    return found[distal].reset_index(drop=True)
+
+
+def joined_scores(matches: pd.DataFrame, tested: int, combine: str = "sum", fill: float = 0) -> np.ndarray:
+    """One score for each CRISPR pair, from its matches' `tested` and `score`; `fill` where it has none."""
+    scores = matches.dropna(subset="score").groupby("tested")["score"].agg(combine)
+    return scores.reindex(range(tested), fill_value=fill).to_numpy(float)
