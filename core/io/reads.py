@@ -1,6 +1,7 @@
 """Aligned reads, streamed from BAM, tagAlign and 10x fragments files."""
 
 import array
+import codecs
 import io
 import itertools
 import re
@@ -24,7 +25,6 @@ Spans = tuple[str, np.ndarray, np.ndarray]  # a chromosome, and its reads' start
 
 _BATCH = 2**20
 _TAG = re.compile(r"\S+\s\d+\s\d+\s\S+\s\S+\s[+-]")
-_FRAGMENT = re.compile(r"\S+\s\d+\s\d+\s\S*[ACGTN]{8}\S*(\s\d+(\s[+.-])?)?")
 _PRIMARY_CHROMOSOME = re.compile(r"(chr)?[1-9XY]", re.I)
 
 
@@ -40,8 +40,9 @@ def read_format(path: Path) -> ReadFormat | None:
     rows = list(itertools.islice((line.strip() for line in lines if not holds_no_row(line.strip())), 20))
     if rows and all(_TAG.fullmatch(row) for row in rows):
         return "tagAlign"
-    named = "fragments" in path.name.lower()
-    return "fragments" if rows and (named or all(_FRAGMENT.fullmatch(row) for row in rows)) else None
+    barcode = r"[A-Za-z]" if "fragments" in path.name.lower() else r"[ACGTN]{8}"
+    fragment = re.compile(rf"\S+\s\d+\s\d+\s(?![\d.]+e)\S*{barcode}\S*(\s\d+(\s[+.-])?)?")
+    return "fragments" if rows and all(fragment.fullmatch(row) for row in rows) else None
 
 
 @dataclass
@@ -60,16 +61,15 @@ class ReadStream:
 
     def _tags(self) -> Iterator[Spans]:
         """ABC's library size leaves out the mitochondrion and unplaced scaffolds."""
-        primary = every = 0
+        primary = every = lines = 0
         for chunk in line_chunks(self.path):
-            table = Table(self.path, header=False, content=chunk)
+            table = Table(self.path, header=False, content=chunk.removeprefix(codecs.BOM_UTF8))
             table.keep([0, 1, 2])
             try:
                 regions = regions_in(table, [0, 1, 2])
             except InputError as error:
-                if not every:
-                    raise
-                raise InputError(f"{error} (Lines are counted from a point inside the file.)") from error
+                raise InputError(f"{error}" + f" That line is counted from line {lines:,}." * bool(lines)) from error
+            lines += chunk.count(b"\n")
             for chrom, rows in by_chromosome(regions):
                 starts, ends = rows["start"].to_numpy(), rows["end"].to_numpy()
                 if self.format == "fragments":  # each half stands for one of the two cuts

@@ -98,8 +98,7 @@ def predict(context: Context, options: AbcOptions) -> Prediction:
     thresholds = {cell.name: options.threshold or _threshold(context, cell) for cell in cells}
     steps = sorted({*SCORE_STEPS, *thresholds.values()})
     rule = Cutoff("score", "ABC score", "score", "above", thresholds, steps)
-    prediction = engine.predict(context, "ABC", Abc(options), _tables(context, options), rule)
-    return replace(prediction, summary=prediction.summary | {"assays": {cell.name: cell.assay for cell in cells}})
+    return engine.predict(context, "ABC", Abc(options), _tables(context, options), rule)
 
 
 _RECALL = Recall(Abc, AbcOptions)

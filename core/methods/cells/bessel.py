@@ -4,8 +4,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy import special
 
-_TERMS = 8
-_SERIES_FROM = 15.0  # the series is good to 1e-9 from here on, and below it K does not overflow
+_TERMS = 7
+_SERIES_FROM = 9.0  # the series is good to 3e-7 from here on, and below it K does not overflow
 
 
 def _series(terms: int) -> list[np.ndarray]:
@@ -19,7 +19,7 @@ def _series(terms: int) -> list[np.ndarray]:
     for k in range(terms):
         derivative = (1 - k) * q * found[k] + 2 * q * (1 - q) * found[k].deriv()
         found.append((derivative - sum(found[i] * found[k + 1 - i] for i in range(1, k + 1))) / 2)
-    return [polynomial.coef for polynomial in found[1:]]
+    return [polynomial.coef.astype(np.float32) for polynomial in found[1:]]
 
 
 _SERIES = _series(_TERMS)
@@ -29,9 +29,10 @@ def bessel_k_ratio(order: np.ndarray, z: np.ndarray) -> np.ndarray:
     """K(order - 1, z) / K(order, z), for any real order and z > 0."""
     z_squared = z * z
     s_squared = order * order + z_squared
-    s, q = np.sqrt(s_squared), z_squared / s_squared
-    inverse = 1 / s
-    correction = np.zeros_like(s)
+    s = np.sqrt(s_squared)
+    # The correction is small beside the leading term, so single precision serves, at twice the speed.
+    q, inverse = (z_squared / s_squared).astype(np.float32), 1 / s.astype(np.float32)
+    correction = np.zeros_like(q)
     for coefficients in reversed(_SERIES):
         term = coefficients[-1] * q
         for coefficient in coefficients[-2:0:-1]:  # none has a constant term

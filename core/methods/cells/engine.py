@@ -50,7 +50,8 @@ def measured_elements(
 ) -> pd.DataFrame:
     """The elements that have a value in `column`."""
     missing = elements[column].isna()
-    if missing.all() or missing.groupby(elements["chrom"], observed=True).mean().between(0.5, 1, "neither").any():
+    on_counted_chromosome = ~missing.groupby(elements["chrom"], observed=True).transform("all")
+    if missing.all() or missing[on_counted_chromosome].mean() > 0.5:
         raise InputError(
             f"{listed(files)}: {missing.sum():,} of the {len(elements):,} elements have no count. "
             "A table needs one row for each element, with the same start and end."
@@ -168,8 +169,9 @@ def predict(context: Context, title: str, model: Model, cells: list[CellTables],
         ("Pairs scored", int(genes["pairs"].sum())),
     ]
     elements = elements.join(pd.concat([result.elements for result in results]))
+    assays = {cell.name: cell.assay for cell in context.settings.cells if cell.name in samples.categories}
     pairs = joined([result.pairs for result in results])
-    return Prediction(pairs, [rule], elements, funnel, tables, {"maps": maps})
+    return Prediction(pairs, [rule], elements, funnel, tables, {"maps": maps, "assays": assays})
 
 
 def _genes_of(cell: CellTables, done: list[tuple[_Job, _Done]], title: str, context: Context) -> pd.DataFrame:

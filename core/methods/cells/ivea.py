@@ -43,7 +43,7 @@ class IveaOptions(Settings):
     promoter_shape: PositiveFloat = 80
     enhancer_shape: PositiveFloat = 10
     tolerance: PositiveFloat = 0.005
-    max_iterations: PositiveInt = 500
+    max_iterations: PositiveInt = 1_000
 
     @model_validator(mode="after")
     def _one_source_of_bursts(self) -> Self:

@@ -1,0 +1,83 @@
+"""A gene's competing elements, and what an activity-by-contact model expects of removing one."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from cislink.core.errors import InputError
+from cislink.core.study.run import Run
+
+ARITHMETIC_NOTE = (
+    "Model arithmetic, not a measurement: the model adds its elements up, so it expects expression to fall by "
+    "the removed element's share while the others stay as they are."
+)
+INTERVAL_NOTE = "95% intervals from a variational fit, which makes them too narrow."
+_MEASURES = ["activity", "activity_low", "activity_high", "contact", "strength"]
+_OF_POSTERIOR = {"shape": "activity_shape", "activity_low": "activity_low", "activity_high": "activity_high"}
+
+
+def has_competition(run: Run) -> bool:
+    """Whether the method's score is a share of activity × contact."""
+    return "strength" in run.pairs
+
+
+def _with_shares(run: Run, gene_rows: np.ndarray, sample: str) -> pd.DataFrame:
+    if not has_competition(run):
+        raise InputError(f"The method '{run.name}' does not share a gene out among its elements.")
+    pairs = run.all_pairs(gene_rows)
+    pairs = pairs[run.active_in(sample)[pairs["element"]]].reset_index(drop=True)
+    strength, genes = pairs["strength"], pairs["gene_row"]
+    pairs["total"] = strength.groupby(genes).transform("sum")
+    pairs["share"] = strength / pairs["total"]
+    if "activity_shape" in run.elements:
+        for name, column in _OF_POSTERIOR.items():
+            pairs[name] = run.elements[column].to_numpy()[pairs["element"]]
+        pairs["total_variance"] = (strength**2 / pairs["shape"]).groupby(genes).transform("sum")
+    return pairs
+
+
+def _share_bound(pairs: pd.DataFrame, quantile: float) -> np.ndarray:
+    """A quantile of X / (X + rest): X is Gamma, and the rest is taken as the Gamma of its mean and variance."""
+    if "shape" not in pairs:
+        return np.full(len(pairs), np.nan)
+    rest = pairs["total"] - pairs["strength"]
+    rest_shape = rest**2 / (pairs["total_variance"] - pairs["strength"] ** 2 / pairs["shape"])
+    beta = special.betaincinv(pairs["shape"], rest_shape, quantile)
+    own, others = beta * pairs["strength"] / pairs["shape"], (1 - beta) * rest / rest_shape
+    return (own / (own + others)).fillna(pairs["share"]).to_numpy()
+
+
+def _described(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
+    pairs = pairs.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+    links = run.link_table(pairs)
+    named = ["chrom", "start", "end", "element_class", "gene", "distance", "self_promoter", "score", "called"]
+    table = pairs[["element", "gene_row"]].join([links[named], pairs.reindex(columns=[*_MEASURES, "share"])])
+    return table.assign(share_low=_share_bound(pairs, 0.025), share_high=_share_bound(pairs, 0.975))
+
+
+def competitors(run: Run, gene_row: int, sample: str) -> pd.DataFrame:
+    """Every element of one gene, largest share first; none if the gene was not scored.
+
+    `share` is `strength` over the gene's total. It is the score, except that ABC scores a gene's own promoter 1.
+    `strength` is `activity` × `contact`; times the number of TSSs in ABC_TSS; and in gABC times the part of the
+    element's activity that falls to this gene. The `_low` and `_high` columns are missing without IVEA's activities.
+    """
+    return _described(run, _with_shares(run, np.array([gene_row]), sample))
+
+
+def without_element(table: pd.DataFrame, element: int) -> pd.DataFrame:
+    """`competitors` with `share_after`: each one's part of what is left once that element is gone."""
+    strength = table["strength"].mask(table["element"] == element, 0)
+    return table.assign(share_after=strength / (strength.sum() or np.nan))
+
+
+def removal_effects(run: Run, element: int) -> pd.DataFrame:
+    """Every gene that the element reaches in its cell type, most affected first. See `ARITHMETIC_NOTE`.
+
+    `change` is the expected change in expression as a fraction (-0.2 is a fall of a fifth), with its interval.
+    """
+    place, genes, window = run.elements.iloc[element], run.genes, run.options.get("window", 0)
+    near = (genes["start"] - window <= place["end"]) & (genes["end"] + window >= place["start"])
+    pairs = _with_shares(run, np.flatnonzero(near & (genes["chrom"] == place["chrom"])), place.get("sample"))
+    table = _described(run, pairs[pairs["element"] == element])
+    return table.assign(change=-table["share"], change_low=-table["share_high"], change_high=-table["share_low"])
