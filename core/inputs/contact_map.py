@@ -117,9 +117,7 @@ class ContactMap:
         file, own, name = self._matrix_file(), self.spelling[chrom], str(self.normalization)
         weights = file.weights([own], resolution, name).get(own)
         if weights is None or len(weights) < bins:
-            raise InputError(
-                f"{file.label}: its {name} weights do not span {own} at {bin_label(resolution)}."
-            )
+            raise InputError(f"{file.label}: its {name} weights do not span {own} at {bin_label(resolution)}.")
         return weights[:bins] * file.count_scale(own, resolution, name)
 
     def _as_given(self, chrom: str, resolution: int, reach: int | None) -> Band:

@@ -43,9 +43,7 @@ def load_map(settings: ContactSettings, genes: Genes | None, ledger: Ledger) -> 
     unread = {"dump": [], "loops": ["chrom", "resolution", "normalization"]}.get(form, ["chrom"])
     if given := [key for key in unread if getattr(settings, key) is not None]:
         what = "a list of loops" if form == "loops" else "a map that names its chromosomes"
-        raise InputError(
-            f"[[contacts]] {settings.name}: nothing reads {listed(given)} for {what}. Remove it."
-        )
+        raise InputError(f"[[contacts]] {settings.name}: nothing reads {listed(given)} for {what}. Remove it.")
     if form == "loops":
         return _loop_list(settings, genes, ledger)
     file = open_matrix(settings.file, form, settings.chrom, settings.normalization)
@@ -108,9 +106,7 @@ def _gene_extents(genes: Genes | None) -> dict[str, int]:
     return {chrom: int(rows["end"].max()) for chrom, rows in intervals.by_chromosome(genes.table)}
 
 
-def _require_same_build(
-    file: MatrixFile, spelling: dict[str, str], genes: pd.DataFrame, ledger: Ledger
-) -> None:
+def _require_same_build(file: MatrixFile, spelling: dict[str, str], genes: pd.DataFrame, ledger: Ledger) -> None:
     lengths = genes["chrom"].astype("str").map({chrom: file.lengths[own] for chrom, own in spelling.items()})
     past = genes[genes["end"] > lengths]
     if past.empty:
@@ -128,9 +124,7 @@ def _require_same_build(
     ledger.notice(f"Past a chromosome's end in {Path(file.label).name}: {listed(past['gene'])} ({example}).")
 
 
-def _normalization(
-    file: MatrixFile, asked: str | None, resolution: int, chroms: list[str]
-) -> tuple[str, set[str]]:
+def _normalization(file: MatrixFile, asked: str | None, resolution: int, chroms: list[str]) -> tuple[str, set[str]]:
     """The normalisation's name, and the minor chromosomes that it leaves out."""
     wanted = asked.upper() if asked else None
     if file.applied:
@@ -185,7 +179,6 @@ def _loop_list(settings: ContactSettings, genes: Genes | None, ledger: Ledger) -
     )
     loops, extents = intervals.sort(anchors), _gene_extents(genes)
     lengths = {
-        chrom: max(int(rows["end"].max()), extents.get(chrom, 0))
-        for chrom, rows in intervals.by_chromosome(loops)
+        chrom: max(int(rows["end"].max()), extents.get(chrom, 0)) for chrom, rows in intervals.by_chromosome(loops)
     }
     return ContactMap(settings.name, settings.kind, "loops", None, None, lengths, loops=loops)

@@ -7,9 +7,9 @@ import pandas as pd
 from cislink.core.errors import InputError
 from cislink.core.version import VERSION
 
-_HEADER = (
-    "#chr1 x1 x2 chr2 y1 y2 name score strand1 strand2 color score uVarScore lVarScore upSign loSign"
-).replace(" ", "\t")
+_HEADER = ("#chr1 x1 x2 chr2 y1 y2 name score strand1 strand2 color score uVarScore lVarScore upSign loSign").replace(
+    " ", "\t"
+)
 _ANCHOR = ["chrom", "start", "end"]
 _STATISTICS = ["score", "upper_variance", "lower_variance", "upper_sign", "lower_sign"]
 

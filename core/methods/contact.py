@@ -47,9 +47,7 @@ def _in_loops(
     gene_starts: np.ndarray,
     gene_ends: np.ndarray,
 ) -> np.ndarray:
-    elements = pd.DataFrame(
-        {"chrom": pd.Categorical([chrom]).repeat(len(starts)), "start": starts, "end": ends}
-    )
+    elements = pd.DataFrame({"chrom": pd.Categorical([chrom]).repeat(len(starts)), "start": starts, "end": ends})
     pairs, anchors = intervals.overlaps(elements, loops)
     other_starts, other_ends = (loops[side].to_numpy()[anchors] for side in ("other_start", "other_end"))
     found = np.zeros(len(starts))
@@ -92,7 +90,7 @@ def display_resolution(contact_map: ContactMap) -> int:
 
 
 def coarse_band(contact_map: ContactMap, chrom: str) -> pd.DataFrame:
-    """`start1`, `start2` and `value` out to 2 Mb; empty for a loop list or a chromosome that is not covered."""
+    """`start1`, `start2` and `value` out to 2 Mb; empty for loops, or a chromosome that is not covered."""
     size = display_resolution(contact_map)
     matrix = matrices.from_cells(np.empty(0), np.empty(0), np.empty(0), 1)
     if contact_map.resolution and contact_map.covers(chrom):

@@ -20,7 +20,6 @@ _ON_COUNT_SCALE = re.compile(r"(GW_|INTER_)?(KR|SCALE|VC|VC_SQRT)")  # Juicer's 
 
 class BinaryFile(MatrixFile):
     remote = False
-    cure = "It is probably cut off or damaged: copy or download it again."
 
     def __init__(self, source: str, label: str, form: str, seconds: float) -> None:
         self._source, self.label, self.format, self._seconds = source, label, form, seconds
@@ -30,40 +29,53 @@ class BinaryFile(MatrixFile):
                 f"{label}: is damaged, or is not laid out as Cooler files are today (those of early cooler "
                 "and hic2cool versions are not). Write it again with a current cooler, hic2cool or hictk."
             )
-        self.resolutions, self.lengths = header
-        if not self.resolutions or min(self.resolutions) <= 0:
-            raise InputError(f"{label}: has no bins of one fixed size. Bin the contacts again, say at 5 kb.")
+        self._describe(*header)
 
-    def _ask(self, question: str, *arguments: object) -> Any:
+    def _describe(self, resolutions: list[int], lengths: dict[str, int]) -> None:
+        if not resolutions or min(resolutions) <= 0:
+            raise InputError(f"{self.label}: has no bins of one fixed size. Bin it again, say at 5 kb.")
+        self.resolutions, self.lengths = resolutions, lengths
+
+    def _ask(self, question: str, *arguments: object, source: str | None = None) -> Any:
         seconds = min(self._seconds, _MOST_HEADER_SECONDS) if question == "header" else self._seconds
         try:
-            return isolation.ask(self._source, self.remote, seconds, question, *arguments)
+            return isolation.ask(source or self._source, self.remote, seconds, question, *arguments)
         except isolation.ReadFailure as failure:
             cause = str(failure).replace(self._source, "the file").splitlines()[0][:200]
             raise self._unreadable(cause.rstrip(". ")) from None
 
     def _unreadable(self, cause: str) -> InputError:
-        return InputError(f"{self.label}: cannot be read ({cause}). {self.cure}")
+        cure = "It is probably cut off or damaged: copy or download it again."
+        return InputError(f"{self.label}: cannot be read ({cause}). {cure}")
 
     def normalizations(self, resolution: int) -> list[str]:
         return self._ask("normalizations", resolution)
 
+    def _vectors(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
+        return self._ask("weights", chroms, resolution, name)
+
+    def _cells(self, chrom: str, resolution: int, reach: int | None) -> Any:
+        return self._ask("cells", chrom, resolution, reach)
+
+    def _totals(self, chrom: str, resolution: int, name: str) -> tuple[float, float]:
+        return self._ask("totals", chrom, resolution, name)
+
     def weights(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
-        vectors = usable_weights(self._ask("weights", chroms, resolution, name))
+        vectors = usable_weights(self._vectors(chroms, resolution, name))
         bins = {chrom: matrices.bin_count(self.lengths[chrom], resolution) for chrom in vectors}
         if any(len(vectors[chrom]) < bins[chrom] for chrom in vectors):
             raise self._unreadable(f"its {name} weights end early")
         return {chrom: weights[: bins[chrom]] for chrom, weights in vectors.items()}
 
     def count_scale(self, chrom: str, resolution: int, name: str) -> float:
-        if _ON_COUNT_SCALE.fullmatch(name) or self.remote:
+        if _ON_COUNT_SCALE.fullmatch(name):
             return 1.0
-        raw, normalised = self._ask("totals", chrom, resolution, name)
+        raw, normalised = self._totals(chrom, resolution, name)
         return float(np.sqrt(normalised / raw)) if raw > 0 else 1.0
 
     def values(self, chrom: str, resolution: int, reach: int | None) -> sparse.csr_array:
         bins = matrices.bin_count(self.lengths[chrom], resolution)
-        rows, columns, counts = self._ask("cells", chrom, resolution, reach and min(reach, bins))
+        rows, columns, counts = self._cells(chrom, resolution, reach and min(reach, bins))
         if not ((rows >= 0) & (rows <= columns) & (columns < bins) & (counts >= 0) & (counts < np.inf)).all():
             raise self._unreadable(f"{chrom} has cells that are not counts inside the chromosome")
         return matrices.from_cells(rows, columns, counts, bins)

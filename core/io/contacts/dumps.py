@@ -32,9 +32,7 @@ class Piece(Table):
     def __init__(self, path: Path, content: bytes, lines_before: int = 0) -> None:
         self._lines_before = lines_before
         try:
-            super().__init__(
-                path, None if lines_before == 0 else False, content.removeprefix(b"\xef\xbb\xbf")
-            )
+            super().__init__(path, None if lines_before == 0 else False, content.removeprefix(b"\xef\xbb\xbf"))
         except UnicodeDecodeError as error:
             raise InputError(f"{path}: is neither .hic, Cooler nor UTF-8 text, or is damaged.") from error
 
@@ -47,8 +45,8 @@ def _cells(path: Path) -> Iterator[Cells]:
     for chunk in line_chunks(path):
         if chunk.strip():
             piece = Piece(path, chunk, lines)
-            if piece.width < 3:
-                raise piece.fault("needs three columns: position, position and value.")
+            if piece.width < 3 or not piece.looks_numeric(0):
+                raise piece.fault("needs three columns: position, position and value, for one chromosome.")
             piece.keep([0, 1, 2])
             values = piece.numbers(2, allow_missing=True)
             if (values < 0).any():
@@ -122,9 +120,7 @@ class Dumps(MatrixFile):
     def __init__(self, source: Path, files: dict[str, Path], form: str) -> None:
         self.label, self.format, self._files = str(source), form, files
         first = next(iter(files.values()))
-        pieces = [
-            piece for _, piece in zip(range(1 if source.is_dir() else 2**31), _cells(first), strict=False)
-        ]
+        pieces = [piece for _, piece in zip(range(1 if source.is_dir() else 2**31), _cells(first), strict=False)]
         if not any((values > 0).any() for *_, values in pieces):
             raise InputError(f"{first}: holds no contacts. Dump it again, with another normalisation.")
         self.resolutions = [int(np.gcd.reduce([_bin_size(first, *piece[:2]) for piece in pieces]))]
@@ -165,9 +161,7 @@ class Dumps(MatrixFile):
 def open_dump(path: Path, chrom: str | None) -> Dumps:
     named = set(_CHROM_IN_NAME.findall(path.name))
     if chrom is None and len(named) != 1:
-        raise InputError(
-            f"{path}: a text dump names no chromosome. Give it as chrom (on the command line, --chrom)."
-        )
+        raise InputError(f"{path}: a text dump names no chromosome. Give it as chrom (on the command line, --chrom).")
     average = format_suffix(path) == ".bed" and path.name.startswith(f"{path.parent.name}.")
     return Dumps(path, {chrom or named.pop(): path}, "average" if average else "juicer")
 
@@ -191,9 +185,7 @@ def open_folder(folder: Path, normalization: str | None) -> Dumps:
     files = found[kind]
     lacking = {chrom for others in found.values() for chrom in others} - set(files)
     if lacking and kind == "KR" and not normalization and lacking <= set(found.get("VC", ())):
-        files = files | {
-            chrom: found["VC"][chrom] for chrom in sorted(lacking)
-        }  # ABC dumps VC where KR fails
+        files = files | {chrom: found["VC"][chrom] for chrom in sorted(lacking)}  # ABC dumps VC where KR fails
     elif lacking and kind != AS_GIVEN:
         raise InputError(
             f"{folder}: has no {kind} dump of {listed(sorted(lacking))}. Its dumps are {listed(found)}; "

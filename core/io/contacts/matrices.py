@@ -6,6 +6,9 @@ from scipy import sparse
 _TOLERANCE = 1e-6
 _MOST_ROUNDS = 500
 _LEAST_WEIGHT = 0.01
+_VANISHING_WEIGHT = 1e-60  # well short of overflow
+_FEW_BINS_SHARE = 0.05
+_SHORT_ROUNDS = 20
 
 
 def bin_count(length: int, resolution: int) -> int:
@@ -74,10 +77,22 @@ def balancing_weights(counts: sparse.csr_array) -> np.ndarray:
 
 
 def _even_out(full: sparse.csr_array, kept: np.ndarray, total: float) -> np.ndarray:
-    factors = kept.astype(np.float64)
+    """Weights after rounds of scaling. A bin that cannot be balanced ends with a weight near 0."""
+    factors, rounds = kept.astype(np.float64), 0
     for _ in range(_MOST_ROUNDS):
         sums = np.where(kept, factors * (full @ factors), 1)
-        if np.abs(sums - 1).max() < _TOLERANCE:
+        weights = np.sqrt(sums[kept].sum() / total) / np.where(kept, factors, np.nan)
+        errors, least = np.abs(sums - 1), weights[kept].min()
+        hopeless = least < (_LEAST_WEIGHT if rounds >= _MOST_ROUNDS else _VANISHING_WEIGHT)
+        if errors.max() < _TOLERANCE or hopeless:
             break
         factors /= np.sqrt(sums)
-    return np.sqrt(factors @ (full @ factors) / total) / np.where(kept, factors, np.nan)
+        rounds += 1
+        # Most rounds are for the sake of a few sparse bins, so those take some on their own.
+        lagging = np.flatnonzero(errors > max(errors.max() / 100, _TOLERANCE))
+        if len(lagging) < _FEW_BINS_SHARE * kept.sum():
+            rows = full[lagging]
+            for _ in range(_SHORT_ROUNDS):
+                factors[lagging] /= np.sqrt(factors[lagging] * (rows @ factors))
+            rounds += _SHORT_ROUNDS
+    return weights

@@ -6,10 +6,9 @@ hictkpy and hic-straw may crash, exit or hang on a damaged map, so they run only
 import faulthandler
 import os
 import pickle
+import signal
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ import numpy as np
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, values
 
 _TILE_BINS = 2_000
+_LEAST_MEMORY = 2 * 2**30
+_MEMORY_PER_BYTE = 200
 
 
 class LocalMap:
@@ -40,7 +41,7 @@ class LocalMap:
         return resolutions, {
             chrom: length
             for chrom, length in coarsest.chromosomes().items()
-            if next(iter(_fetch(coarsest, chrom, 0, length)), None) is not None
+            if next(iter(_fetch(coarsest, chrom, length)), None) is not None
         }
 
     def normalizations(self, resolution: int) -> list[str]:
@@ -56,7 +57,7 @@ class LocalMap:
     def cells(self, chrom: str, resolution: int, reach: int | None) -> Cells:
         file = self._at(resolution)
         width = None if reach is None else reach + 1
-        found = _fetch(file, chrom, 0, file.chromosomes()[chrom], width).to_coo()
+        found = _fetch(file, chrom, file.chromosomes()[chrom], width=width).to_coo()
         return found.row, found.col, found.data
 
     def totals(self, chrom: str, resolution: int, name: str) -> tuple[float, float]:
@@ -65,7 +66,7 @@ class LocalMap:
         length, raw, normalised = file.chromosomes()[chrom], 0.0, 0.0
         for first in range(0, len(weights), _TILE_BINS):
             start = first * resolution
-            strip = _fetch(file, chrom, start, min(start + _TILE_BINS * resolution, length)).to_coo()
+            strip = _fetch(file, chrom, length, start, min(start + _TILE_BINS * resolution, length)).to_coo()
             counts = strip.data * np.where(strip.row == strip.col, 1, 2)
             divisors = weights[first + strip.row] * weights[first + strip.col]
             kept = np.isfinite(divisors) & (divisors > 0)
@@ -74,75 +75,52 @@ class LocalMap:
         return raw, normalised
 
 
-def _fetch(file: Any, chrom: str, start: int, end: int, width: int | None = None) -> Any:
+def _fetch(file: Any, chrom: str, length: int, start: int = 0, end: int = 0, width: int | None = None) -> Any:
     """Rows from `start` to `end`, and the columns from `start` on. BED queries allow any name."""
-    rows, columns = f"{chrom}\t{start}\t{end}", f"{chrom}\t{start}\t{file.chromosomes()[chrom]}"
+    rows, columns = f"{chrom}\t{start}\t{end or length}", f"{chrom}\t{start}\t{length}"
     return file.fetch(rows, columns, count_type="float", query_type="BED", diagonal_band_width=width)
-
-
-@contextmanager
-def _complaints() -> Iterator[list[str]]:
-    """What hic-straw prints, which is its only sign that it returned less than was asked."""
-    said: list[str] = []
-    with tempfile.TemporaryFile() as printed:
-        os.dup2(printed.fileno(), 2)
-        yield said
-        printed.seek(0)
-        said += printed.read(2_000).decode(errors="replace").splitlines()
 
 
 class RemoteMap:
     def __init__(self, url: str) -> None:
         import hicstraw
 
+        os.environ["no_proxy"] = "127.0.0.1"
+        # hic-straw prints a fault and goes on with garbage. Printing to a closed pipe stops it there.
+        unread, complaints = os.pipe()
+        os.dup2(complaints, 2)
+        os.close(unread)
+        os.close(complaints)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         self._file = hicstraw.HiCFile(url)
-        self._chromosomes = {chrom.name: chrom for chrom in self._file.getChromosomes() if chrom.index > 0}
-
-    def _matrix(self, chrom: str, resolution: int, name: str = "NONE") -> Any:
-        """None where the file has no such matrix or weights."""
-        with _complaints() as said:
-            matrix = self._file.getMatrixZoomData(chrom, chrom, "observed", name, "BP", resolution)
-        if any("curl" in line.lower() for line in said):
-            raise ConnectionError(said[0])
-        return None if said else matrix
-
-    def header(self) -> tuple[list[int], dict[str, int]]:
-        resolutions = sorted(self._file.getResolutions())
-        return resolutions, {
-            name: chrom.length
-            for name, chrom in self._chromosomes.items()
-            if self._matrix(name, resolutions[-1]) is not None
-        }
-
-    def weights(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
-        return {
-            chrom: np.array(matrix.getNormVector(self._chromosomes[chrom].index), np.float64)
-            for chrom in chroms
-            if (matrix := self._matrix(chrom, resolution, name)) is not None
-        }
 
     def cells(self, chrom: str, resolution: int, reach: int | None) -> Cells:
-        matrix, length = self._matrix(chrom, resolution), self._chromosomes[chrom].length
+        matrix = self._file.getMatrixZoomData(chrom, chrom, "observed", "NONE", "BP", resolution)
+        length = next(listed.length for listed in self._file.getChromosomes() if listed.name == chrom)
         span, step = length if reach is None else reach * resolution, _TILE_BINS * resolution
         strips = []
-        with _complaints() as said:
-            for start in range(0, length, step):
-                last = start + step - resolution  # hic-straw's ends are inclusive
-                records = matrix.getRecords(start, min(last, length), start, min(last + span, length))
-                strip = np.fromiter(
-                    ((record.binX, record.binY, record.counts) for record in records),
-                    "i8,i8,f8",
-                    len(records),
-                )
-                strips.append(strip[(strip["f0"] <= last) & (strip["f1"] - strip["f0"] <= span)])
-        if said:
-            raise ConnectionError(said[0])
+        for start in range(0, length, step):
+            last = start + step - resolution  # hic-straw's ends are inclusive
+            records = matrix.getRecords(start, min(last, length), start, min(last + span, length))
+            strip = np.fromiter(((cell.binX, cell.binY, cell.counts) for cell in records), "i8,i8,f8")
+            strips.append(strip[(strip["f0"] <= last) & (strip["f1"] - strip["f0"] <= span)])
         found = np.concatenate(strips)
         return found["f0"] // resolution, found["f1"] // resolution, found["f2"].copy()
 
 
+def _limit_memory(source: str, remote: bool) -> None:
+    """A corrupt size in a small file must not fill the machine's memory."""
+    if sys.platform == "linux":
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_DATA)
+        wanted = most if remote else _LEAST_MEMORY + _MEMORY_PER_BYTE * Path(source).stat().st_size
+        resource.setrlimit(resource.RLIMIT_DATA, (wanted if most < 0 else min(wanted, most), most))
+
+
 def _answer(source: str, remote: bool, question: str, arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
     try:
+        _limit_memory(source, remote)
         return getattr(RemoteMap(source) if remote else LocalMap(source), question)(*arguments), None
     except Exception as error:
         return None, str(error) or type(error).__name__
@@ -155,7 +133,7 @@ def serve() -> None:
     while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
         seconds, *question = pickle.load(sys.stdin.buffer)
         # This watchdog needs neither the GIL nor a living parent.
-        faulthandler.dump_traceback_later(seconds, exit=True)
+        faulthandler.dump_traceback_later(seconds, exit=True, file=sys.stdout)
         answer = _answer(*question)
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)

@@ -1,55 +1,117 @@
-"""A .hic file at a URL, through hic-straw."""
+"""A .hic file at a URL. Its index is read here, and its contacts by hic-straw."""
 
-import http.client
 import importlib.util
-import urllib.request
-from urllib.parse import urlsplit
+import io
+import secrets
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import IO, Any
+
+import numpy as np
 
 from cislink.core.errors import InputError
 from cislink.core.io.contacts.binary import HIC_MAGIC, BinaryFile
+from cislink.core.io.contacts.hic_index import HicIndex
+from cislink.core.io.contacts.ranges import RangedFile
 
-_GREETING_SECONDS = 30
-_READ_SECONDS = 1_800
-_USUAL_NORMALIZATIONS = ["SCALE", "KR", "VC", "VC_SQRT", "GW_SCALE", "GW_KR", "INTER_SCALE", "INTER_KR"]
+_CHROMOSOME_SECONDS = 1_800
+_BUFFER_BYTES = 2**16
 
 
 class RemoteHic(BinaryFile):
     remote = True
-    cure = "The connection may have failed, or the file is damaged: try again, or download it."
 
     def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
-        label = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # without its secrets
+        self._source, self.format, self._seconds = url, "hic", _CHROMOSOME_SECONDS
         if importlib.util.find_spec("hicstraw") is None:
-            raise InputError(
-                f"{label}: a map at a URL needs hic-straw. Run: pip install 'cislink[remote]', "
-                "or download the file."
-            )
-        _require_hic_in_ranges(url, label)
-        super().__init__(url, label, "hic", _READ_SECONDS)
-        self._found: dict[int, list[str]] = {}
+            raise InputError("A map at a URL needs hic-straw: pip install 'cislink[remote]', or download it.")
+        with self._opened() as (file, stream):
+            if file.fetch(0, len(HIC_MAGIC)) != HIC_MAGIC:
+                raise InputError(f"{self.label}: is not a .hic file, the one format read at a URL. Download it.")
+            self._index = HicIndex(stream)
+        self._describe(self._index.resolutions, self._index.lengths)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[RangedFile, IO[bytes]]]:
+        file = RangedFile(self._source)
+        self.label = file.label
+        try:
+            yield file, io.BufferedReader(file, _BUFFER_BYTES)
+        except (ValueError, OSError, OverflowError) as error:
+            raise self._unreadable(str(error)) from None
 
     def normalizations(self, resolution: int) -> list[str]:
-        """hic-straw cannot list them, so the usual ones are tried on the two longest chromosomes."""
-        if resolution not in self._found:
-            longest = sorted(self.lengths, key=self.lengths.__getitem__)[-2:]
-            self._found[resolution] = [
-                name for name in _USUAL_NORMALIZATIONS if self.weights(longest, resolution, name)
-            ]
-        return self._found[resolution]
+        return sorted({name for size, name, _ in self._index.weight_places if size == resolution})
+
+    def _vectors(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
+        with self._opened() as (_, stream):
+            return {
+                chrom: self._index.weights(stream, resolution, name, chrom)
+                for chrom in chroms
+                if (resolution, name, chrom) in self._index.weight_places
+            }
+
+    def _totals(self, chrom: str, resolution: int, name: str) -> tuple[float, float]:
+        raise InputError(
+            f"{self.label}: putting its {name} weights on the scale of counts needs the whole map. "
+            "Download it, or choose SCALE, KR or VC."
+        )
+
+    def _cells(self, chrom: str, resolution: int, reach: int | None) -> Any:
+        with self._opened() as (file, stream):
+            blocks = self._index.block_places(stream, chrom, resolution)
+
+        def checked(start: int, count: int) -> bytes:
+            if start == self._index.master:  # hic-straw asks for the rest of the file, which can be gigabytes
+                count = min(count, self._index.master_end - start)
+            body = file.fetch(start, count)
+            try:
+                if start in blocks:
+                    zlib.decompress(body)
+            except zlib.error:
+                raise self._unreadable(f"a block of {chrom} is corrupt") from None
+            return body
+
+        with _relay(checked, file.size) as address:
+            return self._ask("cells", chrom, resolution, reach, source=address)
 
 
-def _require_hic_in_ranges(url: str, label: str) -> None:
-    """hic-straw reports none of these faults, and would fetch a whole file for each range refused."""
-    try:
-        request = urllib.request.Request(url, headers={"Range": "bytes=0-3", "User-Agent": "cislink"})
-        with urllib.request.urlopen(request, timeout=_GREETING_SECONDS) as response:
-            status, opening = response.status, response.read(len(HIC_MAGIC))
-    except (ValueError, http.client.InvalidURL):
-        raise InputError(f"{label}: is not a plain URL. Remove any spaces, user name or password.") from None
-    except (OSError, http.client.HTTPException) as error:
-        raise InputError(f"{label}: cannot be reached ({error}). Check the address.") from None
-    if opening != HIC_MAGIC:
-        raise InputError(f"{label}: is not a .hic file, the only format that is read at a URL. Download it.")
-    if status != http.HTTPStatus.PARTIAL_CONTENT:
-        raise InputError(f"{label}: the server does not answer range requests. Download the file.")
+@contextmanager
+def _relay(fetch: Callable[[int, int], bytes], size: int) -> Iterator[str]:
+    """A private loopback address at which hic-straw gets only checked bytes.
+
+    Left to itself it takes an error page or a corrupt block for data, and returns fewer contacts.
+    """
+    secret, faults = f"/{secrets.token_hex()}", []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            if not secrets.compare_digest(self.path.encode(), secret.encode()):
+                return self.send_error(HTTPStatus.NOT_FOUND)
+            try:
+                first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+                body = fetch(first, last - first + 1)
+            except InputError as fault:
+                return faults.append(fault)  # the closed connection ends the reader
+            self.send_response(HTTPStatus.PARTIAL_CONTENT)
+            self.send_header("Content-Range", f"bytes {first}-{first + len(body) - 1}/{size}")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+            return None
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}{secret}"
+        finally:
+            server.shutdown()
+            if faults:
+                raise faults[0] from None

@@ -36,7 +36,6 @@ class MatrixFile(ABC):
 
 def usable_weights(vectors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     cleaned = {
-        chrom: np.where(np.isfinite(weights) & (weights > 0), weights, np.nan)
-        for chrom, weights in vectors.items()
+        chrom: np.where(np.isfinite(weights) & (weights > 0), weights, np.nan) for chrom, weights in vectors.items()
     }
     return {chrom: weights for chrom, weights in cleaned.items() if not np.isnan(weights).all()}

@@ -42,9 +42,7 @@ def arrowhead(matrix: sparse.csr_array, resolution: int) -> pd.DataFrame:
     calls.sort(key=lambda call: -sum(call.statistics[1:3]))
     bounds = np.array([call[:2] for call in calls], np.int64).reshape(-1, 2) * resolution
     values = np.array([call.statistics for call in calls]).reshape(-1, len(STATISTICS))
-    return pd.DataFrame(
-        {"start": bounds[:, 0], "end": bounds[:, 1]} | dict(zip(STATISTICS, values.T, strict=True))
-    )
+    return pd.DataFrame({"start": bounds[:, 0], "end": bounds[:, 1]} | dict(zip(STATISTICS, values.T, strict=True)))
 
 
 def _windows(matrix: sparse.csr_array) -> Iterator[tuple[int, sparse.csr_array]]:

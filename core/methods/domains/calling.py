@@ -56,22 +56,16 @@ def call_domains(
     if any(size <= 0 for size in resolutions):
         raise InputError("A resolution is a positive number of base pairs, such as 10000.")
     if (form := format_of(map)) == "loops":
-        raise InputError(
-            f"{map}: is a list of loops or domains. Give a .hic, .cool or .mcool file, or a dump."
-        )
+        raise InputError(f"{map}: is a list of loops or domains. Give a .hic, .cool or .mcool file, or a dump.")
     file = open_matrix(map, form, chrom, normalization)
     names = in_natural_order(file.lengths)
     chosen = [Chromosomes(names).match(chrom)] if chrom else names
     if not any(chosen):
-        raise InputError(
-            f"{file.label}: has no contacts on {chrom or 'any chromosome'}. It holds {listed(names, 30)}."
-        )
+        raise InputError(f"{file.label}: has no contacts on {chrom or 'any chromosome'}. It holds {listed(names, 30)}.")
     settings = ContactSettings.model_construct(
         name=Path(file.label).name, resolution=min(resolutions, default=None), normalization=normalization
     )
     contact_map = matrix_map(settings, file, {name: name for name in chosen if name}, {}, ledger)
     if unweighted := [name for name in chosen if name and not contact_map.covers(name)]:
-        ledger.notice(
-            f"Left out, since they have no {contact_map.normalization} weights: {listed(unweighted)}."
-        )
+        ledger.notice(f"Left out, since they have no {contact_map.normalization} weights: {listed(unweighted)}.")
     return domains_of(contact_map, usable_resolutions(contact_map, resolutions, ledger), workers)

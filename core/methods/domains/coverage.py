@@ -54,12 +54,9 @@ def domain_coverage(
         union = _union(members, lengths)
         genome = (union["end"] - union["start"]).sum() / (sum(lengths.values()) or np.nan)
         shares = [
-            np.nan if table is None or table.empty else intervals.overlaps_any(table, union).mean()
-            for table in targets
+            np.nan if table is None or table.empty else intervals.overlaps_any(table, union).mean() for table in targets
         ]
-        rows.append(
-            (source, label, len(union if label == MERGED else _on(members, lengths)), genome, *shares)
-        )
+        rows.append((source, label, len(union if label == MERGED else _on(members, lengths)), genome, *shares))
     return pd.DataFrame(rows, columns=["source", "label", "domains", "genome", "genes", "elements"])
 
 

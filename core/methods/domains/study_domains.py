@@ -72,8 +72,7 @@ def _from_maps(
         else:
             ledger.notice(f"The map {other.name} has none of the resolutions at which domains are called.")
     calls = pd.concat(
-        domains_of(found, sizes, workers).assign(source=found.name, used=found is used)
-        for found, sizes in plan.items()
+        domains_of(found, sizes, workers).assign(source=found.name, used=found is used) for found, sizes in plan.items()
     )
     return calls, [(found.name, size) for found, sizes in plan.items() for size in sizes]
 

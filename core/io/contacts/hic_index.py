@@ -1,0 +1,107 @@
+"""A .hic file's tables of contents (versions 7 to 9), which hic-straw cannot list."""
+
+import io
+import struct
+from typing import IO, Any
+
+import numpy as np
+
+_LONGEST_TEXT = 2**24
+
+
+class Fields:
+    """The format's little-endian fields. Damage shows as `ValueError`."""
+
+    def __init__(self, stream: IO[bytes], version: int = 0) -> None:
+        self.stream = stream
+        self.size, self.real = ("q", "f") if version > 8 else ("i", "d")
+
+    def take(self, layout: str) -> tuple[Any, ...]:
+        try:
+            return struct.unpack(f"<{layout}", self.stream.read(struct.calcsize(f"<{layout}")))
+        except struct.error:
+            raise ValueError("it ends early") from None
+
+    def count(self, layout: str = "i") -> int:
+        (value,) = self.take(layout)
+        if value < 0:
+            raise ValueError("its index holds a negative size")
+        return value
+
+    def text(self) -> str:
+        letters = bytearray()
+        while (letter := self.stream.read(1)) != b"\0":
+            if not letter or len(letters) > _LONGEST_TEXT:
+                raise ValueError("it ends early")
+            letters += letter
+        return letters.decode(errors="replace")
+
+    def skip(self, count: int, layout: str) -> None:
+        self.stream.seek(count * struct.calcsize(f"<{layout}"), io.SEEK_CUR)
+
+
+class HicIndex:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.version, self.master = Fields(stream).take("4xiq")
+        if not 7 <= self.version <= 9 or self.master <= 0:
+            raise ValueError("it is not of .hic version 7, 8 or 9")
+        fields = Fields(stream, self.version)
+        fields.text()  # the genome's name
+        weight_index = fields.take("qq")[0] if self.version > 8 else 0
+        for _ in range(2 * fields.count()):  # attributes
+            fields.text()
+        chromosomes = [(fields.text(), fields.count(fields.size)) for _ in range(fields.count())]
+        self.resolutions = sorted(fields.count() for _ in range(fields.count()))
+        stream.seek(self.master)
+        fields.take(fields.size)
+        places = {fields.text(): fields.take("qi")[0] for _ in range(fields.count())}
+        self.master_end = stream.tell()
+        self._names = {number: name for number, (name, _) in enumerate(chromosomes) if name.lower() != "all"}
+        self._matrices = {name: places[key] for n, name in self._names.items() if (key := f"{n}_{n}") in places}
+        self.lengths = {name: length for name, length in chromosomes if name in self._matrices}
+        self.weight_places = self._weight_places(fields, weight_index)
+
+    def _weight_places(self, fields: Fields, start: int) -> dict[tuple[int, str, str], int]:
+        """Where the weights of each resolution, normalisation and chromosome lie."""
+        if start > 0:
+            fields.stream.seek(start)
+        for texts in () if start > 0 else (1, 2):  # expected values come first, raw and then normalised
+            if texts == 2 and _at_end(fields.stream):
+                return {}
+            for _ in range(fields.count()):
+                for _ in range(texts):
+                    fields.text()
+                fields.take("i")
+                fields.skip(fields.count(fields.size), fields.real)
+                fields.skip(fields.count(), f"i{fields.real}")
+        places = {}
+        for _ in range(0 if _at_end(fields.stream) else fields.count()):
+            name, number, unit = fields.text(), fields.count(), fields.text()
+            resolution, place, _ = fields.take(f"iq{fields.size}")
+            if unit == "BP" and number in self._names:
+                places[resolution, name, self._names[number]] = place
+        return places
+
+    def weights(self, stream: IO[bytes], resolution: int, name: str, chrom: str) -> np.ndarray:
+        fields = Fields(stream, self.version)
+        stream.seek(self.weight_places[resolution, name, chrom])
+        count = min(fields.count(fields.size), self.lengths[chrom] // resolution + 1)
+        return np.array(fields.take(f"{count}{fields.real}"))
+
+    def block_places(self, stream: IO[bytes], chrom: str, resolution: int) -> set[int]:
+        """Where a matrix's compressed blocks begin."""
+        fields = Fields(stream)
+        stream.seek(self._matrices[chrom])
+        for _ in range(fields.count("8xi")):
+            unit, size, blocks = fields.text(), fields.count("20xi"), fields.count("8xi")
+            if (unit, size) == ("BP", resolution):
+                return {fields.count("4xq4x") for _ in range(blocks)}
+            fields.skip(blocks, "iqi")
+        raise ValueError(f"{chrom} has no matrix at {resolution} bp")
+
+
+def _at_end(stream: IO[bytes]) -> bool:
+    if not stream.read(1):
+        return True
+    stream.seek(-1, io.SEEK_CUR)
+    return False
