@@ -130,9 +130,9 @@ def _normalization(file: MatrixFile, asked: str | None, resolution: int, chroms:
     if file.applied:
         unnamed = file.applied == AS_GIVEN and wanted not in ("BALANCED", "BALANCE")
         if wanted not in (None, AS_GIVEN, file.applied) and not unnamed:
-            held = "" if file.applied == AS_GIVEN else f" by {file.applied}"
+            how = "" if file.applied == AS_GIVEN else f" by {file.applied}"
             raise InputError(
-                f"{file.label}: its values are already normalised{held}, so {asked} cannot be applied. "
+                f"{file.label}: its values are already normalised{how}, so {asked} cannot be applied. "
                 "Leave the normalisation out, or give raw counts."
             )
         return file.applied, set()

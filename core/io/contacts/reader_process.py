@@ -130,7 +130,7 @@ def serve() -> None:
     """Answers pickled questions until the parent closes the pipe."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # the libraries print
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         seconds, *question = pickle.load(sys.stdin.buffer)
         # This watchdog needs neither the GIL nor a living parent.
         faulthandler.dump_traceback_later(seconds, exit=True, file=sys.stdout)

@@ -16,7 +16,7 @@ def _sources(domains: Domains) -> dict[str, list[int]]:
     called = domains.calls[["source", "resolution"]].drop_duplicates().itertuples(index=False)
     sources: dict[str, set[int]] = {}
     for source, resolution in [*domains.sources, *called]:
-        sources.setdefault(source, set()).update([] if pd.isna(resolution) else [int(resolution)])
+        sources.setdefault(source, set()).update([] if resolution is None or pd.isna(resolution) else [int(resolution)])
     return {source: sorted(sizes) for source, sizes in sources.items()}
 
 
