@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -37,6 +39,12 @@ def timed(label: str, *command: object) -> float:
     )
     print(f"{label:52}{seconds:7.1f} CPU s{time.perf_counter() - started:7.1f} s{megabytes:7.0f} MB", flush=True)
     return seconds
+
+
+def apart(task: Callable[[Path], None], folder: Path) -> None:
+    """In another process, since a child's peak memory counts what its parent held."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(task, folder).result()
 
 
 def run(label: str, folder: Path, study: str) -> float:
@@ -73,7 +81,7 @@ def simulate(folder: Path) -> None:
 
 
 def simulated_genome(folder: Path, stare: str | None) -> None:
-    simulate(folder)
+    apart(simulate, folder)
     cell = "genes = 'genes.gtf'\nsimulated = true\n[[cells]]\nname = 'cell'\n"
     reads = "peaks = 'peaks.narrowPeak'\naccessibility = 'reads.tagAlign'"
     run(f"ABC from {READS:,} simulated reads", folder, f"methods = ['abc']\n{cell}{reads}")
@@ -88,7 +96,7 @@ def simulated_genome(folder: Path, stare: str | None) -> None:
         print(f"cislink is {theirs / ours:.1f} times as fast. Links: {links[0]:,} and {links[1]:,}.")
 
 
-def real_studies(folder: Path) -> None:
+def inference_alone(folder: Path) -> None:
     infer, spent = ivea.infer, []
 
     def timed_inference(*arguments: object, **options: object) -> object:
@@ -99,7 +107,11 @@ def real_studies(folder: Path) -> None:
 
     with mock.patch.object(ivea, "infer", timed_inference):
         cislink.run(DATA / "ivea-chr22/study.toml", folder / "example", jobs=1)
-    print(f"{'IVEA, inference alone, chr22 example':52}{sum(spent):7.2f} CPU s")
+    print(f"{'IVEA, inference alone, chr22 example':52}{sum(spent):7.2f} CPU s", flush=True)
+
+
+def real_studies(folder: Path) -> None:
+    apart(inference_alone, folder)
     cell = f"""genes = '{DATA}/hg19/RefSeq.Fulco2019.bed'
         [[cells]]
         name = 'K562'

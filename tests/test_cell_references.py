@@ -168,10 +168,8 @@ def test_stare_scores(data, tmp_path, name, genes, elements):
     assert len(files) >= 4
     for file in files:
         run, expected = study.method(ours[file.name.split(".")[1]]), table(file)
-        if "subset" in file.name:
-            found = run.link_table(pairs_of(run, expected["Gene Name"]))
-        else:
-            found = study.links(run.name)
+        is_subset = "subset" in file.name
+        found = run.link_table(pairs_of(run, expected["Gene Name"])) if is_subset else study.links(run.name)
         both = matched(found, expected.rename(columns={"Ensembl ID": "gene_id"}), ["start", "end", "gene_id"])
         assert len(found) == len(expected), file.name
         np.testing.assert_allclose(both["score"], both["ABC-Score"], rtol=1e-4, err_msg=file.name)

@@ -27,7 +27,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         with path.open("rb") as file:
             yield pybigtools.open(file)
-    except (OSError, ValueError, pybigtools.BBIReadError) as error:
+    except Exception as error:  # the library raises a bare Exception for a cut-off file
         raise InputError(f"{path}: is not a whole bigWig file ({error}). Copy or download it again.") from error
 
 
