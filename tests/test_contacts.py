@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -272,16 +273,17 @@ def test_contacts_equal_the_breast_reference(data):
 def test_one_map_in_three_formats_gives_the_same_links(data, tmp_path):
     hic = hictkpy.File(data / "hg38/K562.chr22.hic", BIN)
     cool = write_binary(tmp_path / "map.cool", hic.chromosomes(), hic.fetch().to_df(), 0.01 / hic.weights("KR"))
-    study = (data / "breast/capp.toml").read_text().partition("[[contacts]]")[0]
-    study = study.replace('"../', f'"{data.as_posix()}/').replace('= "atac', f'= "{data.as_posix()}/breast/atac')
-    study = study.replace('= "rna', f'= "{data.as_posix()}/breast/rna')
+    for name in "atac_log2.tsv.gz", "rna_log2.tsv.gz":
+        shutil.copy(data / "breast" / name, tmp_path)
+    (tmp_path / "domains.bed").write_text("chr22\t36000000\t37000000\nchr22\t37500000\t39000000\n")
+    study = (data / "breast/capp.toml").read_text().partition("[domains]")[0].replace("..", data.as_posix())
+    study += "[domains]\nfiles = ['domains.bed']\n"
     links = []
     for path, name in (hic.path(), "KR"), (cool, "weight"), (data / "hg38/K562.chr22.RAWobserved.gz", "balanced"):
         toml = tmp_path / f"{name}.toml"
         toml.write_text(f"{study}[[contacts]]\nname = 'K562'\nfile = '{path}'\nnormalization = '{name}'\n")
-        found = cislink.run(toml, tmp_path / name).links()
-        links.append(found[found["chrom"] == "chr22"].reset_index(drop=True))
-    assert 50 < len(links[0]) < 176
+        links.append(cislink.run(toml, tmp_path / name).links())
+    assert len(links[0]) >= 5 and (links[0]["contact"] >= 20).all()
     pd.testing.assert_frame_equal(links[0], links[1], rtol=1e-4)
     pd.testing.assert_frame_equal(links[0], links[2], rtol=1e-2)
 
