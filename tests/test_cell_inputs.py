@@ -112,7 +112,7 @@ def test_a_track_is_missing_where_it_has_no_chromosome_and_refused_if_negative(t
         "chrom,start,end,other,K562\r\nchr1,10,20,1,5\r\nchr1,30,40,1,7\r\n",
         "region\treads\nchr1:10-20\t5\nchr1:30-40\t7\n",
         "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ta.bam\n"
-        "1\tchr1\t10\t20\t+\t11\t5\n2\tchr1\t30\t40\t+\t11\t7\n",
+        "1\tchr1\t11\t20\t+\t10\t5\n2\tchr1\t31\t40\t+\t10\t7\n",
     ],
 )
 def test_tables_of_counts(tmp_path, text):

@@ -204,7 +204,8 @@ def ivea_tables(context: Context, options: IveaOptions) -> list[CellTables]:
     """The cell types that have what IVEA needs. The others are counted."""
     study_options(context, options)
     cells, bursts = context.settings.cells, _burst_sizes(context, options)
-    usable, partial = [], []
+    usable: list[Cell] = []
+    partial: list[Cell] = []
     for cell in (engine.read_cell(context, settings) for settings in cells if settings.expression):
         assert cell.expression is not None
         (usable if cell.expression.notna().any().all() else partial).append(cell)
