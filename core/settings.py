@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from cislink.core.errors import InputError, listed, suggestion
+from cislink.core.pooling import Pooling
 
 SAMPLE_FIELD = "{sample}"
 
@@ -101,6 +102,11 @@ class PanelSettings(Settings):
         if self.accessibility_scale and not self.accessibility:
             raise ValueError("nothing reads 'accessibility_scale' without an 'accessibility' matrix")
         return self
+
+
+class SingleCellSettings(Settings, Pooling):
+    files: Annotated[InputFiles, Field(min_length=1)]
+    labels: InputFile | None = None
 
 
 class DomainSettings(Settings):
@@ -238,6 +244,7 @@ class StudySettings(Settings):
     samples: InputFile | None = None
     methods: list[str] | None = None
     panel: PanelSettings | None = None
+    single_cell: SingleCellSettings | None = None
     domains: DomainSettings = DomainSettings()
     contacts: list[ContactSettings] = []
     cells: list[CellSettings] = []

@@ -13,8 +13,9 @@ from cislink.core.errors import InputError
 from cislink.core.inputs import scales
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.regions import note_unmatched, require_same_build, require_shared_chromosome
+from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
 from cislink.core.intervals import COORDINATES, IntervalIndex
-from cislink.core.io.matrices import read_region_matrix
+from cislink.core.io.matrices import Matrix
 from cislink.core.io.regions import read_peaks
 from cislink.core.ledger import Ledger
 from cislink.core.workers import Workers
@@ -130,18 +131,20 @@ def from_peaks(
 
 def from_matrix(
     path: Path,
+    matrix: Matrix,
     scale: str,
     genes: Genes,
     given: pd.DataFrame | None,
     blocklist: pd.DataFrame | None,
     ledger: Ledger,
 ) -> Accessibility:
-    matrix = read_region_matrix(path)
     rows = genes.chromosomes.respell(matrix.rows)
     require_shared_chromosome(path, intervals.chromosomes_of(rows), genes.chromosomes)
     note_unmatched(path.name, intervals.chromosomes_of(rows), genes.chromosomes, ledger)
     require_same_build(path, rows, genes.table)
     values = scales.linear(matrix.values, scale, path, "accessibility_scale")[:, np.argsort(matrix.samples)]
+    if scale == "counts":
+        note_shallow(pd.Series(matrix.values.sum(axis=0), matrix.samples), "reads in elements", SHALLOW_READS, ledger)
     elements = _usable(rows if given is None else given, blocklist, ledger)
     if rows.duplicated().any():
         highest = pd.DataFrame(values).groupby([rows[column] for column in COORDINATES], observed=True).max()

@@ -9,14 +9,14 @@ import pandas as pd
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs import scales
 from cislink.core.inputs.genes import looks_like_date, match_genes
-from cislink.core.io.expression import read_quantification
-from cislink.core.io.matrices import read_gene_matrix
+from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
+from cislink.core.io.expression import SUMMARY_ROW, read_quantification
+from cislink.core.io.matrices import Matrix
 from cislink.core.ledger import Ledger
 from cislink.core.workers import Workers
 
-# The counters' own summary rows, which would distort counts per million.
-_SUMMARY_ROW = r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
 _LOW_MATCH_RATE = 0.5
+_TRANSCRIPT_ID = r"ENS[A-Z]*T\d|[NX][MR]_\d"
 
 
 def _matches(genes: pd.DataFrame, names: pd.Series) -> int:
@@ -30,8 +30,12 @@ def _best_names(genes: pd.DataFrame, candidates: pd.DataFrame) -> pd.Series:
     return candidates[max(good, key=lambda column: candidates[column].nunique())]
 
 
+def _of_genes(counts: pd.DataFrame) -> pd.DataFrame:
+    return counts[~counts.index.str.fullmatch(SUMMARY_ROW)]
+
+
 def _per_million(counts: pd.DataFrame, source: object) -> pd.DataFrame:
-    counts = counts[~counts.index.str.fullmatch(_SUMMARY_ROW)]
+    counts = _of_genes(counts)
     if (empty := counts.sum() == 0).any():
         raise InputError(f"{source}: sample {listed(counts.columns[empty])} has no reads. Remove it.")
     return counts / counts.sum() * 1e6
@@ -42,9 +46,11 @@ def _on_genes(levels: pd.DataFrame, rows: int, genes: pd.DataFrame, source: obje
     names = levels.index.to_series(index=range(len(levels)))
     found = match_genes(genes, names)
     if (found < 0).all():
+        cure = "Use an annotation with the same kind of gene names."
+        if names.str.match(_TRANSCRIPT_ID).mean() > 0.5:
+            cure = "These are transcripts: sum them by gene first, with tximport or salmon's --geneMap."
         raise InputError(
-            f"{source}: none of its genes ({listed(names, 3)}) is in the annotation ({listed(genes['gene'], 3)}). "
-            "Use an annotation with the same kind of gene names."
+            f"{source}: none of its genes ({listed(names, 3)}) is in the annotation ({listed(genes['gene'], 3)}). {cure}"
         )
     unmatched = names.drop(np.unique(found[found >= 0]))
     dates = unmatched.map(looks_like_date).astype(bool)
@@ -63,15 +69,14 @@ def _on_genes(levels: pd.DataFrame, rows: int, genes: pd.DataFrame, source: obje
     return levels.reset_index(drop=True).reindex(found).reset_index(drop=True)
 
 
-def from_matrix(path: Path, scale: str | None, genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    if scale is None:
-        raise InputError(f'{path}: say what it holds, with expression_scale = "counts", "tpm" or "log2" in [panel].')
-    matrix = read_gene_matrix(path)
+def from_matrix(path: Path, matrix: Matrix, scale: str, genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     names = _best_names(genes, matrix.rows)
     if _matches(genes, pd.Series(matrix.samples)) > max(_matches(genes, names), len(matrix.samples) // 10):
         raise InputError(f"{path}: is transposed: genes must be rows, and samples columns.")
     values = scales.linear(matrix.values, scale, path, "expression_scale")
     levels = pd.DataFrame(values, columns=matrix.samples).groupby(names).sum()
+    if scale == "counts":
+        note_shallow(_of_genes(levels).sum(), "RNA reads", SHALLOW_READS, ledger)
     return _on_genes(_per_million(levels, path) if scale == "counts" else levels, len(names), genes, path, ledger)
 
 

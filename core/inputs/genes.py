@@ -14,7 +14,7 @@ from cislink.core.ledger import Ledger
 from cislink.core.schema import ELEMENT_CLASSES
 
 PROMOTER_REACH = 500
-_ENSEMBL_VERSION = r"^(ENS[A-Z]*G\d+)\.\d+(?:_\d+)?(_PAR_Y)?$"
+_ENSEMBL_VERSION = r"^(ENS[A-Z]*G\d+)(?:\.\d+(?:_\d+)?)?(_PAR_Y)?(?:[_|].+)?$"
 _EXCEL_DATE = re.compile(r"(\d{1,2})-(Mar|Sep|Oct|Dec|Feb|Nov|Apr)|\d{4}-(03|09|10|12)-(\d\d)(?: 00:00:00)?", re.I)
 
 
@@ -40,7 +40,7 @@ def load_genes(path: Path, ledger: Ledger) -> Genes:
 
 
 def without_version(names: pd.Series) -> pd.Series:
-    """Strips versions from Ensembl ids only: `RP11-34P13.7` is a name of its own."""
+    """Strips versions and appended symbols from Ensembl ids only: `RP11-34P13.7` is a name of its own."""
     return names.str.replace(_ENSEMBL_VERSION, r"\1\2", regex=True)
 
 
@@ -51,11 +51,14 @@ def match_genes(genes: pd.DataFrame, names: pd.Series) -> np.ndarray:
     """
     names = names.reset_index(drop=True)
     found = np.full(len(genes), -1)
+    plain = without_version(names)
+    # A name that is one gene's exact symbol is no other's: the fly has both `dl` and `Dl`.
+    unclaimed = plain[pd.Index(genes["gene"].unique()).get_indexer(names) < 0]
     for ours, theirs in (
         (genes["gene_id"], names),
-        (without_version(genes["gene_id"]), without_version(names)),
+        (without_version(genes["gene_id"]), plain),
         (genes["gene"], names),
-        (without_version(genes["gene"]).str.upper(), without_version(names).str.upper()),
+        (without_version(genes["gene"]).str.upper(), unclaimed.str.upper()),
     ):
         distinct = theirs[~theirs.duplicated(keep=False)]
         hits = np.append(distinct.index, -1)[pd.Index(distinct).get_indexer(ours)]

@@ -9,8 +9,12 @@ from scipy import sparse
 
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs import accessibility, expression
+from cislink.core.inputs.accessibility import Accessibility
 from cislink.core.inputs.genes import Genes, classify_elements
+from cislink.core.inputs.pseudobulk import Pseudobulks
+from cislink.core.inputs.sample_checks import note_odd_samples
 from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names
+from cislink.core.io.matrices import read_gene_matrix, read_region_matrix
 from cislink.core.io.sample_sheet import SampleSheet
 from cislink.core.ledger import Ledger
 from cislink.core.settings import PanelSettings
@@ -41,7 +45,9 @@ def _expression(
     if source and not is_pattern(source):
         if sheet and in_sheet:
             raise InputError(f"{sheet.path}: names expression files, but [panel] has a matrix. Keep one of them.")
-        levels = expression.from_matrix(source, scale, genes.table, ledger)
+        if scale is None:
+            raise InputError(f'{source}: say what it holds: expression_scale = "counts", "tpm" or "log2" in [panel].')
+        levels = expression.from_matrix(source, read_gene_matrix(source), scale, genes.table, ledger)
     elif files := _sample_files(source, in_sheet):
         levels = expression.from_files(files, scale, genes.table, workers, ledger)
     else:
@@ -52,15 +58,43 @@ def _expression(
     return levels.T.groupby(lambda column: sample_of.get(column, column)).mean().T
 
 
-def _describe(names: list[str], sheet: SampleSheet | None, ledger: Ledger) -> pd.DataFrame:
-    samples = pd.DataFrame({"sample": names, "group": ""})
+def _describe(samples: pd.DataFrame, sheet: SampleSheet | None, ledger: Ledger) -> pd.DataFrame:
+    """The samples with the sheet's columns. The sheet has the last word."""
     if sheet is None:
         return samples
+    names = samples["sample"]
     rows = pair_names(names, sheet.samples["sample"])
     if absent := [name for name in names if name not in rows]:
-        ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so they have no group.")
-    described = sheet.samples.set_index("sample").reindex([rows.get(name) for name in names])
-    return described.reset_index(drop=True).fillna({"group": ""}).assign(sample=samples["sample"])
+        ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so it gives them no group.")
+    described = sheet.samples.set_index("sample").reindex([rows.get(name) for name in names]).reset_index(drop=True)
+    known = {
+        name: described[name].fillna(samples[name].astype("str")) if name in described else samples[name]
+        for name in samples
+    }
+    return described.assign(**known)
+
+
+def _paired(
+    scored: Accessibility,
+    levels: pd.DataFrame,
+    samples: pd.DataFrame,
+    matrix: Path | None,
+    genes: Genes,
+    ledger: Ledger,
+) -> Panel:
+    columns = pair_names(scored.samples, levels.columns)
+    if respelled := [f"{ours} with {theirs}" for ours, theirs in sorted(columns.items()) if ours != theirs]:
+        ledger.notice(f"Samples paired by similar names: {listed(respelled)}.")
+    samples = samples.assign(tested=samples["sample"].isin(list(columns)))
+    unpaired = {
+        "no expression, so states and an active network only": list(samples["sample"][~samples["tested"]]),
+        "no accessibility": sorted(set(levels.columns) - set(columns.values())),
+    }
+    ledger.count("Samples", len(samples) + len(unpaired["no accessibility"]), unpaired)
+    logs = np.log1p(levels[[columns[name] for name in scored.samples if name in columns]].to_numpy(float))
+    note_odd_samples(scored.elements, samples, scored.scores, genes.table, logs, ledger)
+    elements = scored.elements.assign(element_class=classify_elements(scored.elements, genes.table))
+    return Panel(elements, samples, scored.scores, logs, matrix)
 
 
 def load_panel(
@@ -73,35 +107,32 @@ def load_panel(
     ledger: Ledger,
 ) -> Panel:
     levels = _expression(settings, sheet, genes, workers, ledger)
-    if settings.accessibility and settings.accessibility_scale:
+    if (path := settings.accessibility) and (scale := settings.accessibility_scale):
         if sheet and sheet.peaks:
             raise InputError(f"{sheet.path}: names peak files, but [panel] has a matrix. Keep one of them.")
-        scored = accessibility.from_matrix(
-            settings.accessibility, settings.accessibility_scale, genes, elements, blocklist, ledger
-        )
+        scored = accessibility.from_matrix(path, read_region_matrix(path), scale, genes, elements, blocklist, ledger)
     elif files := _sample_files(settings.peaks, sheet.peaks if sheet else {}):
         scored = accessibility.from_peaks(files, genes, elements, blocklist, workers, ledger)
     else:
         raise InputError("[panel] needs 'peaks' or 'accessibility', or a sample sheet with a 'peaks' column.")
-
-    columns = pair_names(scored.samples, levels.columns)
-    if len(levels.columns) and not columns:
+    if len(levels.columns) and not pair_names(scored.samples, levels.columns):
         raise InputError(
             f"{settings.expression or 'The sample sheet'}: none of its samples ({listed(levels.columns, 4)}) "
             f"has accessibility ({listed(scored.samples, 4)}). Samples are paired by name."
         )
-    samples = _describe(scored.samples, sheet, ledger)
-    samples["tested"] = samples["sample"].isin(list(columns))
-    unpaired = {
-        "no expression, so states and an active network only": list(samples["sample"][~samples["tested"]]),
-        "no accessibility": sorted(set(levels.columns) - set(columns.values())),
-    }
-    ledger.count("Samples", len(samples) + len(unpaired["no accessibility"]), unpaired)
-    tested = levels[[columns[name] for name in scored.samples if name in columns]]
-    return Panel(
-        scored.elements.assign(element_class=classify_elements(scored.elements, genes.table)),
-        samples,
-        scored.scores,
-        np.log1p(tested.to_numpy(float)),
-        settings.accessibility,
-    )
+    samples = _describe(pd.DataFrame({"sample": scored.samples, "group": ""}), sheet, ledger)
+    return _paired(scored, levels, samples, settings.accessibility, genes, ledger)
+
+
+def pseudobulk_panel(
+    pooled: Pseudobulks,
+    sheet: SampleSheet | None,
+    genes: Genes,
+    elements: pd.DataFrame | None,
+    blocklist: pd.DataFrame | None,
+    ledger: Ledger,
+) -> Panel:
+    """The panel that the pseudobulks would give as two matrices of counts."""
+    levels = expression.from_matrix(*pooled.expression, "counts", genes.table, ledger)
+    scored = accessibility.from_matrix(*pooled.accessibility, "counts", genes, elements, blocklist, ledger)
+    return _paired(scored, levels, _describe(pooled.samples, sheet, ledger), None, genes, ledger)

@@ -2,12 +2,15 @@
 
 import glob
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from cislink.core.errors import InputError
 from cislink.core.settings import SAMPLE_FIELD
+
+_BAM_FILE = re.compile(r"^(?:.*/)?(.+?)(?:[._](?:sorted|markdup|dedup)|[._]?Aligned\.\w+\.out)*\.bam$")
 
 
 def is_pattern(path: Path) -> bool:
@@ -25,10 +28,20 @@ def files_by_sample(pattern: Path) -> dict[str, list[Path]]:
     return found
 
 
+def _bare(name: str) -> str:
+    """Without the X that R puts before a digit, and the path by which featureCounts names a column."""
+    name = _BAM_FILE.sub(r"\1", unicodedata.normalize("NFKC", name).strip())
+    return re.sub(r"^X(?=\d)", "", name)
+
+
 def _loose(name: str) -> str:
-    """What survives letter case, R's `make.names`, and featureCounts naming a column by its BAM file."""
-    name = re.sub(r"^(?:.*/)?(.+?)(?:\.sorted)?\.bam$", r"\1", name.strip())
-    return re.sub(r"[\W_]", ".", re.sub(r"^X(?=\d)", "", name)).lower()
+    """What survives letter case and R's `make.names`."""
+    return re.sub(r"[\W_]", ".", _bare(name)).lower()
+
+
+def _differ_in_sign(one: str, other: str) -> bool:
+    """CD4+ and CD4- are not one sample, though R writes both as `CD4.`."""
+    return any(set(marks) == {"+", "-"} for marks in zip(_bare(one), _bare(other), strict=False))
 
 
 def pair_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
@@ -39,4 +52,7 @@ def pair_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     right = [name for name in theirs if name not in same]
     counts = [Counter(map(_loose, names)) for names in (left, right)]
     by_key = {_loose(name): name for name in right if all(count[_loose(name)] == 1 for count in counts)}
-    return {name: name for name in same} | {name: by_key[_loose(name)] for name in left if _loose(name) in by_key}
+    alike = {name: by_key[_loose(name)] for name in left if _loose(name) in by_key}
+    return {name: name for name in same} | {
+        one: other for one, other in alike.items() if not _differ_in_sign(one, other)
+    }

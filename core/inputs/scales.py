@@ -11,6 +11,15 @@ _LARGEST_LOG_COUNT = 30
 _ROWS_TO_JUDGE = 1000
 
 
+def _has_thousands_points(values: np.ndarray) -> bool:
+    """Such counts are whole up to 999, and the larger ones read as fractions of at least 1, with three decimals."""
+    fractions = values[values % 1 != 0]
+    if len(fractions) < 5 or len(fractions) > 0.9 * np.count_nonzero(values) or fractions.min() < 1:
+        return False
+    thousandths = np.rint(fractions * 1000)
+    return np.allclose(fractions * 1000, thousandths, rtol=0, atol=1e-6) and (thousandths % 10 != 0).mean() > 0.5
+
+
 def linear(values: np.ndarray, scale: str, path: Path, key: str) -> np.ndarray:
     """`key` is the setting that declared the scale."""
     low, high = values.min(), values.max()
@@ -24,4 +33,6 @@ def linear(values: np.ndarray, scale: str, path: Path, key: str) -> np.ndarray:
     judged = scale == "counts" or (scale == "tpm" and len(values) >= _ROWS_TO_JUDGE)
     if judged and high < _LARGEST_LOG_COUNT and (values[values > 0] % 1 != 0).mean() > 0.5:
         raise InputError(f"{path}: its values are fractions of at most {high:.1f}, so not {scale}. {cure}")
+    if scale == "counts" and high < 1000 and _has_thousands_points(values):
+        raise InputError(f"{path}: its counts seem to have a point between thousands (1.038). Save them without it.")
     return values

@@ -1,11 +1,14 @@
 """Opening a user's file, whatever it is packed in."""
 
 import csv
+import importlib
 import io
+import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +19,14 @@ from cislink.core import limits
 from cislink.core.errors import InputError, listed
 
 _CHUNK_BYTES = 2**24
+_HELD_UNMEASURED = 2**28
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_CONTENT = re.compile(r"/$|^__MACOSX|\.DS_Store$")
 _PACKING = (".gz", ".bgz", ".bz2", ".xz", ".zip")
+_DAMAGE: tuple[type[Exception], ...] = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+for _inflater in ("isal.isal_zlib", "zlib_ng.zlib_ng"):  # xopen uses these where they exist, and each has its own error
+    with suppress(ImportError):
+        _DAMAGE += (importlib.import_module(_inflater).error,)
 
 
 def format_suffix(path: Path) -> str:
@@ -31,12 +41,12 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
         if path.suffix.lower() == ".xlsx":
             yield _first_sheet(path)
         elif path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive, archive.open(_only_member(path, archive)) as member:
+            with zipfile.ZipFile(path) as archive, _only_member(path, archive) as member:
                 yield member
         else:
             with path.open("rb") as packed, xopen(packed, "rb", threads=0) as stream:
                 yield stream
-    except (EOFError, zlib.error, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: is cut off or damaged ({error}). Copy or download it again.") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from error
@@ -51,32 +61,60 @@ def line_chunks(path: Path) -> Iterator[bytes]:
 
 def read_utf8(path: Path) -> bytes:
     """The whole unpacked file as UTF-8."""
-    chunks, size = [], 0
-    for chunk in line_chunks(path):
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > limits.UNPACKED_BYTES:
-            raise InputError(f"{path}: unpacks to more than the limit of {limits.UNPACKED_BYTES >> 30} GiB.")
-    text = charset_normalizer.from_bytes(
-        b"".join(chunks), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
-    ).best()
+    readings = charset_normalizer.from_bytes(
+        _read_within_limit(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    # Tables of numbers look like no language, so the library's ranking means nothing here: the strictest fit wins.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text)[:4096]:
         raise InputError(f"{path}: is not a text table. Save it as tab-separated text.")
     return text.output()
 
 
-def _only_member(path: Path, archive: zipfile.ZipFile) -> str:
-    members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+def _require_within_limit(path: Path, size: int) -> None:
+    if size > limits.UNPACKED_BYTES:
+        raise InputError(
+            f"{path}: unpacks to more than the limit of {limits.UNPACKED_BYTES / 2**30:g} GiB. "
+            "Check that it is the right file, or leave out rows or columns that are not needed."
+        )
+
+
+def _read_within_limit(path: Path) -> bytes:
+    """A packed file does not say its size reliably, so a large one is measured before it is held."""
+    with unpacked(path) as stream:
+        _require_within_limit(path, path.stat().st_size)
+        chunks, size = [], 0
+        while chunk := stream.read(_CHUNK_BYTES):
+            size += len(chunk)
+            _require_within_limit(path, size)
+            if size <= _HELD_UNMEASURED:
+                chunks.append(chunk)
+    if size <= _HELD_UNMEASURED:
+        return b"".join(chunks)
+    chunks.clear()
+    with unpacked(path) as stream:
+        return stream.read(size)
+
+
+def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
+    members = [name for name in archive.namelist() if not _NOT_CONTENT.search(name)]
     if len(members) != 1:
         raise InputError(f"{path}: the archive must hold one file, but holds {listed(members)}.")
-    return members[0]
+    try:
+        return archive.open(members[0])
+    except RuntimeError as error:
+        raise InputError(f"{path}: has a password or an unusual packing. Unpack it first.") from error
 
 
 def _first_sheet(path: Path) -> IO[bytes]:
     import openpyxl
 
+    with zipfile.ZipFile(path) as archive:
+        _require_within_limit(path, sum(member.file_size for member in archive.infolist()))
     text = io.StringIO()
-    book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    csv.writer(text, delimiter="\t").writerows(book.worksheets[0].iter_rows(values_only=True))
-    book.close()
+    try:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            csv.writer(text, delimiter="\t").writerows(book.worksheets[0].iter_rows(values_only=True))
+    except (LookupError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path}: is not a workbook, or is damaged. Save it as tab-separated text.") from error
     return io.BytesIO(text.getvalue().encode())

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 _DELIMITERS = "\t;, "
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?(\d(?:[\d.,]|[ '’\xa0\u202f](?=\d{3}))*|[.,]\d+)([eE][-+]?\d+)?")
 _REMARK = re.compile(r"""\s*"?(#|track[\s"]|browser\s|sep=.\s*$)""")
 MISSING = ["", ".", "NA", "NaN", "nan", "N/A", "#N/A", "null", "NULL", "None"]
 
@@ -60,6 +60,10 @@ def _names_columns(first: list[str], rows: list[list[str]]) -> bool:
     return not any(map(is_number, first)) if not above_numbers else len(worded) * 2 > len(above_numbers)
 
 
+def _has_positions(fields: list[str]) -> bool:
+    return len(fields) >= 3 and all(map(is_number, fields[1:3]))
+
+
 def find_layout(lines: list[str], header: bool | None) -> Layout | None:
     """The layout, or None where the lines hold no row. With `header` None, the lines decide."""
     numbers = [number for number, line in enumerate(lines) if not holds_no_row(line)]
@@ -69,15 +73,22 @@ def find_layout(lines: list[str], header: bool | None) -> Layout | None:
     rows = [_fields(lines[number], delimiter) for number in numbers[:40]]
     usual = min(map(_filled, rows[len(rows) // 2 :]))
 
-    def is_title(fields: list[str]) -> bool:
-        return len(fields) < width - 1 or (_filled(fields) * 2 <= usual and width > 2)
+    def is_title(fields: list[str], below: list[str]) -> bool:
+        if _has_positions(fields) and _has_positions(below):  # a row of data that lacks fields must not vanish
+            return False
+        sparse = _filled(fields) * 2 <= usual
+        if width == 2:
+            return bool(header and sparse and fields[0]) and not any(map(is_number, below))
+        return len(fields) < width - 1 or (sparse and width > 2)
 
-    while len(rows) > 1 and is_title(rows[0]):
+    while len(rows) > 1 and is_title(*rows[:2]):
         del rows[0], numbers[0]
     remarks = [_fields(line.lstrip("# "), delimiter) for line in lines[: numbers[0]] if line.startswith("#")]
     remarked = next((fields for fields in reversed(remarks) if len(fields) == width), None)
     short = len(rows[0]) == width - 1 and (header or not any(map(is_number, rows[0])))
     if short or _names_columns(rows[0], rows[1:]) and header is not False or (header and not remarked):
-        # R leaves the column of row names out of its header.
-        return Layout(delimiter, width, [""] * short + rows[0], numbers[0] + 1, rows[1:])
+        # R leaves the column of row names out of its header; a script may end only the rows with a delimiter.
+        trailing = short and not any(fields[-1] for fields in rows[1:])
+        names = [*rows[0], ""] if trailing else [""] * short + rows[0]
+        return Layout(delimiter, width, names, numbers[0] + 1, rows[1:])
     return Layout(delimiter, width, remarked, numbers[0], rows)

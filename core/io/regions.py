@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cislink.core import limits
+from cislink.core.io.files import format_suffix
 from cislink.core.io.table import Table
 
 CHROM_NAMES = ("chrom", "chr", "chromosome", "seqnames", "seqname", "chr1", "chrom1")
@@ -13,6 +15,8 @@ START_NAMES = ("start", "chromStart", "x1", "start1")
 END_NAMES = ("end", "chromEnd", "stop", "x2", "end1")
 REGION_NAME = re.compile(r"^(?P<chrom>.+)[:_\-.](?P<start>\d[\d,]*)[:_\-.](?P<end>\d[\d,]*)$")
 _SIGNAL_COLUMN, _SUMMIT_COLUMN = 6, 9
+_GAPPED_PEAK_WIDTH, _GAPPED_SIGNAL_COLUMN = 15, 12
+_TOTALS = ("total", "totals", "sum", "grand total")
 
 
 def coordinate_columns(table: Table) -> list[int] | None:
@@ -29,26 +33,47 @@ def bed_columns(table: Table) -> list[int]:
     return coordinate_columns(table) or [0, 1, 2]
 
 
+def _counts_from_one(table: Table, start: int, end: int) -> bool:
+    """featureCounts, MACS's .xls and R's GRanges include both ends, as their column of lengths shows."""
+    length = table.find("width", "length")
+    if length is None:
+        return False
+    try:
+        return all(float(row[end]) - float(row[start]) + 1 == float(row[length]) for row in table.first_rows)
+    except (ValueError, IndexError):
+        return False
+
+
 def regions_in(table: Table, columns: list[int]) -> pd.DataFrame:
     chrom, start, end = columns
-    regions = pd.DataFrame(
-        {"chrom": table.categories(chrom), "start": table.positions(start), "end": table.positions(end)}
-    )
+    starts = table.positions(start)
+    if _counts_from_one(table, start, end):
+        starts = np.maximum(starts - 1, 0)
+    regions = pd.DataFrame({"chrom": table.categories(chrom), "start": starts, "end": table.positions(end)})
     return _checked(table, regions)
 
 
+def parse_regions(names: pd.Series) -> pd.DataFrame:
+    """Regions from those names that are like `chr1:100-200`, `chr1_100_200` or `chr1-100-200`, with their index."""
+    parts = names.str.extract(REGION_NAME.pattern).dropna()
+    bounds = pd.DataFrame({name: parts[name].str.replace(",", "").astype(float) for name in ("start", "end")})
+    bounds = bounds[bounds.max(axis=1) <= limits.POSITION].astype(np.int64)
+    return bounds.assign(chrom=parts["chrom"].loc[bounds.index].astype("category"))[["chrom", "start", "end"]]
+
+
 def regions_named_in(table: Table, column: int) -> pd.DataFrame:
-    """Regions from names such as `chr1:100-200`, `chr1_100_200` and `chr1-100-200`."""
-    parts = table.text(column).str.extract(REGION_NAME.pattern)
-    if (unread := parts["chrom"].isna()).any():
-        raise table.cell_fault(int(unread.argmax()), column, "is not a region such as chr1:100-200.")
-    bounds = {name: parts[name].str.replace(",", "").astype(np.int64) for name in ("start", "end")}
-    return _checked(table, pd.DataFrame({"chrom": parts["chrom"].astype("category"), **bounds}))
+    names = table.text(column)
+    regions = parse_regions(names)
+    if len(unread := names.index.difference(regions.index)):
+        raise table.cell_fault(int(unread[0]), column, "is not a region such as chr1:100-200.")
+    return _checked(table, regions)
 
 
 def _checked(table: Table, regions: pd.DataFrame) -> pd.DataFrame:
     if (nameless := regions["chrom"] == "").any():
         raise table.fault("the chromosome is blank.", int(nameless.argmax()))
+    if len(regions) and regions["chrom"].iloc[-1].lower().rstrip(":") in _TOTALS:
+        raise table.fault("is a row of totals, not a region. Remove it.", len(regions) - 1)
     if (regions["start"] > regions["end"]).all():  # the end column stands first
         return regions.assign(start=regions["end"], end=regions["start"])
     if (empty := regions["start"] >= regions["end"]).any():
@@ -67,22 +92,39 @@ def read_bed(path: Path) -> pd.DataFrame:
     return regions_in(table, columns)
 
 
+def _peak_columns(table: Table, coordinates: list[int]) -> tuple[int | None, int | None]:
+    """The columns of the signal and of the summit's offset: by name, or else where the ENCODE formats have them."""
+    signal = table.find("signalValue", "signal", "fold_enrichment")
+    if signal is not None or coordinates != [0, 1, 2] or table.width <= _SIGNAL_COLUMN:
+        return signal, table.find("peak", "summit")
+    if table.width == _GAPPED_PEAK_WIDTH and format_suffix(table.path) != ".narrowpeak":
+        return _GAPPED_SIGNAL_COLUMN, None
+    if table.header and not all(row[5:6] in (["."], ["+"], ["-"], ["*"]) for row in table.first_rows):
+        return None, None  # some other table, whose 7th column could hold anything
+    has_summit = table.width > _SUMMIT_COLUMN and table.looks_numeric(_SUMMIT_COLUMN)
+    return _SIGNAL_COLUMN, _SUMMIT_COLUMN if has_summit else None
+
+
 def read_peaks(path: Path) -> pd.DataFrame:
     """narrowPeak or broadPeak rows, with `signal` and `summit` (the midpoint where the file has none)."""
     table = Table(path)
     columns = bed_columns(table)
-    signal = table.find("signalValue", "signal", "fold_enrichment")
-    if signal is None and table.width > _SIGNAL_COLUMN and columns == [0, 1, 2]:
-        signal = _SIGNAL_COLUMN
+    signal, summit = _peak_columns(table, columns)
+    no_signal = "has no signal column. Give narrowPeak or broadPeak files, whose 7th column is signalValue."
     if signal is None:
-        raise table.fault("has no signal column. Give narrowPeak or broadPeak files, whose 7th column is signalValue.")
-    summit = table.find("peak", "summit") if table.header else _SUMMIT_COLUMN if table.width == 10 else None
-    table.keep([*columns, signal, summit])
+        raise table.fault(no_signal)
+    absolute = table.find("abs_summit")
+    table.keep([*columns, signal, summit, absolute])
     peaks = regions_in(table, columns).assign(signal=table.numbers(signal))
+    if peaks["signal"].between(peaks["start"], peaks["end"]).all() and len(peaks) > 1:
+        raise table.fault(no_signal)  # it is plain BED's thickStart
     if (peaks["signal"] <= 0).all():
         raise table.fault("has no signal: its signalValue column is 0 or -1 throughout.")
     if (negative := peaks["signal"] < 0).any():
         raise table.cell_fault(int(negative.argmax()), signal, "is a negative signal.")
     lengths = (peaks["end"] - peaks["start"]).to_numpy()
     offsets = np.full(len(peaks), -1.0) if summit is None else table.numbers(summit, allow_missing=True, whole=True)
-    return peaks.assign(summit=peaks["start"] + np.where(offsets >= 0, offsets, lengths // 2).astype(np.int64))
+    if absolute is not None:
+        offsets = table.positions(absolute) - 1 - peaks["start"].to_numpy()
+    inside = (offsets >= 0) & (offsets <= lengths)
+    return peaks.assign(summit=peaks["start"] + np.where(inside, offsets, lengths // 2).astype(np.int64))

@@ -29,11 +29,14 @@ def read_sample_sheet(path: Path) -> SampleSheet:
 
     def files(column: int | None) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
+        owners: dict[Path, str] = {}
         for row, cell in enumerate([] if column is None else table.text(column)):
             whole = path.parent / cell
             for file in [whole] if whole.is_file() else (path.parent / part.strip() for part in cell.split(",")):
                 if cell and not file.is_file():
                     raise table.fault(f"there is no file {file}.", row)
+                if cell and (owner := owners.setdefault(file.resolve(), names[row])) != names[row]:
+                    raise table.fault(f"{file.name} is given to both '{owner}' and '{names[row]}'.", row)
                 if cell and file not in found.setdefault(names[row], []):
                     found[names[row]].append(file)
         return found
@@ -41,10 +44,14 @@ def read_sample_sheet(path: Path) -> SampleSheet:
     taken = {sample, group, peaks, expression, replicate}
     described = {name: column for column, name in enumerate(table.header or []) if name and column not in taken}
     rows = pd.DataFrame({name: table.text(column) for name, column in described.items()}, index=names.index)
-    rows = rows.assign(sample=names, group="" if group is None else table.text(group))
+    rows = rows.assign(sample=names, group="" if group is None else table.text(group).str.normalize("NFKC"))
     groups = rows[rows["group"] != ""].drop_duplicates(["sample", "group"])
     if (twice := groups["sample"].duplicated()).any():
         raise table.fault(f"sample '{groups['sample'][twice].iloc[0]}' is in two groups.", int(twice.idxmax()))
     samples = rows.mask(rows == "").groupby("sample", sort=False, as_index=False).first()
     named = [] if replicate is None or expression is not None else zip(table.text(replicate), names, strict=True)
-    return SampleSheet(path, samples, files(peaks), files(expression), {own: of for own, of in named if own})
+    pairs = {(own, of) for own, of in named if own}
+    replicates = dict(sorted(pairs))
+    if len(replicates) < len(pairs):  # the column numbers each sample's replicates, and names none
+        replicates = {}
+    return SampleSheet(path, samples, files(peaks), files(expression), replicates)

@@ -22,7 +22,7 @@ _OPENING_LINES = 400
 _FIRST_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\n|\r|\Z)")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
 
 
@@ -45,7 +45,10 @@ class Table:
         layout = find_layout([line[1].decode() for line in opening], header)
         if layout is None or not layout.rows:
             raise self.fault("has no rows of data.")
-        self.header, self.width, self.first_rows = layout.header, layout.width, layout.rows
+        if layout.header and any(layout.header[layout.width :]):
+            raise self.fault(f"its header names {len(layout.header)} columns, but its rows have {layout.width}.")
+        self.header = layout.header and layout.header[: layout.width]
+        self.width, self.first_rows = layout.width, layout.rows
         self._layout = layout
         self._body_start = opening[layout.skipped_lines].start()
         self._wanted: set[int] = set(range(self.width))
@@ -59,8 +62,8 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that the header has, whatever its case and punctuation."""
-        header = [_plain(name) for name in self.header or []]
-        return next((header.index(_plain(name)) for name in names if _plain(name) in header), None)
+        header = [plain_name(name) for name in self.header or []]
+        return next((header.index(plain_name(name)) for name in names if plain_name(name) in header), None)
 
     def require(self, *names: str) -> int:
         if (column := self.find(*names)) is None:

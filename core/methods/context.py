@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from cislink.core.errors import InputError
 from cislink.core.inputs.contacts import ContactMap, load_maps
 from cislink.core.inputs.genes import Genes, load_genes
-from cislink.core.inputs.panel import Panel, load_panel
+from cislink.core.inputs.panel import Panel, load_panel, pseudobulk_panel
+from cislink.core.inputs.pseudobulk import load_pseudobulks
 from cislink.core.inputs.regions import load_regions
 from cislink.core.io.sample_sheet import SampleSheet, read_sample_sheet
 from cislink.core.ledger import Ledger
@@ -63,16 +65,14 @@ class Context:
 
     @cached_property
     def panel(self) -> Panel:
-        assert self.settings.panel, "methods say what they lack before they run"
-        return load_panel(
-            self.settings.panel,
-            self.sample_sheet,
-            self.genes,
-            self.given_elements,
-            self.blocklist,
-            self.workers,
-            self.ledger,
-        )
+        bulk, single_cell, sheet = self.settings.panel, self.settings.single_cell, self.sample_sheet
+        common = sheet, self.genes, self.given_elements, self.blocklist
+        if single_cell is None:
+            assert bulk, "methods say what they lack before they run"
+            return load_panel(bulk, *common, self.workers, self.ledger)
+        if (bulk and bulk.model_fields_set - {"state_model"}) or (sheet and (sheet.peaks or sheet.expression)):
+            raise InputError("[single_cell] makes the panel, so [panel] and the sample sheet can name no other data.")
+        return pseudobulk_panel(load_pseudobulks(single_cell, self.workers, self.ledger), *common, self.ledger)
 
     @cached_property
     def state_model(self) -> StateModel:

@@ -1,6 +1,7 @@
 """Putting a results folder in place whole or not at all, without ever losing what was there."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from cislink.core.errors import InputError
 MANIFEST = "manifest.json"
 FORMAT = "cislink-results"
 FORMAT_VERSION = 1
+_PARTS = {"settings": dict, "chromosomes": dict, "methods": list, "files": dict}
 
 
 def manifest_in(folder: Path) -> dict[str, Any] | None:
@@ -22,17 +24,25 @@ def manifest_in(folder: Path) -> dict[str, Any] | None:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except (OSError, ValueError):
         return None
-    return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        return None
+    version = manifest.get("format_version")
+    whole = all(isinstance(manifest.get(key), kind) for key, kind in _PARTS.items())
+    return manifest if isinstance(version, int) and (whole or version > FORMAT_VERSION) else None
 
 
 def _beside(out: Path, role: str) -> Path:
     return out.with_name(f".{out.name}.{role}")
 
 
+def _is_vacant(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
 def current(folder: Path) -> Path:
     """Where a folder's results are: in it or, if a run was killed as it swapped them, beside it."""
     previous = _beside(folder.resolve(), "previous") if folder.resolve().name else folder
-    return previous if not folder.exists() and previous.exists() else folder
+    return previous if previous.exists() and _is_vacant(folder) else folder
 
 
 def _finish_swap(out: Path) -> None:
@@ -40,31 +50,55 @@ def _finish_swap(out: Path) -> None:
     previous = _beside(out, "previous")
     if not previous.exists():
         return
-    if not out.exists():
+    if _is_vacant(out):
+        with suppress(FileNotFoundError):
+            out.rmdir()
         previous.rename(out)
         return
     ours = {MANIFEST, *(manifest_in(previous) or {}).get("files", {})}
-    for entry in sorted(previous.iterdir(), key=lambda entry: entry.name == MANIFEST):
+    # The manifest goes last, since it tells ours from theirs if this is cut short.
+    for entry in sorted(previous.iterdir(), key=lambda entry: (entry.name in ours, entry.name == MANIFEST)):
         if entry.name in ours:
             entry.unlink()
-        else:
-            clashes = (out / entry.name).exists()
-            entry.rename(out / (f"earlier-{entry.name}" if clashes else entry.name))
+            continue
+        name = entry.name
+        while os.path.lexists(out / name):
+            name = f"earlier-{name}"
+        entry.rename(out / name)
     previous.rmdir()
 
 
 def _require_replaceable(out: Path) -> None:
-    if out.exists() and manifest_in(out) is None and (not out.is_dir() or any(out.iterdir())):
+    if manifest_in(out) is None and not _is_vacant(out):
         raise InputError(f"{out}: exists and is not a results folder, so it is left alone. Choose another --out.")
+    if out == Path.cwd():
+        raise InputError(f"{out}: is the working folder, and a run replaces its results folder. Run from outside it.")
+
+
+def _swap(staging: Path, out: Path) -> None:
+    _require_replaceable(out)
+    previous = _beside(out, "previous")
+    try:
+        if out.exists():
+            shutil.copymode(out, staging)  # a private folder stays private
+            out.rename(previous)
+        staging.rename(out)
+    finally:
+        try:
+            _finish_swap(out)
+        except OSError as error:
+            raise InputError(
+                f"{out}: some earlier files could not be moved ({error}), and are in {previous}."
+            ) from error
 
 
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """An empty folder to fill. It takes the place of `out` only if the block ends without an error."""
     out = out.resolve()
-    _require_replaceable(out)
-    staging, lock = _beside(out, "partial"), FileLock(_beside(out, "lock"), blocking=False)
     try:
+        _require_replaceable(out)
+        staging, lock = _beside(out, "partial"), FileLock(_beside(out, "lock"), blocking=False)
         out.parent.mkdir(parents=True, exist_ok=True)
         with lock:
             try:
@@ -72,11 +106,7 @@ def staged(out: Path) -> Iterator[Path]:
                 shutil.rmtree(staging, ignore_errors=True)
                 staging.mkdir()
                 yield staging
-                _require_replaceable(out)
-                if out.exists():
-                    out.rename(_beside(out, "previous"))
-                staging.rename(out)
-                _finish_swap(out)
+                _swap(staging, out)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
                 with suppress(OSError):

@@ -14,7 +14,7 @@ from cislink.core.errors import InputError, listed
 from cislink.core.inputs.genes import without_version
 
 _POSITION = r"(\d[\d,]{0,20}(?:\.\d+)?)\s*(mb?|kb?|bp)?"
-_REGION = re.compile(rf"(\S+?)(?:\s*:\s*|[\s_-]+){_POSITION}(?:(?:\s*(?:[-–—_:]|\.\.)\s*|\s+){_POSITION})?", re.I)
+_SPAN = re.compile(rf"(?:\s*:\s*|[\s_-]+){_POSITION}(?:(?:\s*(?:[-–—_:]|\.\.)\s*|\s+){_POSITION})?", re.I)
 _UNITS = {"m": 1e6, "k": 1e3, "b": 1}
 _LONGEST_QUERY = 200
 
@@ -64,12 +64,9 @@ class Search:
         if chrom := self._chromosomes.match(text):
             return Region(chrom, 0, limits.POSITION)
         for split in re.finditer(r"[:\s_-]", text):  # a chromosome's own name may hold these marks
-            chrom, found = (
-                self._chromosomes.match(text[: split.start()]),
-                _REGION.fullmatch("c" + text[split.start() :]),
-            )
+            chrom, found = self._chromosomes.match(text[: split.start()]), _SPAN.fullmatch(text[split.start() :])
             if chrom and found:
-                _, first, first_unit, last, last_unit = found.groups()
+                first, first_unit, last, last_unit = found.groups()
                 inherits = last is not None and "," not in first and float(first) < 1000
                 start = _bases(first, first_unit or (last_unit if inherits else None))
                 start, end = sorted((start, start + 1 if last is None else _bases(last, last_unit)))

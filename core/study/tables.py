@@ -1,5 +1,6 @@
 """The Parquet tables of a results folder."""
 
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,21 +17,15 @@ _ROWS_A_GROUP = 65_536
 
 def write_table(folder: Path, name: str, parts: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
     """Writes a table, or its parts in order, in row groups small enough to read one locus quickly."""
-    writer = None
-    for part in [parts] if isinstance(parts, pd.DataFrame) else parts:
-        table = pa.Table.from_pandas(part, preserve_index=False, nthreads=1)
-        if writer is None:
-            repeats = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-            writer = pq.ParquetWriter(
-                folder / f"{name}.parquet",
-                table.schema,
-                compression="zstd",
-                use_dictionary=repeats,
-                write_page_checksum=True,
-            )
-        writer.write_table(table, row_group_size=_ROWS_A_GROUP)
-    if writer is not None:
-        writer.close()
+    frames = [parts] if isinstance(parts, pd.DataFrame) else parts
+    tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in frames)
+    if (first := next(tables, None)) is None:
+        return
+    repeats = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    options = {"compression": "zstd", "use_dictionary": repeats, "write_page_checksum": True}
+    with pq.ParquetWriter(folder / f"{name}.parquet", first.schema, **options) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table, row_group_size=_ROWS_A_GROUP)
 
 
 class Tables:
@@ -84,7 +79,7 @@ class Tables:
             ) as file:
                 self._metadata[name] = file.metadata
                 table = file.read() if where is None else file.read_row_groups(self._groups(name, *where))
-        except (OSError, pa.ArrowException) as error:
+            rows = table.to_pandas()
+        except (OSError, ValueError, pa.ArrowException) as error:
             raise self._damaged(f"{name}.parquet") from error
-        rows = table.to_pandas()
         return rows if where is None else rows[rows[where[0]].between(*where[1:])].reset_index(drop=True)
