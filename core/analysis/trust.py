@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from cislink.core.analysis.links import Links
+from cislink.core.errors import InputError
 from cislink.core.schema import EFFECTS
+from cislink.core.study.study import Study
+
+_NULLS = ["other_chromosome", "far"]
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,34 @@ def trust_of(links: Links) -> list[Trust]:
         if cutoff.column != "contact":
             significant &= cutoff.passes(pairs, links.cutoffs.get(cutoff.key))
     found, nulls = [], run.table("nulls")
+    bands = pairs["band"].to_numpy() if "band" in pairs else np.zeros(len(pairs), np.int8)
     for code, effect in enumerate(EFFECTS):
-        chosen = significant & (pairs["effect"].cat.codes.to_numpy() == code)
-        if chosen.any():
-            p, rate = (float(pairs[column].to_numpy()[chosen].max()) for column in ("p_value", "empirical_fdr"))
-            null = nulls[nulls["effect"] == effect]
-            passing = (float(np.interp(p, null["p"], null[name])) for name in ("other_chromosome", "far"))
-            found.append(Trust(effect, int(chosen.sum()), p, rate, *passing))
+        of_effect = significant & (pairs["effect"].cat.codes.to_numpy() == code)
+        counts, weakest = np.zeros(3), 0.0
+        for band in np.flatnonzero(np.bincount(bands[of_effect])):
+            chosen = of_effect & (bands == band)
+            p, rate = (pairs[column].to_numpy()[chosen].max() for column in ("p_value", "empirical_fdr"))
+            null = nulls[(nulls["effect"] == effect) & (nulls["band"] == band)]
+            counts += [rate * chosen.sum(), *(np.interp(p, null["p"], null[name]) for name in _NULLS)]
+            weakest = max(weakest, float(p))
+        if total := int(of_effect.sum()):
+            false, *passing = counts.tolist()
+            found.append(Trust(effect, total, weakest, false / total, *passing))
     return found
+
+
+def links_at_same_error(study: Study, rate: float = 0.1) -> pd.DataFrame:
+    """For each method that measures its error rate, the pairs that it finds at this empirical FDR.
+
+    The columns are method, title, enhancer, silencer and total. No other threshold applies, so these are not
+    CAPP's links, which go by q and contact. The rate is rounded down to a multiple of 0.001.
+    """
+    if not 0.001 <= rate <= 1:
+        raise InputError(f"An error rate must lie between 0.001 and 1, and {rate:g} does not.")
+    rows = []
+    for run in map(study.method, study.methods):
+        if run.has_table("yields"):
+            yields = run.table("yields")
+            counts = yields.loc[yields["rate"] <= rate + 1e-9, EFFECTS].iloc[-1].tolist()
+            rows.append((run.name, run.title, *counts, sum(counts)))
+    return pd.DataFrame(rows, columns=["method", "title", *EFFECTS, "total"])

@@ -7,6 +7,7 @@ from cislink.core.methods.base import Method
 # Imported on first use, so that the dashboard starts without their libraries.
 _MODULES = {
     "capp": "panel.capp",
+    "calibrated": "panel.calibrated",
     "nearest": "panel.nearest",
     "ivea": "cells.ivea",
     "abc": "cells.abc",

@@ -11,9 +11,10 @@ from cislink.core import intervals
 from cislink.core.methods.base import Cutoff, Method, Prediction, Reason, Stored
 from cislink.core.methods.contact import strongest_contact
 from cislink.core.methods.context import Context
-from cislink.core.methods.panel import scope
-from cislink.core.methods.panel.capp_tests import Rates, Tests, measure_rates, scored_pairs
-from cislink.core.methods.panel.ranks import rank_rows
+from cislink.core.methods.panel import passes, scope
+from cislink.core.methods.panel.capp_tests import StateTests
+from cislink.core.methods.panel.leave_out import Calls, robustness
+from cislink.core.methods.panel.ranks import RankTests, rank_rows
 from cislink.core.settings import Settings
 
 _FDR_STEPS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25]
@@ -93,12 +94,10 @@ def _why_no_pairs(plan: _Plan, least: int) -> str:
 def predict(context: Context, options: Options) -> Prediction:
     panel, least = context.panel, options.min_samples
     plan = _plan(context, options)
-    tests = Tests(plan.states, rank_rows(np.nan_to_num(panel.expression)))
+    tests = StateTests(plan.states, rank_rows(np.nan_to_num(panel.expression)))
     blocks = scope.blocks_by_chromosome(panel.elements[plan.testable], plan.reach)
     rule = _rule(options, bool(context.maps))
-    rates, nulls = measure_rates(tests, blocks, scope.decoys_for(context, blocks), context.workers)
-    keep = partial(scored_pairs, tests, rates, max(rule[0].steps))
-    pairs = pd.concat(context.workers.map("Collecting links", keep, blocks or [[]]), ignore_index=True)
+    pairs, tables = passes.run(tests, blocks, scope.decoys_for(context, blocks), rule[0], context.workers)
     pairs["contact"] = _contacts(context, pairs)
 
     paired = scope.paired_elements(blocks, len(panel.elements))
@@ -116,20 +115,20 @@ def predict(context: Context, options: Options) -> Prediction:
         (f"Active in {least}+ and inactive in {least}+", int(plan.testable.sum())),
         ("Pairs tested", tested),
     ]
-    tables = {"reach": scope.reach_table(plan.reach), "rates": rates.as_table(), "nulls": nulls}
+    tables["reach"] = scope.reach_table(plan.reach)
     summary = {"pairs_tested": tested, "why_empty": None if tested else _why_no_pairs(plan, least)}
     return Prediction(pairs, rule, funnel=funnel, tables=tables, summary=summary)
 
 
+def _tested_states(stored: Stored, elements: np.ndarray) -> np.ndarray:
+    return stored.panel.states(elements)[:, stored.panel.samples["tested"]]
+
+
 def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
     reach, near = scope.stored_reach(stored, gene_rows)
-    states = stored.panel.states(near.index.to_numpy())[:, stored.panel.samples["tested"]]
-    tests = Tests(states, rank_rows(stored.panel.expression[reach.index]))
-    # The tests hold only these elements and genes, so blocks count rows within them.
-    local = near.reset_index(drop=True)[_is_testable(states, stored.options["min_samples"])]
-    blocks = [block for part in scope.blocks_by_chromosome(local, reach.reset_index(drop=True)) for block in part]
-    pairs = scored_pairs(tests, Rates.from_table(stored.table("rates")), 1, blocks)
-    pairs = pairs.assign(element=near.index[pairs["element"]], gene_row=reach.index[pairs["gene_row"]])
+    states = _tested_states(stored, near.index.to_numpy())
+    tests = StateTests(states, rank_rows(stored.panel.expression[reach.index]))
+    pairs = passes.rescored(stored, tests, reach, near, _is_testable(states, stored.options["min_samples"]))
     measured = stored.pairs.loc[stored.pairs["gene_row"].between(gene_rows[0], gene_rows[-1])]
     return pairs.merge(measured[["element", "gene_row", "contact"]], how="left")
 
@@ -137,11 +136,30 @@ def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
 def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
     if reason := scope.out_of_scope(stored, element, gene_row):
         return reason
-    states = stored.panel.states(np.array([element]))[0, stored.panel.samples["tested"]]
+    states = _tested_states(stored, np.array([element]))[0]
     least = stored.options["min_samples"]
     state, count = ("active", states.sum()) if states.sum() < least else ("inactive", (~states).sum())
     sentence = f"The element is {state} in only {count} of {len(states)} tested samples, and the test needs {least}."
     return Reason(f"rarely_{state}", sentence)
+
+
+def particulars(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
+    states = _tested_states(stored, pair["element"].to_numpy())[0]
+    expression = stored.panel.expression[pair["gene_row"].item()]
+
+    def retest(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        p, shift = np.ones(len(kept)), np.zeros(len(kept))
+        rows = _is_testable(states[kept], stored.options["min_samples"])
+        tested = RankTests.of(states[kept[rows]], rank_rows(expression[kept[rows]]))
+        p[rows], shift[rows] = tested.p_smaller().diagonal(), tested.shift.diagonal()
+        return p, shift
+
+    active, inactive = (np.median(np.expm1(expression[group])) for group in (states, ~states))
+    levels = (
+        f"The element is active in {states.sum()} of {len(states)} tested samples. The gene's median level is "
+        f"{active:,.2f} in those and {inactive:,.2f} in the others (p = {pair['p_value'].item():.2g})."
+    )
+    return [levels, *robustness(stored, StateTests, pair, retest, calls)]
 
 
 METHOD = Method(
@@ -155,4 +173,5 @@ METHOD = Method(
     rescore=rescore,
     passed_over=passed_over,
     check=_plan,
+    particulars=particulars,
 )

@@ -1,10 +1,14 @@
 """Error rates as step curves over the p-value, so that any pair's rate can be looked up later."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
-_CHUNK = 1_000_000
+EITHER_WAY = 0.5  # a pair's smaller p is at most this, so the null needs no weaker ones
+_CHUNK = 32_768
 
 
 @dataclass(frozen=True)
@@ -33,36 +37,113 @@ class Curve:
 NO_CURVE = Curve(np.empty(0), np.empty(0))
 
 
-def _step_up(real: np.ndarray, null: np.ndarray | None, scale: float) -> Curve:
+@dataclass(frozen=True)
+class Found:
+    """Some of one family's p-values, in any order: listed one by one, or counted on a grid that all parts share."""
+
+    tests: int  # including any that lean the other way, and so are left out
+    listed: np.ndarray
+    grid: np.ndarray
+    counts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One family's p-values, ascending."""
+
+    tests: int
+    p: np.ndarray
+    before: np.ndarray | None  # how many tests precede each place, and the end; None where each p is one test
+
+    def up_to(self, cut: float) -> "Tally":
+        return Tally(self.tests, self.p[: self._places(cut)], self.before)
+
+    def passing(self, places: np.ndarray) -> np.ndarray:
+        return places if self.before is None else self.before[places]
+
+    def at_most(self, cuts: np.ndarray) -> np.ndarray:
+        """How many p-values are at most each cut."""
+        return self.passing(self._places(cuts))
+
+    def _places(self, cuts: np.ndarray | float) -> np.ndarray:
+        return np.searchsorted(self.p, cuts * (1 + 1e-12), side="right")
+
+
+def merged(parts: list[Found]) -> Tally:
+    tests, p = sum(part.tests for part in parts), np.concatenate([np.empty(0), *(part.listed for part in parts)])
+    p.sort()
+    counts = np.sum([part.counts for part in parts], axis=0)
+    if not counts.any():
+        return Tally(tests, p, None)
+    used = np.flatnonzero(counts)
+    used = used[np.argsort(parts[0].grid[used])]
+    places = np.searchsorted(p, parts[0].grid[used])
+    weights = np.insert(np.ones(len(p), np.int32), np.r_[0, places], np.r_[0, counts[used]])
+    return Tally(tests, np.insert(p, places, parts[0].grid[used]), np.cumsum(weights, out=weights))
+
+
+def _step_up(real: Tally, expected_false: Callable[[np.ndarray], np.ndarray]) -> Curve:
     """Expected false pairs over real pairs, each at its lowest over all weaker cuts. It works from the weak end."""
-    steps, lowest = [], np.inf
-    for stop in range(len(real), 0, -_CHUNK):
+    steps, lowest = [(np.empty(0), np.empty(0))], np.inf
+    for stop in range(len(real.p), 0, -_CHUNK):
         start = max(stop - _CHUNK, 0)
-        p = real[start:stop]
-        false = p * len(real) if null is None else 1 + scale * _at_most(null, p)
-        rates = np.minimum(false / np.arange(start + 1, stop + 1), 1)[::-1]
-        floor = np.minimum.accumulate(np.r_[lowest, rates])
-        falls = np.flatnonzero(floor[1:] < floor[:-1])
-        steps.append((p[::-1][falls], rates[falls]))
-        lowest = floor[-1]
-    return Curve(*(np.concatenate(part)[::-1] for part in zip(*steps, strict=True))) if steps else NO_CURVE
+        p = real.p[start:stop]
+        rates = expected_false(p) / real.passing(np.arange(start + 1, stop + 1))
+        if min(rates.min(), 1) < lowest:
+            rates = np.minimum(rates, 1)[::-1]
+            floor = np.minimum.accumulate(np.r_[lowest, rates])
+            falls = np.flatnonzero(floor[1:] < floor[:-1])
+            steps.append((p[::-1][falls], rates[falls]))
+            lowest = floor[-1]
+    return Curve(*(np.concatenate(part)[::-1] for part in zip(*steps, strict=True)))
 
 
-def _at_most(null: np.ndarray, p: np.ndarray) -> np.ndarray:
-    low, high = np.searchsorted(null, p[[0, -1]], side="right")
-    return low + np.searchsorted(null[low:high], p, side="right")
+def benjamini_hochberg(real: Tally) -> Curve:
+    """From a tally that lists all its tests."""
+    return _step_up(real, lambda p: p * real.tests)
 
 
-def benjamini_hochberg(real: np.ndarray) -> Curve:
-    """From all the sorted p-values of one family of tests."""
-    return _step_up(real, None, 1)
+def empirical_fdr(real: Tally, null: Tally) -> Curve:
+    """One more than the decoy pairs that pass, at as many tests, over the real pairs that pass."""
+    if not null.tests:
+        return NO_CURVE
+    scale = 1 / (null.tests / real.tests)
+
+    def expected_false(p: np.ndarray) -> np.ndarray:
+        low, high = np.searchsorted(null.p, p[[0, -1]], side="right")  # a short stretch stays in the cache
+        return 1 + scale * null.passing(low + np.searchsorted(null.p[low:high], p, side="right"))
+
+    curve = _step_up(real.up_to(EITHER_WAY), expected_false)
+    return Curve(np.r_[curve.p, 1], np.r_[curve.rate, 1])
 
 
-def empirical_fdr(real: np.ndarray, null: np.ndarray, draws: float) -> Curve:
-    """From sorted p-values, with `draws` null pairs for each real one."""
-    return _step_up(real, null, 1 / draws)
+@dataclass(frozen=True)
+class Rates:
+    """For each measure, a curve for each family of tests. Families count through effects, then distance bands."""
 
+    curves: dict[str, list[Curve]]
 
-def tail_counts(sorted_p: np.ndarray, cuts: np.ndarray | float) -> np.ndarray:
-    """How many p-values are at most each cut."""
-    return np.searchsorted(sorted_p, cuts * (1 + 1e-12), side="right")
+    def at(self, p: np.ndarray, family: np.ndarray) -> dict[str, np.ndarray]:
+        found = {measure: np.empty(len(p)) for measure in self.curves}
+        for number in np.unique(family):
+            rows = family == number
+            for measure, curves in self.curves.items():
+                found[measure][rows] = curves[number].at(p[rows])
+        return found
+
+    def as_table(self) -> pd.DataFrame:
+        """The curves end to end. `curve` counts through measures, then families."""
+        ordered = [curve for curves in self.curves.values() for curve in curves]
+        return pd.DataFrame(
+            {
+                "curve": np.repeat(np.arange(len(ordered), dtype=np.int8), [len(curve.p) for curve in ordered]),
+                "p": np.concatenate([curve.p for curve in ordered]),
+                "rate": np.concatenate([curve.rate for curve in ordered]),
+            }
+        )
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, measures: list[str], families: int) -> "Rates":
+        cuts = np.searchsorted(table["curve"].to_numpy(), np.arange(1, len(measures) * families, dtype=np.int8))
+        curves = map(Curve, np.split(table["p"].to_numpy(), cuts), np.split(table["rate"].to_numpy(), cuts))
+        return cls({measure: list(islice(curves, families)) for measure in measures})

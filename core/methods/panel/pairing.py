@@ -21,15 +21,19 @@ class Block:
     elements: np.ndarray
     genes: np.ndarray
     paired: np.ndarray | None
+    replaced: np.ndarray | None = None  # where the genes are decoys, the real ones whose places they take
 
     @cached_property
     def size(self) -> int:
         return len(self.elements) * len(self.genes) if self.paired is None else int(self.paired.sum())
 
+    def columns(self, kept: np.ndarray) -> "Block":
+        return Block(self.elements, self.genes[kept], None if self.paired is None else self.paired[:, kept])
+
     def with_genes(self, stand_ins: np.ndarray) -> "Block":
         """The block with another gene in each gene's place; -1 leaves that place out."""
-        kept = stand_ins >= 0
-        return Block(self.elements, stand_ins[kept], None if self.paired is None else self.paired[:, kept])
+        real = self.columns(stand_ins >= 0)
+        return Block(self.elements, stand_ins[stand_ins >= 0], real.paired, real.genes)
 
     def every(self, stride: int) -> "Block":
         """The block with one element in `stride`."""

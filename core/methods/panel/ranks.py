@@ -47,16 +47,36 @@ def _exact_tail(smaller: int, larger: int) -> np.ndarray:
 
 
 class RankTests:
-    """Every element (rows of `states`) against every gene (rows of `ranks`). Both groups must have a sample."""
+    """Elements by genes. Both of an element's groups must have a sample."""
 
-    def __init__(self, states: np.ndarray, ranks: Ranks) -> None:
+    def __init__(self, shift: np.ndarray, active: np.ndarray, ranks: Ranks) -> None:
+        self.shift = shift  # U minus its mean: positive where the gene is higher in the active samples
         self._ranks = ranks
-        self._samples = states.shape[1]
-        active = np.count_nonzero(states, axis=1)
+        self._samples = ranks.centred.shape[1]
         self._smaller = np.minimum(active, self._samples - active)
         self._products = (active * (self._samples - active)).astype(np.float64)[:, None]
-        # U minus its mean: positive where the gene is higher in the active samples.
-        self.shift = (states.astype(np.float32) @ ranks.centred.T).astype(np.float64)
+
+    @classmethod
+    def of(cls, states: np.ndarray, ranks: Ranks) -> "RankTests":
+        """Every row of `states` against every row of `ranks`."""
+        shift = (states.astype(np.float32) @ ranks.centred.T).astype(np.float64)
+        return cls(shift, np.count_nonzero(states, axis=1), ranks)
+
+    @classmethod
+    def without_ties(cls, samples: int) -> "RankTests":
+        """Every outcome for a gene without ties: the smaller group's size less one, by U (padded at its largest)."""
+        smaller = np.arange(1, samples // 2 + 1)
+        products, u = (smaller * (samples - smaller))[:, None], np.arange(samples * samples // 4 + 1)
+        ranks = rank_rows(np.arange(samples)[None])[np.zeros(len(u), int)]
+        return cls(np.minimum(u, products) - products / 2, smaller, ranks)
+
+    def columns(self, kept: np.ndarray) -> "RankTests":
+        return RankTests(self.shift[:, kept], self._smaller, self._ranks[kept])
+
+    def outcomes(self) -> np.ndarray:
+        """For genes without ties, each pair's place in `without_ties`, flattened."""
+        width = self._samples * self._samples // 4 + 1
+        return (self.shift + (self._products / 2 + (self._smaller[:, None] - 1) * width)).astype(np.int32)
 
     def effect_size(self, cells: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """The rank-biserial correlation at these rows and columns."""

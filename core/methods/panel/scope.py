@@ -12,12 +12,12 @@ from cislink.core.settings import StudySettings
 
 
 def lacks_panel(settings: StudySettings) -> str | None:
-    return None if settings.panel else "a [panel]"
+    return None if settings.panel or settings.single_cell else "a [panel]"
 
 
 def lacks_expression(settings: StudySettings) -> str | None:
     has_expression = settings.panel and (settings.panel.expression or settings.samples)
-    return None if has_expression else "a [panel] with expression"
+    return None if has_expression or settings.single_cell else "a [panel] with expression"
 
 
 def _is_measured(expression: np.ndarray) -> np.ndarray:
@@ -44,8 +44,8 @@ def tested_genes(context: Context) -> pd.DataFrame:
 
 
 def blocks_by_chromosome(elements: pd.DataFrame, reach: pd.DataFrame) -> list[list[Block]]:
-    chromosome = reach["chrom"].to_dict()
-    grouped: dict[str, list[Block]] = {}
+    chromosome = pd.Series(pd.factorize(reach["chrom"])[0], reach.index)
+    grouped: dict[int, list[Block]] = {}
     for block in blocks(elements, reach):
         grouped.setdefault(chromosome[block.genes[0]], []).append(block)
     return list(grouped.values())
@@ -76,8 +76,8 @@ def reach_table(reach: pd.DataFrame) -> pd.DataFrame:
 
 def stored_reach(stored: Stored, gene_rows: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The territories of those genes that were tested, and the elements that could lie in them."""
-    reach = stored.table("reach").set_index("gene_row")
-    reach = reach.loc[reach.index.intersection(gene_rows)]
+    reach = stored.table("reach")
+    reach = reach[reach["gene_row"].isin(gene_rows)].set_index("gene_row")
     if reach.empty:
         return reach, stored.elements.iloc[:0]
     span = reach["chrom"].iloc[0], reach["start"].min(), reach["end"].max()
