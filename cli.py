@@ -25,6 +25,8 @@ commands = typer.Typer(
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
 Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.")]
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]
+Genome = Annotated[str | None, typer.Option(help="The file's genome build, if it is not the study's.")]
+Chain = Annotated[Path | None, typer.Option(metavar="FILE", help="A chain file that lifts it to the study's.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="How many workers. Default: one a core, up to 8.")]
 
 
@@ -124,6 +126,56 @@ def export(
     from cislink.core.study.study import Study
 
     _say([f"Wrote {export_links(Study(results), method, sample, all_pairs, out):,} rows to {out}"])
+
+
+@commands.command()
+def benchmark(
+    results: Results,
+    out: OutFile,
+    crispr: Annotated[Path | None, typer.Option(metavar="FILE", help="CRISPR pairs. Default: the study's.")] = None,
+    genome: Genome = None,
+    chain: Chain = None,
+    sample: Annotated[str | None, typer.Option(help="The study's name for the perturbed cell type.")] = None,
+    by_gene: Annotated[bool, typer.Option("--by-gene", help="Resample whole genes, not single pairs.")] = False,
+) -> None:
+    """Measure each method, and distance alone, against CRISPR results."""
+    from cislink.core.analysis.evidence_files import write_benchmark
+    from cislink.core.study.study import Study
+
+    _say(write_benchmark(Study(results), out, crispr, genome, chain, sample, by_gene))
+
+
+@commands.command()
+def variants(
+    results: Results,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Positions, rsIDs, BED, VCF, GWAS Catalog or GTEx.")],
+    out: OutFile,
+    genome: Genome = None,
+    chain: Chain = None,
+    trait: Annotated[str | None, typer.Option(help="Only this trait, or those that contain these words.")] = None,
+    method: Annotated[str | None, typer.Option(help="Default: each in turn.")] = None,
+    sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
+) -> None:
+    """Rank the genes that variants may act on, in each sample."""
+    from cislink.core.analysis.evidence_files import write_variants
+    from cislink.core.study.study import Study
+
+    _say(write_variants(Study(results), out, file, genome, chain, trait, method, sample))
+
+
+@commands.command()
+def example(
+    name: Annotated[str, typer.Argument(metavar="blood|k562|k562-chr22", help="Which study.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to fill.")],
+) -> None:
+    """Download a real study's inputs, check them, and write its study file."""
+    from cislink.core import examples
+
+    chosen = examples.example(name)
+    _say(chosen.describe())
+    with _workers() as workers:
+        study = examples.download(chosen, out, workers)
+    _say([f"Run it with: cislink run {study} --out {out / 'results'}"])
 
 
 @commands.command()

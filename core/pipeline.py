@@ -6,9 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from cislink.core.analysis.digest import digest
+from cislink.core.inputs.evidence import load_evidence
 from cislink.core.intervals import COORDINATES
 from cislink.core.io.checksum import checksum
 from cislink.core.ledger import Ledger
+from cislink.core.methods import imports
 from cislink.core.methods.context import Context
 from cislink.core.methods.plan import PlannedRun, plan_runs
 from cislink.core.methods.registry import METHOD_NAMES
@@ -34,6 +37,7 @@ def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
     """Reads and matches every input without predicting. Returns the methods that would run, and the counts."""
     _, runs, context = _prepare(toml, workers)
     _read_quick_inputs(context)
+    load_evidence(context.settings, context.genes, context.ledger)
     for run in runs:
         if run.method.check:
             run.method.check(context, run.options)
@@ -51,6 +55,7 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
     study, runs, context = _prepare(toml, workers)
     with staged(out) as folder:
         _read_quick_inputs(context)
+        evidence = load_evidence(study.settings, context.genes, context.ledger)
         methods, element_sets, on_panel = [], [], False
         for number, run in enumerate(runs, 1):
             found = run.method.predict(context, run.options)
@@ -60,7 +65,10 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
             on_panel |= found.elements is None
             element_sets.append(context.panel.elements if found.elements is None else found.elements)
         elements: pd.DataFrame = element_sets[0][COORDINATES]
-        lengths = landscape.chromosome_lengths(context, elements)
+        # An import may span the genome, and that does not make the study cover it.
+        own = [each for each, run in zip(element_sets, runs, strict=True) if run.kind != imports.KIND] or element_sets
+        ends = [each.groupby("chrom", observed=True)["end"].max().reset_index() for each in own]
+        lengths = landscape.chromosome_lengths(context, pd.concat(ends))
         landscape.write_domains(folder, context, elements, lengths)
         maps = landscape.write_maps(folder, context, list(lengths))
         workers.progress("Writing results", 0, 1)
@@ -75,9 +83,10 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
             "chromosomes": lengths,
             "maps": maps,
             "methods": methods,
-            "accounts": [asdict(account) for account in context.ledger.accounts],
-            "notices": context.ledger.notices,
         }
-        write.write_manifest(folder, described)
+        write.write_manifest(folder, described, context.ledger)
+        for name, table in digest(Study(folder), evidence, study.settings.evidence, context.ledger):
+            write_table(folder, name, table)
+        write.write_manifest(folder, described, context.ledger)
         workers.progress("Writing results", 1, 1)
     return Study(out)

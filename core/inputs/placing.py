@@ -7,7 +7,6 @@ from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError
 from cislink.core.inputs.genes import without_version
-from cislink.core.inputs.regions import require_shared_chromosome
 from cislink.core.io.chain import lift
 from cislink.core.settings import Source
 
@@ -42,8 +41,6 @@ def placed(
         given, rows = len(rows), lift(rows, source.chain)
         if given >= _FEWEST_TO_JUDGE and rows.empty:
             raise InputError(f"{source.chain}: lifts no row of {source.file.name}. Is it a chain from that genome?")
-    if len(rows) >= _FEWEST_TO_JUDGE:
-        require_shared_chromosome(source.file, intervals.chromosomes_of(rows), chromosomes)
     return chromosomes.respell(rows)
 
 
@@ -65,6 +62,8 @@ def gene_rows_named(rows: pd.DataFrame, genes: pd.DataFrame) -> np.ndarray:
     ):
         open_rows = np.flatnonzero(found < 0)
         codes, wanted = pd.factorize(rows[theirs].astype("str").fillna("").take(open_rows))
+        if not any(wanted):
+            continue
         keys = [pd.Series(each, dtype="str").fillna("") for each in (wanted, genes[ours].to_numpy())]
         keys = keys if exact else [without_version(key.str.upper()) for key in keys]
         numbers = pd.factorize(pd.concat(keys).replace("", None))[0]

@@ -29,11 +29,14 @@ class Cutoff:
     def loosest(self) -> float:
         return self.steps[-1] if self.keep == "at_most" else self.steps[0]
 
+    @property
+    def sign(self) -> str:
+        return {"at_most": "≤", "at_least": "≥", "above": ">"}[self.keep]
+
     def describe(self, value: float | None = None) -> str:
         limit = self.value if value is None else value
         limits = sorted(set(limit.values())) if isinstance(limit, dict) else [limit]
-        sign = {"at_most": "≤", "at_least": "≥", "above": ">"}[self.keep]
-        return f"{self.label} {sign} {' or '.join(f'{each:g}' for each in limits)}"
+        return f"{self.label} {self.sign} {' or '.join(f'{each:g}' for each in limits)}"
 
     def allows(self, value: float) -> bool:
         """Whether the stored pairs hold every link at this threshold."""
@@ -74,6 +77,8 @@ class Prediction:
     funnel: list[tuple[str, int]] = field(default_factory=list)  # counts on the way to the scored pairs
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # read back through `Stored.table`
     summary: dict[str, Any] = field(default_factory=dict)  # JSON, for the manifest
+    extra_genes: pd.DataFrame | None = None  # chrom, gene, gene_id: outside the annotation, with the rows after it
+    score_label: str | None = None  # where it depends on the input
 
 
 @dataclass(frozen=True)
@@ -140,3 +145,5 @@ class Method:
     passed_over: Callable[[Stored, int, int], Reason] | None = None
     # Reads and matches the method's inputs without predicting, for `cislink check`.
     check: Callable[[Context, Any], object] | None = None
+    # Sentences on one scored pair (a table of one row) that only this method can give, for `cislink explain`.
+    particulars: Callable[[Stored, pd.DataFrame, Callable[[pd.DataFrame], np.ndarray]], list[str]] | None = None

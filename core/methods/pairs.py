@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.chromosomes import Chromosomes
 from cislink.core.inputs.genes import PROMOTER_REACH
 from cislink.core.schema import EFFECTS
 
@@ -11,6 +12,13 @@ from cislink.core.schema import EFFECTS
 def pair_keys(pairs: pd.DataFrame) -> np.ndarray:
     """One integer for each pair, ascending with element and then gene."""
     return pairs["element"].to_numpy(np.int64) << 32 | pairs["gene_row"].to_numpy(np.int64)
+
+
+def with_extra_genes(genes: pd.DataFrame, extra: pd.DataFrame | None) -> pd.DataFrame:
+    """The study's genes and then a method's own, which have no TSS, bounds or strand."""
+    if extra is None or extra.empty:
+        return genes
+    return Chromosomes([]).respell(pd.concat([genes, extra.astype({"chrom": "str"})], ignore_index=True))
 
 
 def completed(pairs: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:

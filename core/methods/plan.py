@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cislink.core.errors import suggestion
+from cislink.core.methods import imports
 from cislink.core.methods.base import Method
 from cislink.core.methods.registry import METHOD_NAMES, method_named
 from cislink.core.settings import Settings, StudyFile
@@ -34,6 +35,8 @@ def plan_runs(study: StudyFile) -> list[PlannedRun]:
     kinds = settings.methods
     if kinds is None:
         kinds = [kind for kind in METHOD_NAMES if not method_named(kind).lacks(settings)]
+    imported = [PlannedRun(each.name, imports.KIND, imports.METHOD, each) for each in settings.imports]
+    kinds = [kind for kind in kinds if kind in METHOD_NAMES or kind not in {run.name for run in imported}]
     runs = [_planned(study, kind, kind, {}) for kind in dict.fromkeys(kinds)]
     for given in settings.runs:
         overrides = dict(given)
@@ -41,11 +44,14 @@ def plan_runs(study: StudyFile) -> list[PlannedRun]:
         if not name or not isinstance(name, str) or kind is None:
             raise study.fault("each [[runs]] needs a 'name' and a 'method'")
         runs.append(_planned(study, name, kind, overrides))
+    runs += imported
     names = [run.name for run in runs]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise study.fault(f"two methods are named '{repeated}'. Give each its own name")
+    if "distance" in names:
+        raise study.fault("'distance' is the name of the benchmark's baseline. Give the method another")
     if unread := next((kind for kind in study.method_tables if kind not in {run.kind for run in runs}), None):
         raise study.fault(f"nothing reads [{unread}], since the study does not run that method")
     if not runs:
-        raise study.fault("no method can run. Add a [panel] or [[cells]]")
+        raise study.fault("no method can run. Add a [panel], [[cells]] or [[imports]]")
     return runs

@@ -12,9 +12,12 @@ from cislink.core.intervals import COORDINATES
 from cislink.core.io.plain import write_cool, write_tsv
 from cislink.core.simulate.contacts import pixels
 from cislink.core.simulate.recipe import Recipe
+from cislink.core.simulate.stand_ins import write_stand_ins
 from cislink.core.simulate.world import World
 from cislink.core.workers import Workers
 
+# A smaller genome has too few links to sample experiments from, and a larger one would need gigabytes of sequence.
+_SIZES_WITH_STAND_INS = range(10_000, 20_000)
 _STUDY = """\
 # Simulated data, made by `cislink simulate` with seed {seed}. truth.tsv lists the planted links.
 name = "{name}"
@@ -32,6 +35,9 @@ expression_scale = "counts"
 [domains]
 files = ["domains.bed"]
 
+[evidence]
+truth = "truth.tsv"
+{stand_ins}
 [[contacts]]
 name = "simulated"
 file = "contacts.cool"
@@ -68,7 +74,9 @@ def _write_files(world: World, folder: Path, workers: Workers) -> None:
     workers.progress("Simulating Hi-C", 0, 1)
     write_cool(folder / "contacts.cool", genome.lengths, recipe.resolution, pixels(world))
     workers.progress("Simulating Hi-C", 1, 1)
-    (folder / "study.toml").write_text(_STUDY.format(seed=world.seed, name=recipe.name), encoding="utf-8")
+    stand_ins = write_stand_ins(world, counts, folder) if recipe.elements in _SIZES_WITH_STAND_INS else ""
+    text = _STUDY.format(seed=world.seed, name=recipe.name, stand_ins=stand_ins)
+    (folder / "study.toml").write_text(text, encoding="utf-8")
 
 
 def simulate(recipe: Recipe, seed: int, out: Path, workers: Workers) -> Path:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.errors import InputError, suggestion
+from cislink.core.methods import imports
 from cislink.core.methods.base import Cutoff, Method, Reason, is_called
-from cislink.core.methods.pairs import completed
+from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.registry import method_named
 from cislink.core.schema import conform
 from cislink.core.study.panel import SavedPanel
@@ -30,24 +31,37 @@ class Run:
         self.summary: dict[str, Any] = entry["summary"]
         self.funnel: list[tuple[str, int]] = [tuple(step) for step in entry["funnel"]]
         self.rule = [Cutoff(**cutoff) for cutoff in entry["rule"]]
-        self.genes, self.panel = genes, panel
+        self._annotated, self.panel = genes, panel
         self._entry, self._tables = entry, tables
         self._loaded: dict[str, pd.DataFrame] = {}
 
+    def table_name(self, name: str) -> str:
+        """What the results folder calls one of the method's tables."""
+        return f"{self._entry['tables']}.{name}"
+
     def has_table(self, name: str) -> bool:
-        return f"{self._entry['tables']}.{name}" in self._tables
+        return self.table_name(name) in self._tables
 
     def table(self, name: str, where: tuple[str, int, int] | None = None) -> pd.DataFrame:
         """One of the method's tables. A whole one is kept in memory, so do not change it."""
         if where is not None:
-            return self._tables.read(f"{self._entry['tables']}.{name}", where)
+            return self._tables.read(self.table_name(name), where)
         if name not in self._loaded:
-            self._loaded[name] = self._tables.read(f"{self._entry['tables']}.{name}")
+            self._loaded[name] = self._tables.read(self.table_name(name))
         return self._loaded[name]
+
+    @cached_property
+    def genes(self) -> pd.DataFrame:
+        """The study's genes, and after them any of an import's that the annotation lacks."""
+        return with_extra_genes(self._annotated, self.table("extra_genes") if self.has_table("extra_genes") else None)
+
+    @property
+    def imported(self) -> bool:
+        return self.kind == imports.KIND
 
     @property
     def method(self) -> Method:
-        return method_named(self.kind)
+        return imports.METHOD if self.imported else method_named(self.kind)
 
     @property
     def on_panel(self) -> bool:

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.inputs.panel import Panel
+from cislink.core.ledger import Ledger
 from cislink.core.methods.base import Prediction, is_called
 from cislink.core.methods.context import Context
-from cislink.core.methods.pairs import completed
+from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.plan import PlannedRun
 from cislink.core.methods.states import activity_thresholds
 from cislink.core.study.folder import FORMAT, FORMAT_VERSION, MANIFEST
@@ -51,8 +52,10 @@ def write_run(folder: Path, number: int, run: PlannedRun, found: Prediction, con
     """Writes one method's tables and returns its entry in the manifest."""
     prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', run.name.lower())[:40]}"
     elements = context.panel.elements if found.elements is None else found.elements
-    pairs = completed(found.pairs, elements, context.genes.table)
+    pairs = completed(found.pairs, elements, with_extra_genes(context.genes.table, found.extra_genes))
     own = {"pairs": pairs} | ({} if found.elements is None else {"elements": found.elements})
+    if found.extra_genes is not None and len(found.extra_genes):
+        own["extra_genes"] = found.extra_genes
     for name, table in (found.tables | own).items():
         write_table(folder, f"{prefix}.{name}", table)
     return {
@@ -60,7 +63,7 @@ def write_run(folder: Path, number: int, run: PlannedRun, found: Prediction, con
         "kind": run.kind,
         "title": run.method.title if run.name == run.kind else run.name,
         "about": run.method.about,
-        "score_label": run.method.score_label,
+        "score_label": found.score_label or run.method.score_label,
         "tables": prefix,
         "samples": list(elements["sample"].dropna().unique()) if "sample" in elements else None,
         "rule": [asdict(cutoff) for cutoff in found.rule],
@@ -70,14 +73,16 @@ def write_run(folder: Path, number: int, run: PlannedRun, found: Prediction, con
     }
 
 
-def write_manifest(folder: Path, described: dict[str, Any]) -> None:
+def write_manifest(folder: Path, described: dict[str, Any], ledger: Ledger) -> None:
     """Comes last: it lists every table with its size."""
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "cislink_version": VERSION,
         **described,
-        "files": {path.name: path.stat().st_size for path in sorted(folder.iterdir())},
+        "accounts": [asdict(account) for account in ledger.accounts],
+        "notices": ledger.notices,
+        "files": {path.name: path.stat().st_size for path in sorted(folder.iterdir()) if path.name != MANIFEST},
     }
     text = json.dumps(manifest, indent=1, ensure_ascii=False, default=lambda number: number.item())
     (folder / MANIFEST).write_text(text, encoding="utf-8")

@@ -1,0 +1,34 @@
+"""The last step of a run: what the evidence says about the links, as tables of the results folder."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cislink.core.analysis import motifs, ranking, support, tracks
+from cislink.core.analysis.benchmark import scored_crispr
+from cislink.core.inputs.evidence import Evidence
+from cislink.core.ledger import Ledger
+from cislink.core.settings import EvidenceSettings
+from cislink.core.study.study import Study
+
+
+def digest(
+    study: Study, evidence: Evidence, settings: EvidenceSettings, ledger: Ledger
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each table with its name. All are too slow to make on a page, or need files outside the folder."""
+    tables, runs = dict(evidence.tables), ranking.rivals(study)
+    if settings.crispr:
+        tables["benchmark"] = scored_crispr(study, tables["crispr"], settings.crispr.sample, ledger)
+    if settings.eqtl:
+        tables["eqtl_support"] = support.eqtl_support(study, tables["eqtl"])
+    if settings.sequence:
+        tables |= motifs.scan_motifs(study, evidence, settings.sequence.file, ledger)
+    yield from ((f"evidence.{name}", table) for name, table in tables.items())
+    if settings.conservation and runs:
+        for run, table in zip(runs, tracks.conservation_of(runs, settings.conservation.file), strict=True):
+            yield run.table_name("conservation"), table
+    for run in runs:
+        if settings.signals:
+            yield run.table_name("signal"), tracks.signal_profiles(run, settings.signals)
+        if (reserve := ranking.reserve(run, study)) is not None:
+            yield run.table_name("reserve"), reserve

@@ -1,0 +1,231 @@
+"""A list of variants against the links: which genes they may act on, and in which cell types."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from cislink.core import intervals
+from cislink.core.analysis.enrichment import enriched_sets, q_values
+from cislink.core.analysis.links import Links
+from cislink.core.analysis.local_evidence import resolve_variants
+from cislink.core.analysis.ranking import elements_in, rivals
+from cislink.core.chromosomes import Chromosomes
+from cislink.core.errors import InputError, listed
+from cislink.core.inputs.variants import load_variants
+from cislink.core.ledger import Ledger
+from cislink.core.methods.panel.nearest import nearest_genes
+from cislink.core.settings import Source
+from cislink.core.study.study import Study
+
+COLUMNS = [
+    *("rank", "variant", "gene", "sample", "method", "effect", "score", "weight", "locus_score", "nearest_gene"),
+    *("is_nearest", "distance", "chrom", "position", "element_start", "element_end", "trait", "locus", "status"),
+]
+_ELEMENTS_A_PART = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class VariantList:
+    placed: pd.DataFrame  # variant, chrom, start, end, trait, locus, weight
+    unplaced: pd.DataFrame  # variant, trait, reason
+
+    @cached_property
+    def traits(self) -> pd.Series:
+        """The number of placed variants of each trait, largest first."""
+        return self.placed["trait"][self.placed["trait"] != ""].value_counts()
+
+    def of_trait(self, trait: str | None) -> "VariantList":
+        """The trait of exactly this name, or else all that contain the words, in any letter case."""
+        if not trait:
+            return self
+        names = pd.concat([self.placed["trait"], self.unplaced["trait"]]).drop_duplicates()
+        chosen = (
+            names[names == trait]
+            if (names == trait).any()
+            else names[names.str.contains(trait, case=False, regex=False)]
+        )
+        if chosen.empty:
+            raise InputError(f"No trait of the list contains '{trait}'. It has {listed(self.traits.index)}.")
+        return VariantList(
+            *(each[each["trait"].isin(chosen)].reset_index(drop=True) for each in (self.placed, self.unplaced))
+        )
+
+
+def _covered(study: Study) -> Chromosomes:
+    return Chromosomes(study.manifest["chromosomes"])
+
+
+def read_list(study: Study, source: Source, ledger: Ledger | None = None, content: bytes | None = None) -> VariantList:
+    """A file's variants on the study's genome. `content` (UTF-8) stands in for the file's own."""
+    resolve = partial(resolve_variants, study)
+    return VariantList(
+        *load_variants(source, study.genome, _covered(study), ledger or Ledger(), "Variants", content, resolve)
+    )
+
+
+def own_list(study: Study) -> VariantList | None:
+    """The study's GWAS variants."""
+    variants, unplaced = study.table("evidence.gwas"), study.table("evidence.gwas_unplaced")
+    if variants is None or unplaced is None:
+        return None
+    inside = variants["chrom"].isin(_covered(study).names)
+    outside = variants.loc[~inside, ["variant", "trait"]].assign(reason="on a chromosome that the study does not cover")
+    return VariantList(variants[inside].reset_index(drop=True), pd.concat([unplaced, outside], ignore_index=True))
+
+
+class VariantTargets:
+    """One method's links on a list's variants. With a sample, only that sample's active links count."""
+
+    def __init__(self, study: Study, variants: VariantList, links: Links, sample: str | None = None) -> None:
+        self.study, self.variants, self.links, self.run, self.sample = study, variants, links, links.run, sample
+        self._inside = elements_in(self.run, sample)
+        self._variant, self._element = intervals.overlaps(variants.placed, self.run.elements)
+
+    @cached_property
+    def _nearest(self) -> pd.DataFrame:
+        return nearest_genes(self.variants.placed, self.study.genes).rename(columns={"element": "row"})
+
+    def _with_variants(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows that name a placed variant by `row`, with its columns and its nearest gene."""
+        nearest = self._nearest.drop_duplicates("row").set_index("row")["gene_row"]
+        named = self.variants.placed.assign(nearest_gene=self.study.genes["gene"].take(nearest).set_axis(nearest.index))
+        return rows.join(named.assign(position=named["start"] + 1).drop(columns=["start", "end"]), on="row")
+
+    @cached_property
+    def hits(self) -> pd.DataFrame:
+        """A row for each variant and link on it."""
+        variant, element = (each[self._inside[self._element]] for each in (self._variant, self._element))
+        bounds = (np.searchsorted(self.links.element, element, side) for side in ("left", "right"))
+        owner, link = intervals.expand_ranges(*bounds)
+        pairs = self.run.pairs[["element", "gene_row", "effect", "score", "distance"]].take(self.links.rows[link])
+        places = self.run.elements[["start", "end"]].add_prefix("element_")
+        hits = self._with_variants(pairs.assign(row=variant[owner]).join(places, on="element").reset_index(drop=True))
+        keys = [pd.MultiIndex.from_frame(each[["row", "gene_row"]].astype(np.int64)) for each in (hits, self._nearest)]
+        return hits.assign(gene=self.run.genes["gene"].array[hits["gene_row"]], is_nearest=keys[0].isin(keys[1]))
+
+    @cached_property
+    def by_sample(self) -> pd.DataFrame:
+        """The hits, once for each sample in which their element is active. `sample` is empty where it is in none."""
+        hits, run = self.hits, self.run
+        if not run.on_panel:
+            return hits.assign(
+                sample=run.elements["sample"].astype("str").array[hits["element"]] if run.samples else ""
+            )
+        if self.sample in run.samples:
+            return hits.assign(sample=self.sample)
+        states = run.panel.states(hits["element"].to_numpy())
+        hit, column = np.nonzero(np.c_[states, ~states.any(axis=1)])
+        return hits.take(hit).assign(sample=pd.array([*run.samples, ""], "str")[column]).reset_index(drop=True)
+
+    def table(self) -> pd.DataFrame:
+        """Variant × gene × sample in COLUMNS, ranked; then the variants without a link, and the unplaced."""
+        rows = self.by_sample.sort_values("score", ascending=False, kind="stable")
+        rows = rows.drop_duplicates(["row", "gene_row", "sample"])
+        total = rows.groupby(["trait", "locus", "gene_row", "sample"])["weight"].transform("sum", min_count=1)
+        rows = rows.assign(locus_score=total.round(12)).sort_values(
+            ["locus_score", "weight", "score", "row", "gene_row", "sample"], ascending=[False] * 3 + [True] * 3
+        )
+        rest = np.setdiff1d(np.arange(len(self.variants.placed)), rows["row"])
+        in_element = np.isin(rest, self._variant[self._inside[self._element]])
+        status = np.where(in_element, "in an element without a link", "in no element")
+        parts = [
+            rows.assign(rank=np.arange(1, len(rows) + 1), status="linked"),
+            self._with_variants(pd.DataFrame({"row": rest, "status": status})),
+            self.variants.unplaced.assign(status="unplaced: " + self.variants.unplaced["reason"]),
+        ]
+        whole = dict.fromkeys(["rank", "distance", "position", "element_start", "element_end"], "Int64")
+        table = pd.concat(parts, ignore_index=True).assign(method=self.run.name)[COLUMNS]
+        return table.astype(whole | {"is_nearest": "boolean", "chrom": "str", "effect": "str"})
+
+    def genes(self) -> pd.DataFrame:
+        """A row for each locus and gene: `locus_score` sums the weights of its variants in the gene's elements."""
+        keys = ["trait", "locus", "gene_row"]
+        best = self.hits.sort_values(["weight", "score"], ascending=False).drop_duplicates(["row", "gene_row"])
+        sums = best.groupby(keys)["weight"].agg(locus_score="sum", variants="size")
+        element = best.drop_duplicates(keys).join(sums, on=keys)
+        return element.sort_values(["locus_score", "score"], ascending=False, ignore_index=True)
+
+    def samples_of(self, hits: pd.DataFrame) -> list[list[str]]:
+        """For a few hits, the samples in which that variant has a link to that gene."""
+        if self.run.on_panel:
+            names = np.array(self.run.samples)
+            return [names[row].tolist() for row in self.run.panel.states(hits["element"].to_numpy())]
+        found = self.by_sample.groupby(["row", "gene_row"])["sample"].unique()
+        return [sorted(filter(None, found[key])) for key in zip(hits["row"], hits["gene_row"], strict=True)]
+
+    def gene_sets(self) -> pd.DataFrame:
+        """Enrichment of the target genes, against all the genes that the method links."""
+        sets = self.study.table("evidence.gene_sets")
+        assert sets is not None, "the study has gene sets"
+        background = np.unique(self.links.gene_row[self._inside[self.links.element]])
+        return enriched_sets(sets, self.hits["gene_row"].unique(), background)
+
+
+def _bases(regions: pd.DataFrame) -> float:
+    merged = intervals.merge(regions)
+    return float((merged["end"] - merged["start"]).sum())
+
+
+def cell_type_enrichment(study: Study, variants: VariantList, method: str | None = None) -> pd.DataFrame:
+    """For each sample: the variants' weight in its active elements, against its share of the bases.
+
+    With several samples the background is all their elements, so that merely being open earns nothing. With one,
+    it is the genome. The panel's samples are used where there is a panel, else those of `method`.
+    """
+    placed = (
+        variants.placed.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
+    )
+    if study.has_panel:
+        elements, samples = study.panel.elements, list(study.panel.samples["sample"])
+        lengths = (elements["end"] - elements["start"]).to_numpy(np.float32)
+        parts = np.array_split(np.arange(len(elements)), 1 + len(elements) // _ELEMENTS_A_PART)
+        bases, total = sum(lengths[part] @ study.panel.states(part) for part in parts), float(lengths.sum())
+        variant, element = intervals.overlaps(placed, elements)
+        inside = np.zeros((len(placed), len(samples)), bool)
+        np.logical_or.at(inside, variant, study.panel.states(element))
+    else:
+        run = study.method(method)
+        elements, samples = run.elements, run.samples or ["all elements"]
+        own = [elements[elements_in(run, sample)] for sample in samples]
+        bases, total = np.array([_bases(each) for each in own]), _bases(elements)
+        inside = np.array([intervals.overlaps_any(placed, each) for each in own]).T
+    counted = intervals.overlaps_any(placed, elements) | (len(samples) == 1)
+    share = np.minimum(bases / (total if len(samples) > 1 else sum(study.manifest["chromosomes"].values())), 1)
+    weights = placed["weight"].to_numpy() * counted
+    observed, weight = weights @ inside, weights.sum()
+    # Variants of one locus are not independent, so the binomial has as many trials as the loci are worth.
+    by_locus = pd.Series(weights).groupby(placed["locus"].to_numpy()).sum()
+    trials = weight**2 / (by_locus**2).sum() if weight else 0
+    hits = observed / (weight or 1) * trials
+    p = np.where(hits > 0, betainc(np.maximum(hits, 1e-9), np.maximum(trials - hits, 0) + 1, share), 1)
+    table = pd.DataFrame(
+        {"sample": samples, "variants": inside.sum(axis=0), "weight": observed, "expected": weight * share}
+    )
+    table = table.assign(fold=observed / table["expected"].replace(0, np.nan), p_value=p, q_value=q_values(p))
+    return table.sort_values(["p_value", "sample"], ignore_index=True)
+
+
+def variant_table(
+    study: Study,
+    variants: VariantList,
+    method: str | None = None,
+    sample: str | None = None,
+    cutoffs: Mapping[str, float] | None = None,
+) -> pd.DataFrame:
+    """`VariantTargets.table` of one method, or of each in turn. The unplaced variants stand once, at the end."""
+    runs = [study.method(method)] if method else rivals(study) or [study.method()]
+    runs = [run for run in runs if sample is None or sample in run.samples] or runs[:1]
+    if sample is not None:
+        runs[0].active_in(sample)  # refuses an unknown one
+    placed_only = VariantList(variants.placed, variants.unplaced.iloc[:0])
+    tables = [
+        VariantTargets(study, variants if run is runs[-1] else placed_only, Links(run, cutoffs), sample).table()
+        for run in runs
+    ]
+    table = pd.concat(tables, ignore_index=True)
+    table["method"] = table["method"].mask(table["status"].str.startswith("unplaced"), "")
+    return table.sort_values("rank", key=pd.Series.isna, kind="stable", ignore_index=True)

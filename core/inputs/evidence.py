@@ -1,0 +1,90 @@
+"""The files under [evidence], read and matched to the study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.errors import InputError
+from cislink.core.inputs.crispr import load_crispr
+from cislink.core.inputs.genes import Genes, match_genes
+from cislink.core.inputs.links import load_links
+from cislink.core.inputs.placing import UNLIFTED, needs_lifting, placed
+from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.inputs.variants import load_eqtls, load_variants
+from cislink.core.io import bigwig
+from cislink.core.io.gene_sets import read_gene_sets
+from cislink.core.io.link_tables import read_links
+from cislink.core.io.motifs import Motif, read_motifs, require_fasta
+from cislink.core.io.regions import read_bed
+from cislink.core.ledger import Ledger
+from cislink.core.settings import Source, StudySettings
+
+
+@dataclass(frozen=True)
+class Evidence:
+    tables: dict[str, pd.DataFrame]  # crispr, gwas, gwas_unplaced, eqtl, truth and gene_sets, as far as given
+    motifs: list[Motif]
+    footprints: pd.DataFrame | None
+
+
+def _gene_sets(path: Path, genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    given = read_gene_sets(path)
+    codes, names = pd.factorize(given["gene"])
+    name_of_gene = match_genes(genes, pd.Series(names))
+    known = pd.DataFrame({"name": name_of_gene, "gene_row": np.arange(len(genes), dtype=np.int32)})
+    members = pd.DataFrame({"gene_set": given["gene_set"], "name": codes}).merge(known)
+    if members.empty:
+        raise InputError(f"{path}: none of its genes is in the annotation. Use gene sets of the same species.")
+    unknown = names[~np.isin(np.arange(len(names)), name_of_gene)]
+    ledger.count("Genes of the gene sets", len(names), {"not in the annotation": unknown})
+    return members[["gene_set", "gene_row"]].drop_duplicates().astype({"gene_set": "category"})
+
+
+def _truth(source: Source, genome: str, genes: Genes, ledger: Ledger) -> pd.DataFrame:
+    file = read_links(source.file)
+    links, _, dropped = load_links(file.rows, file, source, genome, genes)
+    known = links[links["gene_row"] < len(genes.table)]
+    ledger.count("True links", len(file.rows), dropped | {"its gene is not in the annotation": len(links) - len(known)})
+    return intervals.sort(known[[*intervals.COORDINATES, "gene_row"]].assign(silences=known.get("silences", False)))
+
+
+def _require_track(path: Path, genes: Genes) -> None:
+    lengths = bigwig.chromosome_lengths(path)
+    require_shared_chromosome(path, list(lengths), genes.chromosomes)
+    last = genes.table.groupby("chrom", observed=True)["tss"].max()
+    for name, length in lengths.items():
+        if (chrom := genes.chromosomes.match(name)) and chrom in last and last[chrom] > length:
+            raise InputError(f"{path}: its {name} ends before the annotation's last gene. Use one genome build.")
+
+
+def load_evidence(settings: StudySettings, genes: Genes, ledger: Ledger) -> Evidence:
+    """Everything on the annotation's chromosomes. The large tracks are only checked."""
+    given, genome, table, chromosomes = settings.evidence, settings.genome, genes.table, genes.chromosomes
+    tables, footprints = {}, None
+    if given.crispr:
+        tables["crispr"] = load_crispr(given.crispr, genome, table, chromosomes.names, ledger)
+    if given.gwas:
+        tables["gwas"], tables["gwas_unplaced"] = load_variants(
+            given.gwas, genome, chromosomes, ledger, "GWAS variants"
+        )
+    if given.eqtl:
+        tables["eqtl"] = load_eqtls(given.eqtl, genome, table, chromosomes, ledger)
+    if given.truth:
+        tables["truth"] = _truth(given.truth, genome, genes, ledger)
+    if given.gene_sets:
+        tables["gene_sets"] = _gene_sets(given.gene_sets.file, table, ledger)
+    if given.footprints:
+        listed = read_bed(given.footprints.file)
+        footprints = placed(listed, given.footprints, genome, chromosomes)
+        require_shared_chromosome(given.footprints.file, intervals.chromosomes_of(footprints), chromosomes)
+        ledger.count("Footprints", len(listed), {UNLIFTED: len(listed) - len(footprints)})
+    for source in filter(None, (given.conservation, given.sequence)):
+        needs_lifting(source, genome)
+    for track in filter(None, (given.conservation, *given.signals)):
+        _require_track(track.file, genes)
+    if given.sequence:
+        require_fasta(given.sequence.file)
+    return Evidence(tables, read_motifs(given.motifs.file) if given.motifs else [], footprints)
