@@ -1,0 +1,78 @@
+"""Builds the Dash app. `python app.py` serves it, with the options of `cislink serve`."""
+
+import logging
+import sys
+import threading
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+
+import waitress
+from dash import Dash
+
+from cislink.components import shell
+from cislink.components.guards import add_guards, is_loopback
+from cislink.components.library import Library
+from cislink.components.pages import PAGES
+from cislink.components.routes import add_routes
+from cislink.core.demo import demo_study
+from cislink.core.errors import InputError
+from cislink.core.study.study import Study
+from cislink.core.workers import Workers
+
+_INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/icon-cislink.svg">{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
+</html>"""
+
+
+def create_app(library: Library) -> Dash:
+    app = Dash(
+        "cislink",
+        title="cislink",
+        update_title="",
+        index_string=_INDEX,
+        assets_folder=str(Path(__file__).parent / "assets"),
+        suppress_callback_exceptions=True,
+        enable_mcp=False,
+    )
+    sections = {section.name: section for page in PAGES for section in page.sections}
+    app.layout = shell.layout(PAGES)
+    shell.connect(app, library, sections)
+    add_guards(app.server, local=not library.read_only)
+    add_routes(app.server, library, sections)
+    return app
+
+
+def _warm(library: Library) -> None:
+    """Draws each page's default view while the browser is still starting."""
+    for section in (section for page in PAGES for section in page.sections if not section.live):
+        shell.draw(section, library, "")
+
+
+def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, browser: bool = False) -> None:
+    """Serves results folders, or else the demo, until interrupted."""
+    studies = [Study(folder) for folder in results] or [demo_study(Workers())]
+    library = Library(studies, read_only=not is_loopback(host))
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for all its sections at once
+    try:
+        server = waitress.create_server(
+            create_app(library).server, host=host, port=port, threads=4, connection_limit=500, asyncore_use_poll=True
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port} ({error}). Choose another with --port.") from error
+    port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
+    address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    print(f"cislink is at {address}" + " (read-only)" * library.read_only + "  Press Ctrl+C to stop.", flush=True)
+    threading.Thread(target=_warm, args=[library], daemon=True).start()
+    if browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    server.run()
+
+
+if __name__ == "__main__":
+    import runpy
+
+    sys.argv[1:1] = ["serve"]
+    runpy.run_module("cislink", run_name="__main__")

@@ -1,0 +1,172 @@
+"""The evidence for one pair: the panel's samples, or the gene's competing elements."""
+
+import numpy as np
+import pandas as pd
+
+from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures.theme import Chart, plain
+from cislink.components.figures.tracks import pair_target
+from cislink.components.view import target
+
+_NAMED_SAMPLES = 48
+_FOLD_TICKS = [0, 1, 3, 10, 30, 100, 300]
+_COMPETITORS = 8
+HEIGHT = 320
+
+
+def _points(samples: pd.DataFrame, x: np.ndarray, chosen: str | None, **marker: object) -> theme.Trace:
+    is_chosen = (samples["sample"] == chosen).to_numpy()
+    ring = {"color": np.where(is_chosen, theme.INK, "white").tolist(), "width": np.where(is_chosen, 2, 0.6).tolist()}
+    return {
+        **{"type": "scatter", "mode": "markers", "x": list(x), "y": list(samples["expression"])},
+        "marker": {"size": np.where(is_chosen, 12, 8).tolist(), "line": ring, "opacity": 1, **marker},
+        "hovertext": [
+            f"{plain(row.sample)}<br>{plain(row.group)}".removesuffix("<br>") for row in samples.itertuples()
+        ],
+        "hovertemplate": "%{hovertext}<br>expression %{y:.2f}<extra></extra>",
+        "customdata": [target(sample=name) for name in samples["sample"]],
+    }
+
+
+def _expression_axis(gene: str, unit: str) -> str:
+    return f"<i>{plain(gene, 20)}</i>, log₂({unit} + 1)"
+
+
+def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: str | None) -> Chart:
+    tested = samples.dropna(subset="expression").sort_values(["active", "expression"])
+    gap = max(len(tested) // 20, 1)
+    x = np.arange(len(tested)) + gap * tested["active"].to_numpy()
+    traces, titles, medians = [], [], {}
+    for active, name in (False, "Inactive"), (True, "Active"):
+        own, at = tested[tested["active"] == active], x[tested["active"] == active]
+        if len(own):
+            shade, summary = colour if active else "#8A96A6", basic.five_numbers(own["expression"].to_numpy())
+            medians[name] = 2 ** summary["median"] - 1
+            traces.append(basic.box(summary, at.mean(), shade, width=len(own), hoverinfo="skip", whiskerwidth=0.15))
+            traces.append(_points(own, at, chosen, color=shade, symbol="circle" if active else "diamond"))
+            titles.append(
+                {"text": f"{name} ({len(own)})", "x": at.mean(), "y": 1, "yref": "paper", "yanchor": "bottom"}
+            )
+    names = [plain(name, 18) for name in tested["sample"]] if len(tested) <= _NAMED_SAMPLES else []
+    font = {"size": 11 if len(tested) <= 24 else 9}
+    across = theme.axis(
+        "" if names else "Samples, by expression",
+        tickvals=x[: len(names)].tolist(),
+        ticktext=names,
+        tickangle=-90,
+        tickfont=font,
+        ticks="",
+    )
+    drawn = theme.figure(
+        traces, across, _expression_axis(gene, unit), HEIGHT, showlegend=False, annotations=titles, margin={"t": 22}
+    )
+    told = [f"{numbers.decimal(level)} {unit} where {name.lower()}" for name, level in reversed(medians.items())]
+    return Chart(drawn, f"Median {gene}: {'; '.join(told)}.", samples)
+
+
+def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: str | None) -> Chart:
+    tested = samples.dropna(subset="expression")
+    traces = [
+        _points(
+            own,
+            np.log2(1 + own["fold_over_threshold"].to_numpy()),
+            chosen,
+            color=theme.SERIES[place % len(theme.SERIES)],
+            symbol=theme.SYMBOLS[place % len(theme.SYMBOLS)],
+        )
+        | {"name": plain(group or "no group", 22)}
+        for place, (group, own) in enumerate(tested.groupby("group"))
+    ]
+    ticks = {
+        "tickvals": np.log2(1 + np.array(_FOLD_TICKS)).tolist(),
+        "ticktext": ["0", *(f"{fold}×" for fold in _FOLD_TICKS[1:])],
+    }
+    x = theme.axis("Accessibility, over the threshold for being active", **ticks)
+    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top"}
+    drawn = theme.figure(
+        traces,
+        x,
+        _expression_axis(gene, unit),
+        HEIGHT,
+        shapes=[theme.rule_at(1)],
+        showlegend=len(traces) > 1,
+        legend=legend,
+    )
+    ranks = tested[["fold_over_threshold", "expression"]].rank()
+    if (ranks.nunique() > 1).all():
+        reading = (
+            f"Over {len(tested)} samples, the rank correlation is {numbers.decimal(round(ranks.corr().iloc[0, 1], 2))}."
+        )
+    else:
+        reading = "One of the two is the same in every sample, so they cannot be correlated."
+    return Chart(drawn, reading, samples)
+
+
+def _place_names(elements: pd.DataFrame, tss: float) -> list[str]:
+    return [
+        "own promoter"
+        if row.self_promoter
+        else f"{numbers.length(row.distance)} {'left' if row.start < tss else 'right'}"
+        for row in elements.itertuples()
+    ]
+
+
+def _errors(rows: pd.DataFrame, column: str, low: str, high: str) -> dict:
+    spread = {"array": list(rows[high] - rows[column]), "arrayminus": list(rows[column] - rows[low])}
+    return {
+        "type": "data",
+        "visible": bool(rows[low].notna().any()),
+        "color": theme.INK,
+        "thickness": 1,
+        "width": 2,
+        **spread,
+    }
+
+
+def score_parts(competitors: pd.DataFrame, element: int, tss: float) -> Chart:
+    """Activity, contact and their share, for the chosen element among the gene's strongest."""
+    chosen = competitors["element"] == element
+    rows = competitors[chosen | (competitors.index < _COMPETITORS)]
+    colours = np.where(rows["element"] == element, theme.ENHANCER, theme.INACTIVE).tolist()
+    targets = [pair_target(row.chrom, row.start, row.end, row.gene) for row in rows.itertuples()]
+    traces, axes = [], {}
+    for place, (column, title) in enumerate(
+        {"activity": "Activity", "contact": "× Contact", "share": "→ Share of the gene"}.items()
+    ):
+        suffix = str(place + 1) * bool(place)
+        bars = {
+            "type": "bar",
+            "orientation": "h",
+            "x": list(rows[column]),
+            "y": list(range(len(rows))),
+            "xaxis": f"x{suffix}",
+        }
+        bars |= {"marker": {"color": colours}, "customdata": targets, "hovertemplate": "%{x:.3~r}<extra></extra>"}
+        traces.append(
+            bars
+            | ({} if column == "contact" else {"error_x": _errors(rows, column, f"{column}_low", f"{column}_high")})
+        )
+        axes[f"xaxis{suffix}"] = theme.axis(
+            title, domain=[0.345 * place, 0.345 * place + 0.3], nticks=3, tickformat=".0%" if place == 2 else ".3~r"
+        )
+    y = theme.named_axis(_place_names(rows, tss), autorange="reversed")
+    drawn = theme.figure(traces, axes.pop("xaxis"), y, HEIGHT, showlegend=False, **axes)
+    own = competitors[chosen].iloc[0]
+    reading = (
+        f"This element has {numbers.share(own['share'])} of the activity × contact that reaches {own['gene']}, "
+        f"and ranks {own.name + 1:,} of {len(competitors):,}."
+    )
+    return Chart(drawn, reading, competitors.drop(columns=["element", "gene_row"]))
+
+
+def removal(effects: pd.DataFrame, gene_row: int) -> Chart:
+    rows = effects[(effects["gene_row"] == gene_row) | (effects.index < _COMPETITORS)]
+    colours = np.where(rows["gene_row"] == gene_row, theme.GENE, "#CFC4E4").tolist()
+    targets = [pair_target(row.chrom, row.start, row.end, row.gene) for row in rows.itertuples()]
+    falls = [f"−{numbers.share(fall)}" for fall in rows["share"]]
+    drawn = basic.row_bars(
+        list(rows["gene"]), list(rows["share"]), "Expected fall in expression", colours, targets, falls, HEIGHT
+    )
+    drawn["layout"]["xaxis"]["tickformat"] = ".1~%"
+    reading = f"Without this element, the model expects {rows['gene'].iloc[0]} to fall most, by {falls[0][1:]}."
+    return Chart(drawn, reading, effects.drop(columns=["element", "gene_row"]))

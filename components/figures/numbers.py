@@ -1,0 +1,47 @@
+"""Numbers as the dashboard writes them."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+MISSING = "–"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def share(value: float) -> str:
+    return f"{value:.1%}" if 0 < value < 0.095 or 0.995 < value < 1 else f"{value:.0%}"
+
+
+def decimal(value: float) -> str:
+    """About three significant digits; very small numbers as a power of ten."""
+    if not math.isfinite(value):
+        return "∞" if value > 0 else MISSING
+    if value and abs(value) < 0.001:
+        mantissa, exponent = f"{value:.1e}".split("e")
+        return f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    return (count(value) if abs(value) >= 100 else f"{value:.2g}" if abs(value) < 1 else f"{value:.3g}").replace(
+        "-", "−"
+    )
+
+
+def length(bases: float) -> str:
+    for unit, size in ("Mb", 1e6), ("kb", 1e3):
+        if abs(bases) >= size * 0.9995:
+            return f"{bases / size:.3g} {unit}"
+    return f"{bases:.0f} bp"
+
+
+def written(value: Any) -> str:
+    """Any cell of a table."""
+    if pd.isna(value):
+        return MISSING
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if pd.api.types.is_integer(value):
+        return count(value)
+    return decimal(value) if pd.api.types.is_float(value) else str(value)

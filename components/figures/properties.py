@@ -1,0 +1,104 @@
+"""Distributions by type of link: the panels of the CAPP paper's figure 2."""
+
+import numpy as np
+import pandas as pd
+
+from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures.theme import Chart
+from cislink.core.analysis.properties import Group
+
+_LOOKS = {
+    "exclusive enhancer": (theme.ENHANCER, "solid"),
+    "exclusive silencer": (theme.SILENCER, "6px,3px"),
+    "dual": (theme.DUAL, "2px,2px"),
+    "dual enhancer": (theme.DUAL, "2px,2px"),
+    "dual silencer": ("#9A6700", "8px,3px,2px,3px"),
+}
+_COUNT_TICKS = [step * 10**power for power in range(6) for step in (1, 2, 5)]
+HEIGHT = 290
+
+
+def _medians(groups: dict[str, Group], is_length: bool) -> str:
+    write = numbers.length if is_length else numbers.decimal
+    return (
+        "Median: " + "; ".join(f"{write(np.median(group.values))} for {kind}s" for kind, group in groups.items()) + "."
+    )
+
+
+def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str) -> Chart:
+    """`scale` is "length", "count" (from 1, on a log axis) or "from zero"."""
+    traces, tables = [], []
+    for kind, group in groups.items():
+        steps = basic.cumulative(group.values)
+        x = np.r_[steps["value"][0], steps["value"]] + (scale == "from zero")
+        name = f"{kind.capitalize()} ({len(group.values):,})"
+        trace = basic.curve(np.maximum(x, 1), np.r_[0, steps["share"]], name, *_LOOKS[kind], shape="hv")
+        traces.append(
+            trace
+            | {
+                "text": np.r_[steps["value"][0], steps["value"]].tolist(),
+                "hovertemplate": "%{y:.0%} have at most %{text:,}<extra></extra>",
+            }
+        )
+        tables.append(steps.assign(type=kind))
+    if scale == "length":
+        x_axis = basic.log_axis(title, **basic.LENGTH_TICKS)
+    else:
+        counts = [0] * (scale == "from zero") + _COUNT_TICKS
+        x_axis = basic.log_axis(title, tickvals=[count + (scale == "from zero") for count in counts], ticktext=counts)
+    legend = {"orientation": "v", "bgcolor": "rgba(255,255,255,0.8)"}
+    legend |= {"x": 0.02, "y": 1, "yanchor": "top"} if scale == "length" else {"x": 1, "xanchor": "right", "y": 0.03}
+    drawn = theme.figure(
+        traces, x_axis, basic.share_axis(f"Cumulative share of {of}"), HEIGHT, showlegend=True, legend=legend
+    )
+    return Chart(drawn, _medians(groups, scale == "length"), pd.concat(tables))
+
+
+def boxes_by_type(groups: dict[str, Group], title: str, is_length: bool = False) -> Chart:
+    summaries = {}
+    for kind, group in groups.items():
+        if is_length:  # whiskers by the log scale that they are drawn on
+            summary = {
+                name: 10**value for name, value in basic.five_numbers(np.log10(np.maximum(group.values, 1))).items()
+            }
+        else:
+            summary = basic.five_numbers(group.values)
+        summaries[kind] = summary | {"n": len(group.values)}
+    traces = [
+        basic.box(summary, at, _LOOKS[kind][0], width=0.5) for at, (kind, summary) in enumerate(summaries.items())
+    ]
+    names = [f"{kind.capitalize().replace(' ', '<br>')}<br>({summary['n']:,})" for kind, summary in summaries.items()]
+    middle, half = (len(names) - 1) / 2, max(len(names), 3) / 2
+    x = theme.axis(
+        tickvals=list(range(len(names))), ticktext=names, tickangle=0, ticks="", range=[middle - half, middle + half]
+    )
+    y = basic.log_axis(title, **basic.LENGTH_TICKS) if is_length else theme.axis(title)
+    table = pd.DataFrame(summaries).T.rename_axis("type").reset_index()
+    return Chart(theme.figure(traces, x, y, HEIGHT), _medians(groups, is_length), table)
+
+
+def tau_distribution(tau: pd.Series, is_target: np.ndarray) -> Chart:
+    edges = np.linspace(0, 1, 21)
+    table, traces, told = pd.DataFrame({"tau_from": edges[:-1], "tau_to": edges[1:]}), [], []
+    for name, colour, values in (
+        ("Other genes", theme.INACTIVE, tau[~is_target]),
+        ("Linked genes", theme.GENE, tau[is_target]),
+    ):
+        if len(values):
+            table[name] = np.histogram(values.clip(0, 1), edges)[0]
+            bars = {
+                "x": (edges[:-1] + 0.025).tolist(),
+                "y": list(table[name] / len(values)),
+                "marker": {"color": colour},
+            }
+            traces.append(
+                {"type": "bar", "name": f"{name} ({len(values):,})", "hovertemplate": "%{y:.1%}<extra></extra>", **bars}
+            )
+            told.append(f"{values.median():.2f} for {name.lower()}")
+    x, y = (
+        theme.axis("τ (0: everywhere alike, 1: one sample)", range=[0, 1]),
+        theme.axis("Share of genes", tickformat=".0%"),
+    )
+    return Chart(
+        theme.figure(traces, x, y, HEIGHT, bargap=0.15, showlegend=True), f"Median: {'; '.join(reversed(told))}.", table
+    )

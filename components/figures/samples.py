@@ -1,0 +1,96 @@
+"""Figures that compare samples."""
+
+import numpy as np
+import pandas as pd
+
+from cislink.components.figures import numbers, theme
+from cislink.components.figures.theme import Chart, packed, plain
+from cislink.components.view import target
+
+_NAMED = 44
+_HOVERED = 50
+
+
+def _sample_axis(names: list[str], **settings: object) -> dict:
+    """Every name where they fit, and else an even spread of them."""
+    step = -(-len(names) // _NAMED)
+    font = {"size": 11 if len(names) <= 24 else 9}
+    return theme.named_axis(
+        names[::step], longest=18, tickvals=list(range(0, len(names), step)), tickfont=font, **settings
+    )
+
+
+def similarity_map(index: pd.DataFrame) -> Chart:
+    names, values = list(index.index), np.where(np.eye(len(index)), np.nan, index.to_numpy())
+    bar = {
+        "title": {"text": "Jaccard index", "side": "right", "font": {"size": 11}},
+        "thickness": 8,
+        "len": 0.5,
+        "outlinewidth": 0,
+        "tickfont": {"size": 10},
+    }
+    heat = {
+        "type": "heatmap",
+        "z": packed(values),
+        "colorscale": theme.BLUES,
+        "zmin": 0,
+        "colorbar": bar,
+        "hoverongaps": False,
+    }
+    heat["hovertemplate"] = "%{z:.2f}<extra></extra>"
+    if len(names) <= _HOVERED:
+        heat["text"] = [[f"{plain(one, 30)} and {plain(other, 30)}" for other in names] for one in names]
+        heat["customdata"] = [[target(sample=one, other=other) for other in names] for one in names]
+        heat["hovertemplate"] = "%{text}: %{z:.2f}<extra></extra>"
+    x = _sample_axis(names, tickangle=-90, showline=False)
+    drawn = theme.figure(
+        [heat], x, _sample_axis(names, autorange="reversed", showline=False), min(200 + 20 * len(names), 540)
+    )
+    if np.isnan(values).all():
+        return Chart(
+            drawn, "No sample has an active link.", index.rename_axis("sample").reset_index(allow_duplicates=True)
+        )
+    one, other = np.unravel_index(np.nanargmax(values), values.shape)
+    reading = (
+        f"By the Jaccard index of their active links, {names[one]} and {names[other]} are most alike "
+        f"({values[one, other]:.2f}); the median is {np.nanmedian(values):.2f}."
+    )
+    return Chart(drawn, reading, index.rename_axis("sample").reset_index(allow_duplicates=True))
+
+
+def active_elements(samples: pd.DataFrame, elements: int | None, chosen: str | None) -> Chart:
+    """`samples` has sample, group, tested and active_elements, in the order to draw."""
+    names, traces = list(samples["sample"]), []
+    placed = samples.assign(at=range(len(samples)))
+    for place, (group, own) in enumerate(placed.groupby("group", sort=False)):
+        outline = {"color": theme.INK, "width": [2 * (name == chosen) for name in own["sample"]]}
+        marker = {
+            "color": theme.SERIES[place % len(theme.SERIES)],
+            "line": outline,
+            "opacity": np.where(own["tested"], 1, 0.4).tolist(),
+        }
+        hover = {
+            "hovertext": [plain(name) for name in own["sample"]],
+            "hovertemplate": "%{hovertext}: %{y:,}<extra></extra>",
+        }
+        points = {
+            "x": list(own["at"]),
+            "y": list(own["active_elements"]),
+            "customdata": [target(sample=name) for name in own["sample"]],
+        }
+        traces.append({"type": "bar", "name": plain(group or "no group", 30), "marker": marker, **hover, **points})
+    x = _sample_axis(names, tickangle=-90)
+    drawn = theme.figure(
+        traces,
+        x,
+        "Active elements",
+        290,
+        showlegend=1 < len(traces) <= len(theme.SERIES),
+        barmode="overlay",
+        bargap=0.2,
+    )
+    counts = samples.set_index("sample")["active_elements"]
+    reading = f"From {counts.min():,} in {counts.idxmin()} to {counts.max():,} in {counts.idxmax()}"
+    reading += f"; the median is {numbers.share(counts.median() / elements)} of all elements." if elements else "."
+    reading += " Pale samples have no expression, and stay out of the tests." * (not samples["tested"].all())
+    return Chart(drawn, reading, samples)

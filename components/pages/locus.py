@@ -1,0 +1,147 @@
+"""The locus: tracks, the window's links, and the evidence for one of them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dash import html
+
+from cislink.components.figures import numbers, tracks
+from cislink.components.figures.arc_track import MOST_ARCS, arc_track
+from cislink.components.figures.evidence_tracks import crispr_track, variant_tracks
+from cislink.components.figures.gene_track import gene_track, place_genes
+from cislink.components.figures.locus import legend, locus_figure
+from cislink.components.figures.theme import Chart
+from cislink.components.pages import locus_evidence
+from cislink.components.pages.locus_state import PAIR_KEYS, chosen_locus, chosen_pair, needs_locus, shown_links
+from cislink.components.pages.page import Page, Section, Stack
+from cislink.components.view import View, target
+from cislink.components.widgets.card import Card, Empty
+from cislink.components.widgets.controls import go, picker, toolbar
+from cislink.components.widgets.link_grid import link_grid
+from cislink.components.widgets.table import Grid
+from cislink.components.widgets.terms import attributes
+from cislink.core.analysis import window
+from cislink.core.analysis.local_evidence import crispr_in, variants_in
+from cislink.core.analysis.locus import Locus, NotFound, element_region, locus_links, widened
+from cislink.core.analysis.summary import counted, why_no_links
+
+
+def _controls(view: View, locus: Locus) -> html.Div:
+    region = locus.region
+    span, centre = region.end - region.start, (region.start + region.end) / 2
+    moves = {
+        "←": ("Move left", 1, -0.4),
+        "→": ("Move right", 1, 0.4),
+        "+": ("Zoom in", 0.5, 0),
+        "−": ("Zoom out", 2, 0),
+    }
+    buttons = [
+        go(
+            sign,
+            target(at=str(widened(region, span * zoom, centre + span * shift)).replace(",", "")),
+            title=name,
+            **attributes(aria_label=name),
+        )
+        for sign, (name, zoom, shift) in moves.items()
+    ]
+    others = {name: view.study.method(name).title for name in view.study.methods if name != view.run.name}
+    versus = picker("Beside", "versus", {"": "No other method"} | others, view.get("versus")) if others else None
+    asked = str(region) if locus.gene_row is None else view.run.genes["gene"][locus.gene_row]
+    return toolbar(html.Div(buttons, className="switch"), versus, go("See in the network", target("/network", q=asked)))
+
+
+def _reading(view: View, locus: Locus, links: pd.DataFrame, unlabelled: int) -> str:
+    region = locus.region
+    text = f"{counted(len(links), 'link')} in {numbers.length(region.end - region.start)}"
+    if view.sample and view.run.on_panel:
+        text += f", {links['active'].sum():,} active in {view.sample}"
+    if locus.gene_row is not None:
+        text += f"; {view.run.genes['gene'][locus.gene_row]} has {view.links.gene_degrees[locus.gene_row] or 'none'}"
+    cuts = [f"The {MOST_ARCS} strongest are drawn."] * (len(links) > MOST_ARCS)
+    cuts += [f"Zoom in to name {counted(unlabelled, 'more gene')}."] * bool(unlabelled)
+    return " ".join([f"{text}.", *cuts, locus.remark]).strip()
+
+
+def _versus_tracks(view: View, locus: Locus) -> list[tracks.Track]:
+    if view.get("versus") not in view.study.methods or view.get("versus") == view.run.name:
+        return []
+    other = view.links_of(view.study.method(view.get("versus")))
+    sample = view.sample if view.sample in other.run.samples else None
+    links = locus_links(other, locus, sample)
+    links["emphasis"] = ((links["gene_row"] == locus.gene_row) | (locus.gene_row is None)).astype(int)
+    return [arc_track(links, window.elements_in(other, locus.region, sample), locus.region, other.run.title)]
+
+
+def tracks_card(view: View) -> Card:
+    try:
+        locus = chosen_locus(view)
+    except NotFound as miss:
+        near = [go(name, target("/locus", q=name), "button") for name in miss.near]
+        return Card(
+            [html.P(str(miss), className="empty"), toolbar(html.Span("Did you mean"), *near) if near else None],
+            "Not found",
+        )
+    study, run, region, pair = view.study, view.run, locus.region, chosen_pair(view)
+    focus = pair.gene_row if pair and view.get("gene") else locus.gene_row
+    links, elements = shown_links(view), window.elements_in(view.links, region, view.sample)
+    is_chosen = (links["element"] == pair.element) & (links["gene_row"] == pair.gene_row) if pair else False
+    links = links.assign(emphasis=np.where(is_chosen, 2, (links["gene_row"] == focus) | (focus is None)))
+    genes = window.within(study.genes, region).assign(linked=lambda genes: genes.index.isin(links["gene_row"]))
+    genes = place_genes(genes.take(np.lexsort((~genes["linked"], genes.index != focus))), region)
+
+    stack: list[tracks.Track] = []
+    if contacts := window.contact_window(study, region, view.sample):
+        calls = study.table("domain_calls")
+        stack.append(
+            tracks.contact_track(
+                contacts, region, None if calls is None else window.within(calls[calls["used"]], region)
+            )
+        )
+    if (domains := study.table("domains")) is not None:
+        stack.append(tracks.domain_track(window.within(domains, region), region))
+    stack += [arc_track(links, elements, region), *_versus_tracks(view, locus), gene_track(genes, region, focus)]
+    if len(tested := crispr_in(study, region)):
+        stack.append(crispr_track(tested, focus))
+    stack += variant_tracks(variants_in(study, region))
+    if accessibility := window.accessibility_in(study, region):
+        stack.append(tracks.accessibility_track(accessibility, region, view.get("sample")))
+    chosen = element_region(run, pair.element) if pair else None
+    drawn = locus_figure(stack, region, study.genome, legend(links, elements, view.sample), chosen)
+    reading = _reading(view, locus, links, int((~genes["labelled"]).sum()))
+    title = str(region) if locus.gene_row is None else f"{run.genes['gene'][locus.gene_row]} · {region}"
+    return Card(
+        Chart(drawn, reading, run.link_table(links, cutoffs=view.links.cutoffs)), title, above=_controls(view, locus)
+    )
+
+
+@needs_locus
+def link_table(view: View) -> Grid:
+    links, pair = shown_links(view), chosen_pair(view)
+    if links.empty:
+        reason = "Zoom out, or loosen a threshold." if len(view.links) else why_no_links(view.links)
+        raise Empty(f"No link has an end in this window. {reason}")
+    chosen: Any = pair and (
+        *vars(element_region(view.run, pair.element)).values(),
+        view.run.genes["gene"][pair.gene_row],
+    )
+    return link_grid(
+        view.links,
+        links,
+        "",
+        opens=lambda link: tracks.pair_target(link["chrom"], link["start"], link["end"], link["gene"]),
+        is_chosen=lambda link: (link["chrom"], link["start"], link["end"], link["gene"]) == chosen,
+        page_size=7,
+    )
+
+
+PAGE = Page(
+    "/locus",
+    "Locus",
+    "What regulates this gene? Drag to move, and click an arc, an element or a gene for its evidence.",
+    [
+        Section("tracks", "Tracks", tracks_card, (*PAIR_KEYS, "versus"), 8),
+        Stack([Section("links", "Links in view", link_table, PAIR_KEYS), locus_evidence.VERDICT], 4),
+        *locus_evidence.CHARTS,
+    ],
+)

@@ -1,0 +1,134 @@
+"""The locus page's evidence for the chosen element and gene."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dash import html
+
+from cislink.components.figures import evidence, numbers, theme
+from cislink.components.figures.theme import Chart
+from cislink.components.pages.locus_state import PAIR_KEYS, chosen_locus, chosen_pair, needs_locus
+from cislink.components.pages.page import Section
+from cislink.components.view import View
+from cislink.components.widgets.card import Card, Empty
+from cislink.components.widgets.controls import badge, facts, note
+from cislink.components.widgets.terms import explained, term
+from cislink.core.analysis import competition
+from cislink.core.analysis.explain import explain_pair
+from cislink.core.analysis.locus import Selection, element_region, nearest_to, tss_of
+from cislink.core.analysis.window import expression_unit, pair_samples
+from cislink.core.schema import LINK_COLUMNS
+
+_MEASURES = ["score", "p_value", "q_value", "empirical_fdr", "effect_size", "activity", "contact"]
+
+
+def _measures(view: View, pair: pd.Series) -> list[tuple[Any, str]]:
+    rule = {cutoff.column: cutoff for cutoff in view.run.rule}
+    rows = []
+    for name in _MEASURES:
+        value, column = pair.get(name, np.nan), LINK_COLUMNS[name]
+        text = numbers.decimal(value)
+        if name == "contact" and name in rule:
+            needed = view.links.cutoffs.get(rule[name].key, rule[name].value)
+            text = (
+                "not measured" if np.isnan(value) else f"{'in a loop' if np.isinf(value) else text} (needs {needed:g})"
+            )
+        elif np.isnan(value) or (name == "score" and "p_value" in pair):
+            continue
+        rows.append((term(column.label, column.meaning), text))
+    return rows
+
+
+@needs_locus
+def verdict(view: View) -> Card:
+    chosen, run, locus = chosen_pair(view), view.run, chosen_locus(view)
+    if chosen is None:
+        scored = (
+            ""
+            if locus.gene_row is None
+            else f"{run.title} scored no element for {run.genes['gene'][locus.gene_row]} here. "
+        )
+        raise Empty(f"{scored}Click any element to see why it is, or is not, linked.")
+    gene, pair = run.genes["gene"][chosen.gene_row], chosen.pair
+    told = explain_pair(view.study, run, chosen.element, chosen.gene_row, view.links.cutoffs)
+    is_link = told.verdict == "link" and pair is not None
+    state = (
+        badge(f"{pair['effect'].capitalize()} link", pair["effect"])
+        if is_link and pair is not None
+        else badge(told.verdict.capitalize(), "inactive")
+    )
+    nearest = nearest_to(view.study, run, chosen.element)
+    is_nearest = chosen.gene_row in set(nearest["gene_row"])
+    closer = (
+        "this gene" if is_nearest else [html.I(nearest["gene"][0]), " instead"] if len(nearest) else numbers.MISSING
+    )
+    rows = [*([] if pair is None else _measures(view, pair)), ("Nearest gene", closer)]
+    body = [
+        html.P([html.Strong(state), f" · {element_region(run, chosen.element)}"], className="reading"),
+        facts(*rows),
+        html.Ul([html.Li(explained(sentence)) for sentence in told.sentences], className="sentences"),
+    ]
+    return Card(body, f"Evidence for {gene}")
+
+
+def _panel_samples(view: View) -> tuple[Selection, pd.DataFrame, str] | None:
+    chosen = chosen_pair(view)
+    if chosen is None or not view.run.on_panel:
+        return None
+    samples = pair_samples(view.study, chosen.element, chosen.gene_row)
+    return (chosen, samples, view.run.genes["gene"][chosen.gene_row]) if samples["expression"].notna().any() else None
+
+
+@needs_locus
+def expression_by_state(view: View) -> Chart | None:
+    if (found := _panel_samples(view)) is None:
+        return None
+    chosen, samples, gene = found
+    colour = theme.INK if chosen.pair is None else theme.TYPE_COLOURS[chosen.pair["effect"]]
+    return evidence.by_state(samples, gene, expression_unit(view.study), colour, view.sample)
+
+
+@needs_locus
+def expression_by_accessibility(view: View) -> Chart | None:
+    found = _panel_samples(view)
+    return found and evidence.by_accessibility(found[1], found[2], expression_unit(view.study), view.sample)
+
+
+def _scored_by_activity(view: View) -> Selection | None:
+    chosen = chosen_pair(view)
+    return chosen if chosen and chosen.pair is not None and competition.has_competition(view.run) else None
+
+
+@needs_locus
+def score_parts(view: View) -> Card | None:
+    if (chosen := _scored_by_activity(view)) is None:
+        return None
+    table = competition.competitors(view.run, chosen.gene_row, view.run.elements["sample"].iloc[chosen.element])
+    chart = evidence.score_parts(table, chosen.element, tss_of(view.run)[chosen.gene_row])
+    return Card(chart, below=note(competition.INTERVAL_NOTE) if table["share_low"].notna().any() else None)
+
+
+@needs_locus
+def removal(view: View) -> Card | None:
+    if (chosen := _scored_by_activity(view)) is None:
+        return None
+    chart = evidence.removal(competition.removal_effects(view.run, chosen.element), chosen.gene_row)
+    return Card(chart, below=note(competition.ARITHMETIC_NOTE))
+
+
+VERDICT = Section("evidence", "Evidence", verdict, PAIR_KEYS)
+CHARTS = [
+    Section(
+        "expression-by-state",
+        "Expression where the element is active, and where not",
+        expression_by_state,
+        PAIR_KEYS,
+        6,
+    ),
+    Section(
+        "expression-by-accessibility", "Expression against accessibility", expression_by_accessibility, PAIR_KEYS, 6
+    ),
+    Section("score-parts", "The score taken apart, beside the gene's other elements", score_parts, PAIR_KEYS, 7),
+    Section("removal", "Remove this element", removal, PAIR_KEYS, 5),
+]

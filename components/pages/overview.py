@@ -1,0 +1,195 @@
+"""What went in, what came out, how far to trust it, and where to start."""
+
+import numpy as np
+import pandas as pd
+from dash import html
+
+from cislink.components.figures import basic, numbers, overview, theme
+from cislink.components.figures.samples import active_elements
+from cislink.components.figures.theme import Chart
+from cislink.components.pages.page import Page, Section
+from cislink.components.view import View, target
+from cislink.components.widgets.card import Card, Empty
+from cislink.components.widgets.controls import badge, note, switch, tiles, toolbar
+from cislink.components.widgets.link_grid import link_target
+from cislink.components.widgets.table import Field, Grid
+from cislink.components.widgets.terms import explained
+from cislink.core.analysis import thresholds
+from cislink.core.analysis.highlights import highlights
+from cislink.core.analysis.locus import with_places
+from cislink.core.analysis.summary import why_no_links
+from cislink.core.analysis.trust import links_at_same_error, trust_of
+from cislink.core.analysis.window import sample_order
+from cislink.core.errors import listed
+from cislink.core.methods.domains.coverage import MERGED
+from cislink.core.schema import EFFECTS
+
+_SAME_ERROR = 0.1
+
+
+def headline(view: View) -> list:
+    links, run = view.links, view.run
+    silencers, own = int(links.silences.sum()), int(links.self_promoter.sum())
+    kinds = np.bincount(links.element_types + 1, minlength=4)
+    if run.on_panel:
+        about_samples = f"{run.panel.samples['tested'].sum():,} with expression"
+    else:
+        about_samples = listed(run.samples, 3) if run.samples else "the file names none"
+    figures = [
+        (numbers.count(len(links)), "Links", f"{len(links) - silencers:,} enhancer, {silencers:,} silencer"),
+        (
+            numbers.count(len(links.linked_elements)),
+            "Linked elements",
+            f"of {len(run.elements):,}" + f"; {kinds[3]:,} dual" * bool(kinds[3]),
+        ),
+        (
+            numbers.count(np.count_nonzero(links.gene_degrees)),
+            "Linked genes",
+            f"{own:,} links are a gene's own promoter",
+        ),
+        (numbers.count(len(run.samples)), "Samples", about_samples),
+    ]
+    trusts = trust_of(links)
+    false = sum(trust.false_share * trust.pairs for trust in trusts) / (sum(trust.pairs for trust in trusts) or np.nan)
+    if np.isnan(false):
+        figures.append((numbers.MISSING, "False share", "not measured for these links"))
+    else:
+        figures.append((f"≈ {numbers.share(false)}", "False share", "estimated from decoy genes"))
+    reason = [] if len(links) else [html.P(explained(f"There are no links. {why_no_links(links)}"), className="empty")]
+    return [tiles(*figures), note(f"{run.title}: {run.about}"), *reason]
+
+
+def trust(view: View) -> Card | None:
+    if not view.run.has_table("nulls") or view.run.table("nulls").empty:
+        return None
+    effect = view.choice("effect", EFFECTS)
+    own = next((each for each in trust_of(view.links) if each.effect == effect), None)
+    chart = overview.real_against_null(thresholds.passing_by_p(view.run, effect), effect, own)
+    return Card(chart, above=toolbar(switch("", "effect", {name: f"{name.capitalize()}s" for name in EFFECTS}, effect)))
+
+
+def places_to_start(view: View) -> Grid | None:
+    found = highlights(view.links)
+    if not found:
+        return None
+    pairs = with_places(view.run, view.links.pairs(np.array([each.link for each in found])))
+    rows = view.run.link_table(pairs, cutoffs=view.links.cutoffs).assign(reason=[each.reason for each in found])
+    fields = [
+        Field("gene", show=html.I),
+        Field("reason", "Why"),
+        Field("effect", show=badge),
+        Field("distance", show=numbers.length),
+    ]
+    return Grid(rows, fields, "Each opens its locus, with the evidence for the link.", link_target)
+
+
+def funnel(view: View) -> Chart:
+    steps = thresholds.funnel(view.links)
+    colours = [theme.PALE_ACCENT] * (len(steps) - 1) + [theme.ACCENT]
+    counts = list(steps["count"])
+    drawn = basic.row_bars(list(steps["step"]), counts, "", colours, height=overview.HEIGHT)
+    # Counts span orders of magnitude, and a bar of 0 still needs its label.
+    drawn["data"][0]["x"] = np.log10(np.maximum(counts, 1)).tolist()
+    powers = list(range(0, len(str(max(counts))) + 1, 2))
+    ticks = {"tickvals": powers, "ticktext": [numbers.count(10**power) for power in powers]}
+    drawn["layout"]["xaxis"] = theme.axis(
+        "Count (log scale)", range=[0, 1.35 * np.log10(max(*counts, 10))], showgrid=True, **ticks
+    )
+    return Chart(drawn, f"{counts[0]:,} {steps['step'][0].lower()} lead to {counts[-1]:,} links.", steps)
+
+
+def per_sample(view: View) -> Chart | None:
+    if not view.run.on_panel:
+        return None
+    samples = sample_order(view.study)[["sample", "group", "tested"]].join(view.study.panel.measures["active_elements"])
+    return active_elements(samples, len(view.run.elements), view.sample)
+
+
+def by_contact(view: View) -> Chart | None:
+    found = thresholds.contacts_of_significant(view.links)
+    if found is None:
+        return None
+    if np.isnan(found[0]).all():
+        raise Empty("No significant pair has a measured contact. A map that covers their chromosomes would give one.")
+    return overview.links_by_contact(*found)
+
+
+def coverage(view: View) -> Chart | None:
+    table = view.study.table("domain_coverage")
+    if table is None:
+        return None
+    merged = table[table["label"] == MERGED]
+    used = merged[merged["source"] == view.study.manifest["settings"]["domains"]["use"]]
+    row = (used if len(used) else merged).astype(object).iloc[0]
+    return overview.domain_coverage(merged if len(table) == 2 else table, row)
+
+
+def agreement(view: View) -> Chart | None:
+    table = view.study.table("domain_agreement")
+    return overview.domain_agreement(table) if table is not None and len(table) > 2 else None
+
+
+def same_error(view: View) -> Chart | None:
+    yields = links_at_same_error(view.study, _SAME_ERROR)
+    return overview.same_error(yields, _SAME_ERROR) if len(yields) > 1 and view.run.on_panel else None
+
+
+def state_model(view: View) -> Chart | None:
+    model = view.study.manifest["state_model"]
+    return overview.state_model_curves(model) if model and model["folds"] else None
+
+
+def convergence(view: View) -> Chart | None:
+    fitted = view.run.has_table("convergence") and len(view.run.table("convergence"))
+    return overview.convergence(view.run.table("convergence")) if fitted else None
+
+
+def methods(view: View) -> Grid | None:
+    entries = view.study.manifest["methods"]
+    if len(entries) < 2:
+        return None
+    rows = pd.DataFrame(entries)[["name", "title", "about", "links"]]
+    rows.loc[rows["name"] == view.run.name, "links"] = len(view.links)
+    fields = [Field("title", "Method"), Field("about", "What it does"), Field("links")]
+    return Grid(rows, fields, "", lambda row: target(method=row["name"]), lambda row: row["name"] == view.run.name, 20)
+
+
+def inputs(view: View) -> Card:
+    def reasons(account: dict) -> str:
+        named = {
+            reason: f" ({listed(names[:3])}{', …' * (account['dropped'][reason] > 3)})"
+            for reason, names in account["names"].items()
+        }
+        return "; ".join(f"{count:,} {reason}{named.get(reason, '')}" for reason, count in account["dropped"].items())
+
+    accounts = view.study.manifest["accounts"]
+    rows = pd.DataFrame(accounts)[["what", "given", "kept"]].assign(dropped=[reasons(account) for account in accounts])
+    fields = [Field("what", "Input"), Field("given"), Field("kept"), Field("dropped", "Set aside, and why")]
+    notices = [f"The TSS is {view.study.manifest['tss_rule']}.", *view.study.manifest["notices"]]
+    below = html.Ul([html.Li(explained(notice)) for notice in notices], className="sentences")
+    return Card(
+        Grid(rows, fields, "Everything given is either kept, or counted here with its reason.", page_size=14),
+        below=below,
+    )
+
+
+PAGE = Page(
+    "/",
+    "Overview",
+    "What went in, what came out, how far to trust it, and where to start.",
+    [
+        Section("headline", "", headline),
+        Section("trust", "How many links are real?", trust, ("effect",), 7),
+        Section("start", "Loci worth opening", places_to_start, (), 5),
+        Section("funnel", "From elements to links", funnel, (), 5),
+        Section("active-elements", "Active elements per sample", per_sample, ("sample",), 7),
+        Section("convergence", "Convergence", convergence, (), 4),
+        Section("coverage", "Domain coverage", coverage, (), 4),
+        Section("agreement", "Agreement between sets of domains", agreement, (), 4),
+        Section("by-contact", "Links against the contact threshold", by_contact, (), 4),
+        Section("same-error", "Methods at the same error rate", same_error, (), 4),
+        Section("state-model", "The state model", state_model, (), 4),
+        Section("methods", "Methods in this study", methods),
+        Section("inputs", "Inputs kept and dropped", inputs),
+    ],
+)

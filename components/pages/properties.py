@@ -1,0 +1,115 @@
+"""What the kinds of link are like, and whether they differ."""
+
+from collections.abc import Callable
+
+from cislink.components.figures import numbers, properties
+from cislink.components.figures.theme import Chart
+from cislink.components.pages.page import Page, Section, require_links
+from cislink.components.view import View
+from cislink.components.widgets.card import Card, Empty
+from cislink.components.widgets.controls import note
+from cislink.components.widgets.table import Field, Grid
+from cislink.core.analysis.properties import (
+    FEWEST_CLUSTERS,
+    Group,
+    gene_expression_traits,
+    link_properties,
+    tests_between_types,
+)
+from cislink.core.analysis.summary import counted
+
+
+def _groups(view: View, measure: str) -> dict[str, Group]:
+    return link_properties(view.study, view.links, view.sample)[measure]
+
+
+def _panel(name: str, title: str, measure: str, draw: Callable[..., Chart], *labels: object) -> Section:
+    def chart(view: View) -> Chart | None:
+        return draw(groups, *labels) if (groups := _groups(view, measure)) else None
+
+    return Section(name, title, chart, ("sample",), 4)
+
+
+def scope(view: View) -> object:
+    links = require_links(view)
+    active = links.active_in(view.sample)
+    own = int((active & links.self_promoter).sum())
+    if active.sum() == own:
+        raise Empty("No link is left once genes' own promoters are set apart. Choose another sample, or all of them.")
+    parts = [
+        f"{counted(active.sum() - own, 'link')} of {view.run.title}"
+        + (f" active in {view.sample}." if view.sample else ".")
+    ]
+    parts += [f"Links from a gene's own promoter ({own:,}) are left out."] * bool(own)
+    parts += ["There is no silencer among them, so no dual element either."] * (not links.silences[active].any())
+    parts += ["τ needs a panel with expression, which this study lacks."] * (gene_expression_traits(view.study) is None)
+    return note(" ".join(parts))
+
+
+def tau_distribution(view: View) -> Chart | None:
+    if (traits := gene_expression_traits(view.study)) is None:
+        return None
+    links = view.links
+    targets = links.gene_row[links.active_in(view.sample) & ~links.self_promoter]
+    return properties.tau_distribution(traits["tau"], traits.index.isin(targets))
+
+
+def tests(view: View) -> Card | None:
+    table = tests_between_types(view.study, view.links, view.sample)
+    if table.empty:
+        return None
+    fields = [
+        Field("measure"),
+        Field("first", "First type"),
+        Field("second", "Second type"),
+        Field("first_median", "Median of first"),
+        Field("second_median", "Median of second"),
+        Field(
+            "first_is_larger",
+            "First is larger",
+            numbers.share,
+            "How often a value of the first type exceeds one of the second; 50% is no difference.",
+        ),
+        Field("clusters", "Domains", meaning="The domains (or 2 Mb tiles) that the rarer type occurs in."),
+        Field("p", "p", meaning=f"Two-sided. It is not given with fewer than {FEWEST_CLUSTERS} domains."),
+        Field("q", "q", meaning="p after Benjamini-Hochberg correction over this table."),
+    ]
+    reading = f"{(table['q'] <= 0.05).sum()} of {len(table)} differences hold at q ≤ 0.05."
+    method = note("Links of one gene or domain are not independent, so these rank tests count domains, not links.")
+    return Card(Grid(table, fields, reading), below=method)
+
+
+_CURVES, _BOXES = properties.cumulative_by_type, properties.boxes_by_type
+PAGE = Page(
+    "/properties",
+    "Properties",
+    "How far do enhancers and silencers reach, how many genes do they touch, and what are those genes like?",
+    [
+        Section("scope", "", scope, ("sample",)),
+        _panel("targets", "Targets per element", "targets", _CURVES, "Target genes", "elements", "count"),
+        _panel("regulators", "Regulators per gene", "regulators", _CURVES, "Elements of that type", "genes", "count"),
+        _panel(
+            "intervening",
+            "Intervening genes",
+            "intervening",
+            _CURVES,
+            "TSSs between element and target",
+            "links",
+            "from zero",
+        ),
+        _panel("length-boxes", "Regulation length", "length", _BOXES, "Distance to the TSS", True),
+        _panel(
+            "length-curves",
+            "Regulation length, cumulative",
+            "length",
+            _CURVES,
+            "Distance to the TSS",
+            "links",
+            "length",
+        ),
+        _panel("tau", "Specificity of the targets (τ)", "tau", _BOXES, "τ"),
+        _panel("breadth", "Breadth of expression", "breadth", _BOXES, "Samples that express the gene"),
+        Section("tau-distribution", "τ of all expressed genes", tau_distribution, ("sample",), 4),
+        Section("tests", "Do the types differ?", tests, ("sample",)),
+    ],
+)

@@ -1,0 +1,64 @@
+"""What the server answers outside Dash's callbacks: downloads and search suggestions."""
+
+import gzip
+import io
+
+import pandas as pd
+from flask import Flask, Response, abort, jsonify, request, send_file
+from plotly.io.json import to_json_plotly
+
+from cislink.components.library import Library
+from cislink.components.pages.page import Section
+from cislink.components.view import View
+from cislink.components.widgets.card import Card, Empty, finished
+from cislink.core.analysis.export import labelled
+from cislink.core.errors import InputError
+from cislink.core.io.plain import write_rows
+from cislink.core.memo import remembered
+
+
+@remembered(32)
+def _packed_script(script: bytes) -> bytes:
+    return gzip.compress(script, compresslevel=2)
+
+
+def add_routes(server: Flask, library: Library, sections: dict[str, Section]) -> None:
+    def view() -> View:
+        return View.of(library, request.query_string.decode(errors="replace"))
+
+    @server.errorhandler(Empty)
+    @server.errorhandler(InputError)
+    def refuse(fault: Exception) -> Response:
+        return Response(str(fault), 400, mimetype="text/plain")
+
+    @server.get("/suggest")
+    def suggest() -> Response:
+        seen = view()
+        return jsonify(seen.study.search.suggestions(seen.get("q")) if seen.get("q").strip() else [])
+
+    @server.get("/download/<name>.<kind>")
+    def download(name: str, kind: str) -> Response:
+        seen = view()
+        content = Card.of(sections[name].draw(seen) if name in sections else None)
+        if kind == "json" and content.picture:
+            return Response(to_json_plotly(finished(content.picture(), seen)), mimetype="application/json")
+        if kind not in content.downloads:
+            abort(404)
+        data, file = content.downloads[kind](), io.BytesIO()
+        if isinstance(data, pd.DataFrame):
+            write_rows(file, labelled(data, seen.study))
+        else:
+            file.write(data)
+        file.seek(0)
+        label = "-simulated" * seen.study.simulated
+        return send_file(file, "application/octet-stream", True, f"cislink-{name}{label}.{kind}")
+
+    @server.after_request
+    def pack_scripts(response: Response) -> Response:
+        """plotly alone is 5 MB, and a class fetches it thirty times at once."""
+        is_script = request.path.startswith("/_dash-component-suites/") and response.status_code == 200
+        if is_script and "gzip" in request.accept_encodings:
+            response.set_data(_packed_script(response.get_data()))
+            response.content_encoding = "gzip"
+            response.vary.add("Accept-Encoding")
+        return response

@@ -1,0 +1,80 @@
+"""What a visitor is looking at. All of it is in the address, so the server keeps nothing per visitor."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+from cislink.components.library import Library
+from cislink.core.analysis.links import Links
+from cislink.core.memo import remembered
+from cislink.core.study.run import Run
+from cislink.core.study.study import Study
+
+CUTOFF_PREFIX = "cut."
+
+
+def target(path: str = "", **changes: object) -> str:
+    """Where a click leads: changes to the present address, on another page if `path` is given. None removes a key."""
+    return f"{path}?" + urlencode({key: "" if value is None else value for key, value in changes.items()}, safe=":,")
+
+
+@remembered(8)
+def _links(run: Run, cutoffs: tuple[tuple[str, float], ...]) -> Links:
+    return Links(run, dict(cutoffs))
+
+
+@dataclass(frozen=True)
+class View:
+    """A value that the study does not have, as in an address from another study, gives the default."""
+
+    library: Library
+    study: Study
+    query: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, library: Library, query: str) -> "View":
+        given = dict(parse_qsl(query.lstrip("?")))
+        return cls(library, library.get(given.get("study")), tuple(sorted(given.items())))
+
+    def get(self, key: str, default: str = "") -> str:
+        return dict(self.query).get(key, default)
+
+    def choice(self, key: str, choices: Collection[str]) -> str:
+        """The key's value if it is one of the choices, else the first of them."""
+        return self.get(key) if self.get(key) in choices else next(iter(choices))
+
+    def number(self, key: str, default: float) -> float:
+        try:
+            value = float(self.get(key))
+        except ValueError:
+            return default
+        return value if math.isfinite(value) else default
+
+    def only(self, *keys: str) -> "View":
+        """The view with just these keys and the shared ones, as the argument of a remembered function."""
+        kept = [pair for pair in self.query if pair[0] in (*keys, "method") or pair[0].startswith(CUTOFF_PREFIX)]
+        return View(self.library, self.study, tuple(kept))
+
+    @property
+    def run(self) -> Run:
+        return self.study.method(self.choice("method", self.study.methods))
+
+    @property
+    def sample(self) -> str | None:
+        """None stands for all samples: the static network."""
+        return self.get("sample") if self.get("sample") in self.run.samples else None
+
+    @property
+    def links(self) -> Links:
+        """The chosen method's links at the sliders' thresholds."""
+        return self.links_of(self.run)
+
+    def links_of(self, run: Run) -> Links:
+        """Any method's links. The sliders move only the chosen method's."""
+        moved = [
+            (cutoff.key, value)
+            for cutoff in (run.rule if run is self.run else [])
+            if cutoff.allows(value := self.number(CUTOFF_PREFIX + cutoff.key, math.nan)) and value != cutoff.value
+        ]
+        return _links(run, tuple(moved))

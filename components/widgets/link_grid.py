@@ -1,0 +1,39 @@
+"""A table of links, as every page shows it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from dash import html
+
+from cislink.components.figures import numbers
+from cislink.components.figures.tracks import pair_target
+from cislink.components.widgets.controls import badge
+from cislink.components.widgets.table import Field, Grid
+from cislink.core.analysis.links import Links
+
+
+def link_target(link: pd.Series, **more: object) -> str:
+    """Opens a link's locus and evidence from another page."""
+    return pair_target(link["chrom"], link["start"], link["end"], link["gene"], "/locus", q=link["gene"], **more)
+
+
+def link_grid(links: Links, pairs: pd.DataFrame, reading: str, extra: Sequence[Field] = (), **options: Any) -> Grid:
+    """`pairs` have their `gene`. The download is the whole link table, with the `extra` columns."""
+    run = links.run
+    fields = [
+        Field("gene", show=html.I),
+        Field("effect", show=badge),
+        Field("distance", show=numbers.length),
+        Field("score"),
+    ]
+    if "empirical_fdr" in pairs:
+        fields.append(Field("empirical_fdr", "Emp. FDR"))
+    if not run.on_panel and len(run.samples) > 1:
+        fields.append(Field("sample"))
+
+    def as_link_table(rows: pd.DataFrame) -> pd.DataFrame:
+        table = run.link_table(rows, cutoffs=links.cutoffs)
+        return table.assign(**{field.name: rows[field.name].to_numpy() for field in extra if field.name not in table})
+
+    return Grid(pairs, [*fields, *extra], reading, **{"opens": link_target, "complete": as_link_table, **options})

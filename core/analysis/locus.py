@@ -1,0 +1,208 @@
+"""One place in the genome: which window to show, its links, and the pair whose evidence is wanted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.analysis.highlights import highlights
+from cislink.core.analysis.links import Links
+from cislink.core.analysis.local_evidence import variant_region
+from cislink.core.errors import InputError
+from cislink.core.memo import remembered
+from cislink.core.methods.pairs import strongest_first
+from cislink.core.methods.panel.nearest import nearest_genes
+from cislink.core.study.run import Run
+from cislink.core.study.search import Region, Search
+from cislink.core.study.study import Study
+
+WIDEST = 10_000_000
+_NARROWEST = 1_000
+_AROUND_A_GENE = 240_000
+_LINKS_IN_VIEW = 12
+
+
+class NotFound(InputError):
+    def __init__(self, query: str, near: list[str]) -> None:
+        super().__init__(
+            f"This study has no gene or region '{query[:60]}'. Type a symbol, an Ensembl id, "
+            "or a region such as chr22:37,500,000-37,900,000 or 22:37.5M-37.9M."
+        )
+        self.near = near
+
+
+@dataclass(frozen=True)
+class Locus:
+    region: Region
+    gene_row: int | None  # the gene that was asked for
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Selection:
+    element: int
+    gene_row: int
+    pair: pd.Series | None  # None where the method did not score the two together
+
+
+@remembered(16)
+def search_in(study: Study, run: Run) -> Search:
+    """An import may bring genes that the annotation lacks."""
+    return study.search if len(run.genes) == len(study.genes) else Search(run.genes, study.chromosomes)
+
+
+def tss_of(run: Run) -> np.ndarray:
+    """As floats, since a gene from outside the annotation has none."""
+    return run.genes["tss"].to_numpy(float, na_value=np.nan)
+
+
+def element_region(run: Run, element: int) -> Region:
+    place = run.elements.iloc[element]
+    return Region(place["chrom"], int(place["start"]), int(place["end"]))
+
+
+def widened(region: Region, span: float, centre: float | None = None) -> Region:
+    centre = (region.start + region.end) / 2 if centre is None else centre
+    span = min(max(span, _NARROWEST), WIDEST)
+    start = max(round(centre - span / 2), 0)
+    return Region(region.chrom, start, start + round(span))
+
+
+def _around_gene(links: Links, gene_row: int) -> Region:
+    gene = links.run.genes.iloc[gene_row]
+    own = links.run.elements.take(strongest_first(links.pairs(links.gene_row == gene_row))["element"][:_LINKS_IN_VIEW])
+    ends = [*own["start"], *own["end"], *([] if pd.isna(gene["tss"]) else [gene["tss"]])] or [0]
+    span = Region(gene["chrom"], int(min(ends)), int(max(ends)))
+    return widened(span, max(1.45 * (span.end - span.start), _AROUND_A_GENE))
+
+
+def _fitted(links: Links, region: Region) -> Locus:
+    if region.end - region.start <= WIDEST:
+        is_point = region.end - region.start == 1
+        return Locus(widened(region, _AROUND_A_GENE if is_point else region.end - region.start), None)
+    inside = np.flatnonzero(in_window(links, region))
+    if len(inside):
+        centre = element_region(links.run, links.element[inside[links.column("score")[inside].argmax()]]).start
+    else:
+        centre = region.start + WIDEST // 2
+    centre = min(max(centre, region.start + WIDEST // 2), region.end - WIDEST // 2)
+    return Locus(widened(region, WIDEST, centre), None, f"The widest view is {WIDEST // 10**6} Mb, so this is a part.")
+
+
+def best_gene_row(links: Links, rows: np.ndarray) -> int:
+    """Of the genes that share a name, the one with the most links."""
+    return int(rows[links.gene_degrees[rows].argmax()])
+
+
+def find_locus(study: Study, links: Links, query: str, window: str = "") -> Locus:
+    """The locus of a gene or region, or with no query a telling one. `window` is where the user has moved to."""
+    search, remark = search_in(study, links.run), ""
+    rows = search.gene_rows(query) if query else np.empty(0, int)
+    if query and not len(rows):
+        asked = search.region(query) or variant_region(study, query)
+        if asked is None:
+            raise NotFound(query, search.near_matches(query))
+        return _fitted(links, search.region(window) or asked)
+    if len(rows) > 1:
+        remark = f"{len(rows)} genes have this name; this is the one with the most links."
+    if not query:
+        suggested = [found.gene_row for found in highlights(links)]
+        rows = np.array(suggested[:1] or [_gene_among_elements(links.run)])
+    gene_row = best_gene_row(links, rows)
+    if moved := search.region(window):
+        fitted = _fitted(links, moved)
+        return Locus(fitted.region, gene_row, fitted.remark)
+    return Locus(_around_gene(links, gene_row), gene_row, remark)
+
+
+def _gene_among_elements(run: Run) -> int:
+    if len(run.pairs):
+        return int(run.pairs["gene_row"].iloc[run.pairs["score"].fillna(0).argmax()])
+    middle = len(run.elements) // 2
+    nearest = nearest_genes(run.elements.iloc[middle : middle + 1], run.genes.dropna(subset="tss"))
+    return int(nearest["gene_row"][0]) if len(nearest) else 0
+
+
+def in_window(links: Links, region: Region) -> np.ndarray:
+    """For each link, whether its element or its TSS lies in the region."""
+    run, tss = links.run, tss_of(links.run)
+    elements = intervals.in_region(run.elements, region.chrom, region.start, region.end)
+    genes = (run.genes["chrom"] == region.chrom).to_numpy() & (tss >= region.start) & (tss < region.end)
+    return elements[links.element] | genes[links.gene_row]
+
+
+def with_places(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
+    """The pairs with their element's position and their gene's name and TSS."""
+    element, gene_row = pairs["element"].to_numpy(), pairs["gene_row"].to_numpy()
+    places = {name: run.elements[name].array.take(element) for name in intervals.COORDINATES}
+    return pairs.assign(**places, gene=run.genes["gene"].array.take(gene_row), tss=tss_of(run)[gene_row])
+
+
+def locus_links(links: Links, locus: Locus, sample: str | None) -> pd.DataFrame:
+    """The window's links with `active`: the asked-for gene's first, and then the strongest first.
+
+    A panel method's inactive links stay, since they are the same network; another cell type's links do not.
+    """
+    inside, active = in_window(links, locus.region), links.active_in(sample)
+    inside &= active | links.run.on_panel
+    pairs = strongest_first(links.pairs(inside).assign(active=active[inside]))
+    later = 2 * (pairs["gene_row"] != locus.gene_row) + pairs["self_promoter"]
+    return with_places(links.run, pairs.take(np.argsort(later.to_numpy(), kind="stable")))
+
+
+def _closest_element(run: Run, region: Region, sample: str | None) -> int | None:
+    near = np.flatnonzero(intervals.in_region(run.elements, region.chrom, region.start, region.end))
+    if sample and not run.on_panel:
+        near = near[run.active_in(sample)[near]]
+    places = run.elements.take(near)
+    misfit = (places["start"] - region.start).abs() + (places["end"] - region.end).abs()
+    return int(near[misfit.argmin()]) if len(near) else None
+
+
+def _scored_pair(run: Run, element: int, gene_row: int) -> pd.Series | None:
+    stored = run.pairs.iloc[slice(*np.searchsorted(run.pairs["element"].to_numpy(), np.int32([element, element + 1])))]
+    found = stored[stored["gene_row"] == gene_row]
+    if found.empty:
+        found = run.all_pairs(np.array([gene_row])).query("element == @element")
+    return found.astype(object).iloc[0] if len(found) else None
+
+
+def select_pair(
+    study: Study, links: Links, locus: Locus, shown: pd.DataFrame, sample: str | None, element_text: str, gene_name: str
+) -> Selection | None:
+    """The pair of this element and gene. For whichever is not given, the strongest of the `shown` links fills in."""
+    run = links.run
+    search = search_in(study, run)
+    named = search.gene_rows(gene_name) if gene_name else np.empty(0, int)
+    named = named[np.asarray(run.genes["chrom"].take(named) == locus.region.chrom)]
+    centre = (locus.region.start + locus.region.end) / 2
+    gene_row = int(named[np.nan_to_num(np.abs(tss_of(run)[named] - centre)).argmin()]) if len(named) else None
+    asked = search.region(element_text) if element_text else None
+    if asked:
+        exact = shown[(shown["start"] == asked.start) & (shown["end"] == asked.end)]
+        exact = exact if gene_row is None else exact[exact["gene_row"].isin(named)]
+        element = int(exact["element"].iloc[0]) if len(exact) else _closest_element(run, asked, sample)
+        if element is None:
+            return None
+        if len(exact):
+            gene_row = int(exact["gene_row"].iloc[0])
+        elif gene_row is None:
+            nearest = nearest_genes(run.elements.iloc[[element]], study.genes)["gene_row"]
+            gene_row = locus.gene_row if locus.gene_row is not None or nearest.empty else int(nearest[0])
+        return None if gene_row is None else Selection(element, gene_row, _scored_pair(run, element, gene_row))
+    gene_row = locus.gene_row if gene_row is None else gene_row
+    own = shown if gene_row is None else shown[shown["gene_row"] == gene_row]
+    if own.empty and gene_row is not None:  # a gene without links shows the pair that came closest
+        own = strongest_first(run.all_pairs(np.array([gene_row])))
+        own = own[run.active_in(sample)[own["element"]]] if sample and not run.on_panel else own
+    if own.empty:
+        return None
+    best = own.astype(object).iloc[0]
+    return Selection(int(best["element"]), int(best["gene_row"]), best)
+
+
+def nearest_to(study: Study, run: Run, element: int) -> pd.DataFrame:
+    """`gene_row`, `gene` and `distance` of the element's nearest genes."""
+    nearest = nearest_genes(run.elements.iloc[[element]], study.genes)
+    return nearest.assign(gene=study.genes["gene"].array.take(nearest["gene_row"].to_numpy()))

@@ -1,0 +1,106 @@
+"""What a window of the genome holds, track by track."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.analysis.links import Links
+from cislink.core.memo import remembered
+from cislink.core.schema import ELEMENT_TYPES
+from cislink.core.study.landscape import read_band
+from cislink.core.study.search import Region
+from cislink.core.study.study import Study
+
+STATES = [*ELEMENT_TYPES, "no link", "inactive"]
+_DEEPEST_CONTACT = 2_000_000
+
+
+@dataclass(frozen=True)
+class ContactWindow:
+    name: str
+    resolution: int
+    first_bin: int
+    depth: int  # the longest distance shown
+    values: np.ndarray  # bins from `first_bin`, by offset from the diagonal; NaN where there is no record
+
+
+@dataclass(frozen=True)
+class Accessibility:
+    elements: pd.DataFrame
+    samples: pd.DataFrame  # sample and group, in the order of the rows
+    fold: np.ndarray  # samples by elements: the score over the sample's threshold for being active
+
+
+def within(table: pd.DataFrame, region: Region) -> pd.DataFrame:
+    return table[intervals.in_region(table, region.chrom, region.start, region.end)]
+
+
+def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFrame:
+    """The window's elements, indexed by row, with their `state`: one of STATES."""
+    run = links.run
+    rows = np.flatnonzero(intervals.in_region(run.elements, region.chrom, region.start, region.end))
+    if sample:
+        active = run.active_in(sample)[rows]
+    else:
+        active = run.panel.states(rows).any(axis=1) if run.on_panel else np.ones(len(rows), bool)
+    types = links.element_types[rows]
+    codes = np.where(active, np.where(types < 0, STATES.index("no link"), types), STATES.index("inactive"))
+    shown = run.elements.take(rows).assign(state=pd.Categorical.from_codes(codes, STATES))
+    return shown if run.on_panel else shown[active]
+
+
+def contact_window(study: Study, region: Region, preferred: str | None = None) -> ContactWindow | None:
+    """From the first map that covers the chromosome, or the one of the preferred name."""
+    maps = [entry for entry in study.manifest["maps"] if "band" in entry and region.chrom in entry["chromosomes"]]
+    if not maps:
+        return None
+    entry = min(maps, key=lambda entry: entry["name"] != preferred)
+    step = entry["band_resolution"]
+    depth = int(min(max(0.75 * (region.end - region.start), 4 * step), _DEEPEST_CONTACT))
+    first_bin, offsets = max(region.start - depth // 2, 0) // step, depth // step + 2
+    cells = read_band(study, entry, Region(region.chrom, first_bin * step, region.end))
+    row, offset = cells["start1"].to_numpy() // step - first_bin, (cells["start2"] - cells["start1"]).to_numpy() // step
+    values = np.full((region.end // step - first_bin + 1, offsets), np.nan, np.float32)
+    values[row[offset < offsets], offset[offset < offsets]] = cells["value"].to_numpy()[offset < offsets]
+    return ContactWindow(entry["name"], step, first_bin, depth, values) if (values > 0).any() else None
+
+
+@remembered(4)
+def sample_order(study: Study) -> pd.DataFrame:
+    """The panel's samples by group, and by name with numbers in order. The index is the sample's column."""
+    samples = study.panel.samples
+    padded = samples["sample"].str.replace(r"\d+", lambda digits: digits[0].zfill(9), regex=True)
+    return samples.take(np.lexsort((padded.to_numpy(str), samples["group"].to_numpy(str))))
+
+
+def _over_threshold(study: Study, scores: np.ndarray) -> np.ndarray:
+    """Above 1 is active, whatever the sample's depth."""
+    return scores / np.maximum(study.panel.measures["threshold"].to_numpy(), 1e-12)
+
+
+def accessibility_in(study: Study, region: Region) -> Accessibility | None:
+    if not study.has_panel:
+        return None
+    elements, samples = within(study.panel.elements, region), sample_order(study)
+    fold = _over_threshold(study, study.panel.accessibility(elements.index.to_numpy()))
+    return Accessibility(elements, samples, fold.T[samples.index])
+
+
+def expression_unit(study: Study) -> str:
+    scale = (study.manifest["settings"].get("panel") or {"expression_scale": "counts"})["expression_scale"]
+    return {"counts": "CPM", "log2": "units"}.get(scale, "TPM")
+
+
+def pair_samples(study: Study, element: int, gene_row: int) -> pd.DataFrame:
+    """A panel element and a gene in every sample. `expression` is log2(level + 1), and missing where untested."""
+    panel, rows = study.panel, np.array([element])
+    expression, scores = np.full(len(panel.samples), np.nan), panel.accessibility(rows)[0]
+    expression[panel.samples["tested"]] = panel.expression[gene_row] / np.log(2)
+    return panel.samples[["sample", "group"]].assign(
+        active=panel.states(rows)[0],
+        accessibility=scores,
+        fold_over_threshold=_over_threshold(study, scores),
+        expression=expression,
+    )
