@@ -2,8 +2,8 @@
 
     python benchmarks/error_rates.py [SIMULATIONS]
 
-Each row is a mean over the simulations (20 by default). CAPP's pairs are counted before its contact filter, as its
-error rates are, and again after it. Contact in the simulation favours the planted links.
+Each row is a mean over the simulations (20 by default). CAPP runs without its contact filter, since its error
+rates are those of the pairs before it.
 """
 
 import sys
@@ -25,33 +25,32 @@ KEYS = ["chrom", "start", "end", "gene", "effect"]
 SCENARIOS = {
     "lineages": {"copy_number_share": 0},
     "strong lineages": {"copy_number_share": 0, "lineage_effect": 2.5},
-    "lineages and copy number": {},
+    "copy number, 12 Mb": {},
+    "copy number, 20 Mb": {"copy_number_length": 20_000_000},
 }
-CALLS = {
-    "calibrated": ("calibrated", {}),
-    "CAPP, q <= 0.1": ("capp", {"contact": 0}),
-    "CAPP, with contact": ("capp", {}),
-}
+METHODS = ["calibrated", "capp"]
 
 
 def measure(scenario: str, seed: int) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as folder:
-        toml = simulate(replace(preset("demo"), **SCENARIOS[scenario]), seed, Path(folder, "inputs"), Workers(1))
-        toml.write_text('methods = ["capp", "calibrated"]\n' + toml.read_text().partition("[[cells]]")[0])
+        recipe = replace(preset("demo"), **SCENARIOS[scenario])
+        toml = simulate(recipe, seed, Path(folder, "inputs"), Workers(1))
+        toml.write_text(f"methods = {METHODS}\n" + toml.read_text().partition("[evidence]")[0])
         truth = pd.read_csv(toml.with_name("truth.tsv"), sep="\t")
         study, rows = cislink.run(toml, Path(folder, "results"), jobs=1), []
-        for name, (method, cutoffs) in CALLS.items():
-            links, trust = study.links(method, cutoffs=cutoffs), trust_of(Links(study.method(method), cutoffs))
+        for method in METHODS:
+            links, trust = study.links(method), trust_of(Links(study.method(method)))
             true, pairs = len(links.merge(truth, on=KEYS)), sum(each.pairs for each in trust) or np.nan
             rows.append(
                 {
                     "scenario": scenario,
-                    "calls": name,
+                    "method": method,
                     "links": len(links),
                     "recall": true / len(truth),
                     "realised": 1 - true / len(links) if len(links) else 0,
                     "estimated": sum(each.false_share * each.pairs for each in trust) / pairs,
-                    "far share": sum(each.far for each in trust) / pairs,
+                    "other chromosome": sum(each.other_chromosome for each in trust),
+                    "far": sum(each.far for each in trust),
                     "warned": any(each.suggests_copy_number for each in trust),
                 }
             )
@@ -61,5 +60,5 @@ def measure(scenario: str, seed: int) -> list[dict[str, object]]:
 if __name__ == "__main__":
     seeds = range(1, 1 + int(sys.argv[1]) if sys.argv[1:] else 21)
     found = pd.DataFrame([row for scenario in SCENARIOS for seed in seeds for row in measure(scenario, seed)])
-    groups = found.groupby(["scenario", "calls"], sort=False)
+    groups = found.groupby(["scenario", "method"], sort=False)
     print(groups.mean().assign(standard_error=groups["realised"].sem()).round(3).to_string())

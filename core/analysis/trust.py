@@ -35,7 +35,7 @@ class Trust:
 
     @property
     def suggests_copy_number(self) -> bool:
-        return self.far > 1.5 * self.other_chromosome + 5 and self.far > 0.1 * self.pairs
+        return self.far > 1.15 * self.other_chromosome + 5 and self.far > self.other_chromosome + 0.01 * self.pairs
 
 
 def trust_of(links: Links) -> list[Trust]:

@@ -13,6 +13,7 @@ _MODULES = {
     "abc": "cells.abc",
     "abc-tss": "cells.abc_tss",
     "gabc": "cells.gabc",
+    "learned": "cells.learned",
 }
 METHOD_NAMES = list(_MODULES)
 

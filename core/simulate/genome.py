@@ -9,7 +9,6 @@ from cislink.core import intervals
 from cislink.core.simulate.recipe import Recipe
 
 _SLOT = 400  # elements start on this grid, so that none overlap
-_BLOCK_LENGTH = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,11 @@ def _genes(rng: np.random.Generator, elements: pd.DataFrame, lengths: dict[str, 
     )
 
 
-def _blocks(rng: np.random.Generator, lengths: dict[str, int], share: float) -> pd.DataFrame:
+def _blocks(rng: np.random.Generator, lengths: dict[str, int], share: float, size: int) -> pd.DataFrame:
     tiles = [
-        (chrom, start, start + _BLOCK_LENGTH)
-        for chrom, length in lengths.items()
-        for start in range(0, length - _BLOCK_LENGTH + 1, _BLOCK_LENGTH)
+        (chrom, start, start + size) for chrom, length in lengths.items() for start in range(0, length - size + 1, size)
     ]
-    count = min(int(np.ceil(share * sum(lengths.values()) / _BLOCK_LENGTH)), len(tiles))
+    count = min(int(np.ceil(share * sum(lengths.values()) / size)), len(tiles))
     chosen = [tiles[place] for place in np.sort(rng.permutation(len(tiles))[:count])]
     return pd.DataFrame(chosen, columns=intervals.COORDINATES)
 
@@ -87,6 +84,6 @@ def make_genome(rng: np.random.Generator, recipe: Recipe) -> Genome:
     lengths = {f"chr{number}": size * 10**6 for number, size in enumerate(recipe.chromosome_megabases, 1)}
     domains, elements = _domains(rng, lengths, recipe), _elements(rng, lengths, recipe.elements)
     # Its own stream, so that switching copy number off leaves the rest as it was.
-    blocks = _blocks(rng.spawn(1)[0], lengths, recipe.copy_number_share)
+    blocks = _blocks(rng.spawn(1)[0], lengths, recipe.copy_number_share, recipe.copy_number_length)
     elements = elements.assign(domain=_holder(elements, domains[domains["outer"]]), block=_holder(elements, blocks))
     return Genome(lengths, domains, elements, _genes(rng, elements, lengths, recipe.genes), blocks)

@@ -24,6 +24,7 @@ class Recipe:
     noise: float = 0.45  # the standard deviation of natural-log expression
     lineage_effect: float = 0.9  # how far a lineage shifts its genes, whatever their elements do
     copy_number_share: float = 0.15  # of the genome, gained in some samples
+    copy_number_length: int = 12_000_000  # of one gained block
 
 
 def preset(name: str) -> Recipe:

@@ -150,7 +150,7 @@ def particulars(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
     def retest(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p, shift = np.ones(len(kept)), np.zeros(len(kept))
         rows = _is_testable(states[kept], stored.options["min_samples"])
-        tested = RankTests.of(states[kept[rows]], rank_rows(expression[kept[rows]]))
+        tested = RankTests(states[kept[rows]], rank_rows(expression[kept[rows]]))
         p[rows], shift[rows] = tested.p_smaller().diagonal(), tested.shift.diagonal()
         return p, shift
 

@@ -10,17 +10,17 @@ import numpy as np
 from cislink.core.methods.panel.error_rates import Found
 from cislink.core.methods.panel.pairing import Block
 from cislink.core.methods.panel.passes import Cells
-from cislink.core.methods.panel.ranks import Ranks, RankTests
+from cislink.core.methods.panel.ranks import Outcomes, Ranks, RankTests
 
 _MOST_SAMPLES_TO_COUNT = 160  # the table of outcomes grows with the cube of the samples
-_Sides = Callable[[Block, RankTests], tuple[np.ndarray, np.ndarray]]
+_Sides = Callable[[Block, Outcomes], tuple[np.ndarray, np.ndarray]]
 
 
-def _both_ways(block: Block, tested: RankTests) -> tuple[np.ndarray, np.ndarray]:
+def _both_ways(block: Block, tested: Outcomes) -> tuple[np.ndarray, np.ndarray]:
     return block.of_pairs(tested.p_greater()), block.of_pairs(tested.p_less())
 
 
-def _as_they_lean(block: Block, tested: RankTests) -> tuple[np.ndarray, np.ndarray]:
+def _as_they_lean(block: Block, tested: Outcomes) -> tuple[np.ndarray, np.ndarray]:
     p, shift = block.of_pairs(tested.p_smaller()), block.of_pairs(tested.shift)
     return p[shift > 0], p[shift < 0]
 
@@ -33,16 +33,16 @@ class StateTests:
     measures: ClassVar[list[str]] = ["q_value", "empirical_fdr"]
 
     @cached_property
-    def _outcomes(self) -> RankTests:
+    def _outcomes(self) -> Outcomes:
         samples = self.states.shape[1]
-        return RankTests.without_ties(samples if samples <= _MOST_SAMPLES_TO_COUNT else 0)
+        return Outcomes.without_ties(samples if samples <= _MOST_SAMPLES_TO_COUNT else 0)
 
     @cached_property
     def _grids(self) -> list[np.ndarray]:
         return [self._outcomes.p_greater().ravel(), self._outcomes.p_less().ravel()]
 
     def _of(self, block: Block) -> RankTests:
-        return RankTests.of(self.states[block.elements], self.ranks[block.genes])
+        return RankTests(self.states[block.elements], self.ranks[block.genes])
 
     def _tally(self, blocks: Iterable[Block], sides: _Sides) -> tuple[int, list[np.ndarray], np.ndarray]:
         """Genes without ties share few outcomes, which are counted. The others' p-values are listed."""
@@ -50,7 +50,7 @@ class StateTests:
         for block in blocks:
             counted = self.ranks.untied[block.genes] & bool(self._outcomes.shift.size)
             tested, plain, tied = self._of(block), block.columns(counted), block.columns(~counted)
-            outcomes.append(plain.of_pairs(tested.columns(counted).outcomes()))
+            outcomes.append(plain.of_pairs(tested.columns(counted).places()))
             listed.append(sides(tied, tested.columns(~counted)))
             tests += block.size
         counts = np.bincount(np.concatenate(outcomes), minlength=self._outcomes.shift.size)

@@ -51,12 +51,12 @@ class Found:
 class Tally:
     """One family's p-values, ascending."""
 
-    tests: int
     p: np.ndarray
-    before: np.ndarray | None  # how many tests precede each place, and the end; None where each p is one test
+    tests: int
+    before: np.ndarray | None = None  # how many tests precede each place, and the end; None if each p is one test
 
     def up_to(self, cut: float) -> "Tally":
-        return Tally(self.tests, self.p[: self._places(cut)], self.before)
+        return Tally(self.p[: self._places(cut)], self.tests, self.before)
 
     def passing(self, places: np.ndarray) -> np.ndarray:
         return places if self.before is None else self.before[places]
@@ -74,12 +74,12 @@ def merged(parts: list[Found]) -> Tally:
     p.sort()
     counts = np.sum([part.counts for part in parts], axis=0)
     if not counts.any():
-        return Tally(tests, p, None)
+        return Tally(p, tests)
     used = np.flatnonzero(counts)
     used = used[np.argsort(parts[0].grid[used])]
     places = np.searchsorted(p, parts[0].grid[used])
     weights = np.insert(np.ones(len(p), np.int32), np.r_[0, places], np.r_[0, counts[used]])
-    return Tally(tests, np.insert(p, places, parts[0].grid[used]), np.cumsum(weights, out=weights))
+    return Tally(np.insert(p, places, parts[0].grid[used]), tests, np.cumsum(weights, out=weights))
 
 
 def _step_up(real: Tally, expected_false: Callable[[np.ndarray], np.ndarray]) -> Curve:
@@ -98,9 +98,10 @@ def _step_up(real: Tally, expected_false: Callable[[np.ndarray], np.ndarray]) ->
     return Curve(*(np.concatenate(part)[::-1] for part in zip(*steps, strict=True)))
 
 
-def benjamini_hochberg(real: Tally) -> Curve:
-    """From a tally that lists all its tests."""
-    return _step_up(real, lambda p: p * real.tests)
+def benjamini_hochberg(real: Tally | np.ndarray) -> Curve:
+    """From all the p-values of one family of tests: tallied, or sorted."""
+    tally = real if isinstance(real, Tally) else Tally(real, len(real))
+    return _step_up(tally, lambda p: p * tally.tests)
 
 
 def empirical_fdr(real: Tally, null: Tally) -> Curve:

@@ -46,8 +46,8 @@ def _exact_tail(smaller: int, larger: int) -> np.ndarray:
     return (np.cumsum(ways[::-1])[::-1] / ways.sum()).astype(np.float64)
 
 
-class RankTests:
-    """Elements by genes. Both of an element's groups must have a sample."""
+class Outcomes:
+    """Mann-Whitney statistics, elements by genes. Both of an element's groups must have a sample."""
 
     def __init__(self, shift: np.ndarray, active: np.ndarray, ranks: Ranks) -> None:
         self.shift = shift  # U minus its mean: positive where the gene is higher in the active samples
@@ -56,24 +56,18 @@ class RankTests:
         self._smaller = np.minimum(active, self._samples - active)
         self._products = (active * (self._samples - active)).astype(np.float64)[:, None]
 
-    @classmethod
-    def of(cls, states: np.ndarray, ranks: Ranks) -> "RankTests":
-        """Every row of `states` against every row of `ranks`."""
-        shift = (states.astype(np.float32) @ ranks.centred.T).astype(np.float64)
-        return cls(shift, np.count_nonzero(states, axis=1), ranks)
-
-    @classmethod
-    def without_ties(cls, samples: int) -> "RankTests":
+    @staticmethod
+    def without_ties(samples: int) -> "Outcomes":
         """Every outcome for a gene without ties: the smaller group's size less one, by U (padded at its largest)."""
         smaller = np.arange(1, samples // 2 + 1)
         products, u = (smaller * (samples - smaller))[:, None], np.arange(samples * samples // 4 + 1)
         ranks = rank_rows(np.arange(samples)[None])[np.zeros(len(u), int)]
-        return cls(np.minimum(u, products) - products / 2, smaller, ranks)
+        return Outcomes(np.minimum(u, products) - products / 2, smaller, ranks)
 
-    def columns(self, kept: np.ndarray) -> "RankTests":
-        return RankTests(self.shift[:, kept], self._smaller, self._ranks[kept])
+    def columns(self, kept: np.ndarray) -> "Outcomes":
+        return Outcomes(self.shift[:, kept], self._smaller, self._ranks[kept])
 
-    def outcomes(self) -> np.ndarray:
+    def places(self) -> np.ndarray:
         """For genes without ties, each pair's place in `without_ties`, flattened."""
         width = self._samples * self._samples // 4 + 1
         return (self.shift + (self._products / 2 + (self._smaller[:, None] - 1) * width)).astype(np.int32)
@@ -103,3 +97,11 @@ class RankTests:
             other = self._samples - size
             p[cells] = _exact_tail(size, other)[(shift[cells] + size * other / 2).astype(np.intp)]
         return p
+
+
+class RankTests(Outcomes):
+    """Every element (rows of `states`) against every gene (rows of `ranks`)."""
+
+    def __init__(self, states: np.ndarray, ranks: Ranks) -> None:
+        shift = (states.astype(np.float32) @ ranks.centred.T).astype(np.float64)
+        super().__init__(shift, np.count_nonzero(states, axis=1), ranks)

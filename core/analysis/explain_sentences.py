@@ -1,0 +1,120 @@
+"""What can be said of any method's pair, from its rule and the link table's columns alone."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.errors import listed
+from cislink.core.methods.base import Cutoff
+from cislink.core.study.run import Run
+from cislink.core.study.search import Region
+from cislink.core.study.study import Study
+
+
+def _number(value: float, apart_from: float | None = None) -> str:
+    """Three digits, or as many as set it apart from a threshold."""
+    digits = next((count for count in range(3, 17) if float(f"{value:.{count}g}") != apart_from), 3)
+    return f"{value:,.0f}" if abs(value) >= 1000 and digits == 3 else f"{value:.{digits}g}"
+
+
+def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
+    value = pair[cutoff.column].item()
+    if np.isnan(value):
+        return f"{cutoff.label} is not measured, which does not count against it"
+    if cutoff.column == "rank":
+        return f"it ranks {value:,} among the gene's elements (needs the top {limit:g})"
+    shown = "within a loop" if np.isinf(value) else _number(value, limit)
+    return f"{cutoff.label} is {shown} (needs {cutoff.sign} {limit:g})"
+
+
+def thresholds(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float]) -> list[str]:
+    """The verdict, with the conditions that the pair fails and those that it meets."""
+    row, is_link = pair.iloc[0], run.called(pair, cutoffs)[0]
+    failed, met = [], []
+    for cutoff in run.rule:
+        limit = cutoffs.get(cutoff.key, cutoff.value)
+        limit = limit[row["sample"]] if isinstance(limit, dict) else limit
+        is_off = cutoff.column == "empirical_fdr" and limit >= 1
+        if not cutoff.passes(pair, limit)[0]:
+            failed.append(_against(cutoff, pair, limit))
+        elif not is_off and (is_link or pd.notna(row[cutoff.column])):
+            met.append(_against(cutoff, pair, limit))
+    if is_link:
+        kind = "an enhancer" if row["effect"] == "enhancer" else "a silencer"
+        return [f"It is {kind} link{': ' * bool(met)}{'; '.join(met)}."]
+    if not row.get("eligible", True):
+        failed.insert(0, _why_barred(run, row))
+    return [f"It is not a link: {'; '.join(failed)}.", *[f"It meets the rest: {'; '.join(met)}."] * bool(met)]
+
+
+def _why_barred(run: Run, row: pd.Series) -> str:
+    if run.imported:
+        return "the imported file marks it as not called"
+    if run.elements["element_class"].iloc[row["element"]] == "promoter" and not row["self_promoter"]:
+        return "the element is another gene's promoter"
+    return "the gene is not expressed"
+
+
+def _links_of(run: Run, gene_row: int, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:
+    pairs = run.pairs.take(np.flatnonzero(run.pairs["gene_row"].to_numpy() == gene_row))
+    return pairs[run.called(pairs, cutoffs)]
+
+
+def _activity_and_contact(run: Run, row: pd.Series, cutoffs: Mapping[str, float] | None) -> str:
+    own = row[["activity", "contact"]].astype(float)
+    sentence = f"Its activity is {_number(own['activity'])} and its contact {_number(own['contact'])}"
+    links = _links_of(run, row["gene_row"], cutoffs)
+    links = links[(links["sample"] == row["sample"]) & (links["element"] != row["element"]) & ~links["self_promoter"]]
+    if links.empty:
+        return f"{sentence}."
+    usual = links[own.index].median()
+    short = " and ".join(own.index[own < usual / 2])
+    medians = " and ".join(map(_number, usual))
+    return f"{sentence}, against medians of {medians} over the gene's other links{f': low {short}' * bool(short)}."
+
+
+def measures(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float] | None) -> list[str]:
+    """Where the element lies, and the evidence that the link table holds."""
+    row, sentences = pair.iloc[0], []
+    if row["self_promoter"]:
+        sentences.append("The element is the gene's own promoter.")
+    elif pd.notna(row["distance"]):
+        sentences.append(f"The element lies {row['distance']:,.0f} bp from the TSS.")
+    if "activity" in row and "contact" in row:
+        sentences.append(_activity_and_contact(run, row, cutoffs))
+    if pd.notna(rate := row.get("empirical_fdr")) and rate < 1:
+        share = f"about {rate:.0%}" if rate >= 0.01 else "under 1%"
+        sentences.append(f"Of the {row['effect']} pairs at least this strong, {share} are likely false.")
+    return sentences
+
+
+def _same_gene(run: Run, other: Run, gene_row: int, annotated: int) -> int:
+    """Genes outside the annotation have other rows in each import."""
+    if gene_row < annotated:
+        return gene_row
+    return int(np.append(np.flatnonzero(other.genes["gene"] == run.genes["gene"][gene_row]), -1)[0])
+
+
+def agreement(study: Study, run: Run, region: Region, sample: str, gene_row: int, effect: str | None) -> list[str]:
+    """Which other methods link an overlapping element to the gene, at their own thresholds."""
+    linking, silent = [], []
+    for other in (study.method(name) for name in study.methods if name != run.name):
+        if sample and not other.on_panel and other.samples and sample not in other.samples:
+            continue
+        links = _links_of(other, _same_gene(run, other, gene_row, len(study.genes)))
+        elements = other.elements[intervals.COORDINATES].take(links["element"])
+        links = links[intervals.in_region(elements, region.chrom, region.start, region.end)]
+        samples = links["sample"].dropna().unique() if "sample" in links else []
+        links = links[links["sample"] == sample] if sample and len(samples) else links
+        if links.empty:
+            silent.append(other.title)
+            continue
+        notes = [f"in {listed(samples, 3)}"] if len(samples) and not sample else []
+        if (effect or "enhancer") not in set(links["effect"]):
+            notes.append(f"as {links['effect'].iloc[0]}")
+        linking.append(other.title + f" ({', '.join(notes)})" * bool(notes))
+    if not linking:
+        return ["No other method links them."] * bool(silent)
+    return [f"Other methods that link them: {', '.join(linking)}." + f" Not {', '.join(silent)}." * bool(silent)]
