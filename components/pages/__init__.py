@@ -1,6 +1,6 @@
 """One module a page. The side bar lists them in this order."""
 
-from cislink.components.pages import locus, network, overview, properties, samples
+from cislink.components.pages import compare, lesson, locus, network, overview, properties, samples, validate, variants
 
 PAGES = [
     overview.PAGE,
@@ -8,4 +8,8 @@ PAGES = [
     network.PAGE,
     samples.PAGE,
     properties.PAGE,
+    compare.PAGE,
+    validate.PAGE,
+    variants.PAGE,
+    lesson.PAGE,
 ]

@@ -1,5 +1,6 @@
 """Two or three methods side by side, cut to equal numbers of top links, with the CAPP paper's categories."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis import overlap
-from cislink.core.analysis.ranking import elements_in, located, ranked
+from cislink.core.analysis.ranking import elements_in, located, ranked, rivals
 from cislink.core.errors import InputError
 from cislink.core.methods.panel.nearest import nearest_genes
 from cislink.core.study.run import Run
@@ -60,6 +61,19 @@ def _nearest(study: Study, first: Side) -> Side:
     return Side(
         NEAREST, "Nearest gene", first.run, located(first.run, pairs).assign(gene=lambda rows: rows["gene_row"])
     )
+
+
+def telling_rivals(study: Study, ours: Run, effect: str) -> list[str]:
+    """One or two methods worth setting against ours: other programs' links first, then ABC, then the rest."""
+
+    def has_links(run: Run) -> bool:
+        return bool((run.called(run.pairs) & (run.pairs["effect"] == effect)).any())
+
+    others = sorted(
+        (run for run in rivals(study) if run is not ours), key=lambda run: (not run.imported, run.kind != "abc")
+    )
+    chosen = list(itertools.islice(filter(has_links, others), 2))
+    return [name for name in study.methods if study.method(name) in chosen] or [NEAREST]
 
 
 class Comparison:
@@ -126,11 +140,11 @@ class Comparison:
                 rows.append((side.name, CATEGORIES[place], codes[place], len(links), elements))
         return pd.DataFrame(rows, columns=["method", "category", "code", "links", "elements"])
 
-    def links_in(self, unit: str, region: int, most: int | None = None) -> pd.DataFrame:
+    def links_in(self, unit: str, region: int) -> pd.DataFrame:
         """Each side's links whose element, gene or link lies in a region of the Venn, strongest first."""
         parts = []
         for side, mask in zip(self.sides, self.masks[unit], strict=True):
-            links = side.links[mask == region].iloc[:most]
+            links = side.links[mask == region]
             named = links.assign(
                 method=side.name, rank=links.index + 1, gene=side.run.genes["gene"].array[links["gene_row"]]
             )

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from cislink.core.methods.panel.error_rates import benjamini_hochberg
 
@@ -14,14 +13,10 @@ def q_values(p: np.ndarray) -> np.ndarray:
 
 
 def hypergeometric_tail(hits: np.ndarray, marked: np.ndarray, drawn: int, total: int) -> np.ndarray:
-    """P(at least `hits`). It saves importing scipy.stats, which would hold a page up for a second."""
+    """P(at least `hits`)."""
+    from scipy.stats import hypergeom
 
-    def log_choose(n: np.ndarray | int, k: np.ndarray | int) -> np.ndarray:
-        return gammaln(np.add(n, 1)) - gammaln(np.add(k, 1)) - gammaln(np.subtract(n, k) + 1)
-
-    counts, sizes = np.arange(min(drawn, marked.max(initial=0)) + 1), marked[:, None]
-    chances = np.exp(log_choose(sizes, counts) + log_choose(total - sizes, drawn - counts) - log_choose(total, drawn))
-    return np.minimum(np.where(counts >= hits[:, None], chances, 0).sum(axis=1), 1)
+    return np.minimum(hypergeom.sf(hits - 1, total, marked, drawn), 1) if total else np.ones(len(hits))
 
 
 def enriched_sets(gene_sets: pd.DataFrame, targets: np.ndarray, background: np.ndarray) -> pd.DataFrame:

@@ -4,18 +4,19 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.analysis.compare import CATEGORIES, Comparison
 from cislink.core.methods.panel.capp import Options
 from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.methods.panel.ranks import RankTests, rank_rows
 from cislink.core.study.study import Study
 
+FDR = 0.1
 _LINKS_A_BLOCK = 400
 
 
-def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
-    """For each region, the panel's element that overlaps it most, or -1."""
-    elements = study.panel.elements
-    region, element = intervals.overlaps(regions, elements)
+def element_under(regions: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
+    """For each region, the element that overlaps it most, or -1."""
+    element, region = intervals.overlaps(elements, regions)
     starts, ends = ([regions[side].to_numpy()[region], elements[side].to_numpy()[element]] for side in ("start", "end"))
     order = np.lexsort((element, np.minimum(*ends) - np.maximum(*starts)))
     found = np.full(len(regions), -1)
@@ -34,7 +35,7 @@ def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
     An element takes the states of the panel's element under it. The correction runs over these links alone.
     """
     panel, least = study.panel, least_samples(study)
-    element, gene_row = panel_element_of(study, links), links["gene_row"].to_numpy()
+    element, gene_row = element_under(links, panel.elements), links["gene_row"].to_numpy()
     varies = np.append(
         np.ptp(panel.expression, axis=1) > 0 if panel.expression.size else [False] * len(study.genes), False
     )
@@ -57,3 +58,14 @@ def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
     q = np.full(len(links), np.nan)
     q[rows] = benjamini_hochberg(np.sort(p[rows])).at(p[rows])
     return pd.DataFrame({"p_value": p, "q_value": q})
+
+
+def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
+    """How many of our links, and of the other side's in each category, pass the test at q ≤ FDR."""
+    ours, theirs = comparison.sides[0], comparison.sides[other]
+    mine, q = (retested(comparison.study, side.links, comparison.effect)["q_value"] for side in (ours, theirs))
+    found = comparison.categories(other)[1]
+    groups = [(f"{ours.title}: all", True, mine), (f"{theirs.title}: all", False, q)]
+    groups += [(CATEGORIES[place], False, q[found == place]) for place in np.unique(found)]
+    rows = [(group, is_ours, len(each), each.count(), (each <= FDR).sum()) for group, is_ours, each in groups]
+    return pd.DataFrame(rows, columns=["group", "ours", "links", "tested", "significant"])

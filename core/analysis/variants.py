@@ -6,10 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
 
 from cislink.core import intervals
-from cislink.core.analysis.enrichment import enriched_sets, q_values
+from cislink.core.analysis.enrichment import enriched_sets
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.local_evidence import resolve_variants
 from cislink.core.analysis.ranking import elements_in, rivals
@@ -25,7 +24,6 @@ COLUMNS = [
     *("rank", "variant", "gene", "sample", "method", "effect", "score", "weight", "locus_score", "nearest_gene"),
     *("is_nearest", "distance", "chrom", "position", "element_start", "element_end", "trait", "locus", "status"),
 ]
-_ELEMENTS_A_PART = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +75,14 @@ def own_list(study: Study) -> VariantList | None:
     return VariantList(variants[inside].reset_index(drop=True), pd.concat([unplaced, outside], ignore_index=True))
 
 
+def example_positions(study: Study, count: int = 8) -> str:
+    """A list to start from: the middles of the elements with the strongest links."""
+    run = study.method()
+    links = run.pairs[run.called(run.pairs) & ~run.pairs["self_promoter"]].nlargest(20 * count, "score")
+    elements = run.elements.take(links["element"].unique()[:count]) if len(links) else run.elements.head(count)
+    return "\n".join(f"{each.chrom}:{(each.start + each.end) // 2}" for each in elements.itertuples())
+
+
 class VariantTargets:
     """One method's links on a list's variants. With a sample, only that sample's active links count."""
 
@@ -84,6 +90,11 @@ class VariantTargets:
         self.study, self.variants, self.links, self.run, self.sample = study, variants, links, links.run, sample
         self._inside = elements_in(self.run, sample)
         self._variant, self._element = intervals.overlaps(variants.placed, self.run.elements)
+
+    @cached_property
+    def in_elements(self) -> np.ndarray:
+        """For each placed variant, whether it lies in one of the method's elements, linked or not."""
+        return np.bincount(self._variant[self._inside[self._element]], minlength=len(self.variants.placed)) > 0
 
     @cached_property
     def _nearest(self) -> pd.DataFrame:
@@ -130,8 +141,7 @@ class VariantTargets:
             ["locus_score", "weight", "score", "row", "gene_row", "sample"], ascending=[False] * 3 + [True] * 3
         )
         rest = np.setdiff1d(np.arange(len(self.variants.placed)), rows["row"])
-        in_element = np.isin(rest, self._variant[self._inside[self._element]])
-        status = np.where(in_element, "in an element without a link", "in no element")
+        status = np.where(self.in_elements[rest], "in an element without a link", "in no element")
         parts = [
             rows.assign(rank=np.arange(1, len(rows) + 1), status="linked"),
             self._with_variants(pd.DataFrame({"row": rest, "status": status})),
@@ -163,50 +173,6 @@ class VariantTargets:
         assert sets is not None, "the study has gene sets"
         background = np.unique(self.links.gene_row[self._inside[self.links.element]])
         return enriched_sets(sets, self.hits["gene_row"].unique(), background)
-
-
-def _bases(regions: pd.DataFrame) -> float:
-    merged = intervals.merge(regions)
-    return float((merged["end"] - merged["start"]).sum())
-
-
-def cell_type_enrichment(study: Study, variants: VariantList, method: str | None = None) -> pd.DataFrame:
-    """For each sample: the variants' weight in its active elements, against its share of the bases.
-
-    With several samples the background is all their elements, so that merely being open earns nothing. With one,
-    it is the genome. The panel's samples are used where there is a panel, else those of `method`.
-    """
-    placed = (
-        variants.placed.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
-    )
-    if study.has_panel:
-        elements, samples = study.panel.elements, list(study.panel.samples["sample"])
-        lengths = (elements["end"] - elements["start"]).to_numpy(np.float32)
-        parts = np.array_split(np.arange(len(elements)), 1 + len(elements) // _ELEMENTS_A_PART)
-        bases, total = sum(lengths[part] @ study.panel.states(part) for part in parts), float(lengths.sum())
-        variant, element = intervals.overlaps(placed, elements)
-        inside = np.zeros((len(placed), len(samples)), bool)
-        np.logical_or.at(inside, variant, study.panel.states(element))
-    else:
-        run = study.method(method)
-        elements, samples = run.elements, run.samples or ["all elements"]
-        own = [elements[elements_in(run, sample)] for sample in samples]
-        bases, total = np.array([_bases(each) for each in own]), _bases(elements)
-        inside = np.array([intervals.overlaps_any(placed, each) for each in own]).T
-    counted = intervals.overlaps_any(placed, elements) | (len(samples) == 1)
-    share = np.minimum(bases / (total if len(samples) > 1 else sum(study.manifest["chromosomes"].values())), 1)
-    weights = placed["weight"].to_numpy() * counted
-    observed, weight = weights @ inside, weights.sum()
-    # Variants of one locus are not independent, so the binomial has as many trials as the loci are worth.
-    by_locus = pd.Series(weights).groupby(placed["locus"].to_numpy()).sum()
-    trials = weight**2 / (by_locus**2).sum() if weight else 0
-    hits = observed / (weight or 1) * trials
-    p = np.where(hits > 0, betainc(np.maximum(hits, 1e-9), np.maximum(trials - hits, 0) + 1, share), 1)
-    table = pd.DataFrame(
-        {"sample": samples, "variants": inside.sum(axis=0), "weight": observed, "expected": weight * share}
-    )
-    table = table.assign(fold=observed / table["expected"].replace(0, np.nan), p_value=p, q_value=q_values(p))
-    return table.sort_values(["p_value", "sample"], ignore_index=True)
 
 
 def variant_table(

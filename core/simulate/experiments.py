@@ -42,7 +42,7 @@ class Experiments:
         links = self._spelled(pd.concat([right.assign(size=0.62), wrong.assign(size=0.48)], ignore_index=True))
         astray = (links.index >= len(right)) & (rng.random(len(links)) < 0.3)
         middle = (links["start"] + links["end"]) // 2 + rng.integers(-90, 90, len(self.elements))[links["element"]]
-        middle = np.maximum(middle - 2_500 * astray, 200)
+        middle = np.maximum(middle - 6_000 * astray, 200)
         weight = rng.normal(links["size"], 0.12).clip(0.2, 0.99) * np.where(links["effect"] == "silencer", -1, 1)
         return intervals.sort(links.assign(start=middle - 200, end=middle + 200, weight=weight.round(4)))
 

@@ -1,0 +1,79 @@
+"""Lists that are too long for the address. Each is kept under its content's hash until the server stops."""
+
+import hashlib
+import re
+import shutil
+import tempfile
+import threading
+from functools import cache
+from pathlib import Path
+
+from dash import hooks
+from flask import Response, request
+
+from cislink.components.guards import is_loopback
+from cislink.core.errors import InputError
+from cislink.core.io.files import line_chunks
+
+_MOST_BYTES = {True: 2**30, False: 2**23}  # unpacked; by whether the visitor is on this machine
+_MOST_KEPT, _MOST_KEPT_BYTES = 200, 2**31
+_lock = threading.Lock()
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="cislink-lists-")
+
+
+def uploaded(key: str) -> Path:
+    files = list(Path(_scratch().name, key).glob("*")) if re.fullmatch(r"[0-9a-f]{32}", key) else []
+    if not files:
+        raise InputError("The server no longer has the file that this address names. Upload it again.")
+    return files[0]
+
+
+def without_folders(message: str) -> str:
+    """A message about an upload, naming the file as the visitor knows it."""
+    return re.sub(re.escape(_scratch().name) + r"[/\\]\w+[/\\]", "", message)
+
+
+def _keep(file: Path, key: str) -> None:
+    with _lock:
+        shutil.rmtree(home := file.parent.with_name(key), ignore_errors=True)
+        file.parent.rename(home)
+        kept = sorted(home.parent.glob("[0-9a-f]*/*"), key=lambda each: -each.stat().st_mtime)
+        total = 0
+        for place, each in enumerate(kept):
+            total += each.stat().st_size
+            if place >= _MOST_KEPT or total > _MOST_KEPT_BYTES:
+                shutil.rmtree(each.parent, ignore_errors=True)
+
+
+def _receive(file: Path, most: int) -> str:
+    too_large = InputError(f"{file.name}: is over the limit of {most >> 20:,} MB. Use `cislink variants` for it.")
+    if request.content_length is None or request.content_length > most:
+        raise too_large
+    with file.open("wb") as saved:
+        shutil.copyfileobj(request.stream, saved)
+    digest, size = hashlib.sha256(file.name.encode()), 0
+    for chunk in line_chunks(file):
+        digest.update(chunk)
+        if (size := size + len(chunk)) > most:
+            raise too_large
+    return digest.hexdigest()[:32]
+
+
+@hooks.route(name="variant-lists", methods=("POST",))
+def receive_list() -> Response:
+    """The body is the file. The answer is its key, or what is wrong with it."""
+    name = re.sub(r"[^\w.-]+", "_", request.args.get("name", ""), flags=re.ASCII)[-80:].strip(".") or "list.txt"
+    with _lock:
+        folder = Path(tempfile.mkdtemp(prefix="partial_", dir=_scratch().name))
+    try:
+        key = _receive(folder / name, _MOST_BYTES[is_loopback(request.remote_addr or "")])
+        _keep(folder / name, key)
+    except InputError as fault:
+        return Response(without_folders(str(fault)), 400, mimetype="text/plain")
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    return Response(key, mimetype="text/plain")
