@@ -16,12 +16,18 @@ __all__ = ["InputError", "__version__", "open", "run"]
 # The engine is imported on first use, so that `cislink --help` answers at once.
 
 
-def run(toml: str | Path, out: str | Path, *, jobs: int | None = None) -> Study:
-    """Predict links for a study file, write the results folder `out`, and open it."""
+def run(
+    toml: str | Path, out: str | Path, *, jobs: int | None = None, scheduler: str | None = None, cache: bool = True
+) -> Study:
+    """Predict links for a study file, write the results folder `out`, and open it.
+
+    `scheduler` is the address of a Dask cluster. `cache` keeps costly steps in the user's cache folder for reruns.
+    """
+    from cislink.core.cache import StepCache
     from cislink.core.pipeline import run_study
     from cislink.core.workers import Workers
 
-    return run_study(Path(toml), Path(out), Workers(jobs))
+    return run_study(Path(toml), Path(out), Workers(jobs, scheduler=scheduler, cache=StepCache() if cache else None))
 
 
 def open(results: str | Path) -> Study:

@@ -67,9 +67,12 @@ class IntervalIndex:
     """Intervals indexed once, for many overlap queries."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self._chromosomes = chromosomes_of(table)
+        self._table, self._chromosomes = table[COORDINATES], chromosomes_of(table)
         starts, ends = self._bounds(table)
         self._tree = NCLS64(starts, ends, np.arange(len(table))) if len(table) else None
+
+    def __reduce__(self) -> tuple[type, tuple[pd.DataFrame]]:
+        return IntervalIndex, (self._table,)  # the tree cannot be pickled, and is quick to build again
 
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         return on_one_axis(table, "start", self._chromosomes), on_one_axis(table, "end", self._chromosomes)
