@@ -29,13 +29,16 @@ Genome = Annotated[str | None, typer.Option(help="The file's genome build, if it
 Chain = Annotated[Path | None, typer.Option(metavar="FILE", help="A chain file that lifts it to the study's.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="How many workers. Default: one a core, up to 8.")]
 
+Cache = Annotated[bool, typer.Option(help="Keep costly steps in your cache folder, for the next run.")]
+
 
 @contextmanager
-def _workers(jobs: int | None = None) -> Iterator[Workers]:
+def _workers(jobs: int | None = None, scheduler: str | None = None, cache: bool = False) -> Iterator[Workers]:
     """Workers whose steps show as progress bars on standard error."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+    from cislink.core.cache import StepCache
     from cislink.core.workers import Workers
 
     columns = (
@@ -52,7 +55,7 @@ def _workers(jobs: int | None = None) -> Iterator[Workers]:
                 tasks[step] = bars.add_task(step)
             bars.update(tasks[step], completed=done, total=total)
 
-        yield Workers(jobs, show)
+        yield Workers(jobs, show, scheduler, StepCache() if cache else None)
 
 
 def _say(lines: Iterable[str], err: bool = False) -> None:
@@ -91,23 +94,25 @@ def run(
     study: StudyFile,
     out: Annotated[Path, typer.Option(metavar="RESULTS", help="The results folder to write.")] = Path("results"),
     jobs: Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
+    cache: Cache = True,
 ) -> None:
     """Predict links, and write a results folder."""
     from cislink.core.analysis.summary import describe_study
     from cislink.core.pipeline import run_study
 
-    with _workers(jobs) as workers:
+    with _workers(jobs, scheduler, cache) as workers:
         results = run_study(study, out, workers)
     _say([*describe_study(results), f"Explore it with: cislink serve {out}"])
 
 
 @commands.command()
-def check(study: StudyFile, jobs: Jobs = None) -> None:
+def check(study: StudyFile, jobs: Jobs = None, cache: Cache = True) -> None:
     """Check the inputs and say what matched, without predicting."""
     from cislink.core.analysis.summary import describe_accounts
     from cislink.core.pipeline import check_study
 
-    with _workers(jobs) as workers:
+    with _workers(jobs, cache=cache) as workers:
         methods, ledger = check_study(study, workers)
     notes = [f"Note: {notice}" for notice in ledger.notices]
     _say([*describe_accounts(ledger.accounts), *notes, f"Ready to run: {', '.join(methods)}"])
@@ -120,12 +125,81 @@ def export(
     method: Annotated[str | None, typer.Option(help="Default: the study's first.")] = None,
     sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
     all_pairs: Annotated[bool, typer.Option("--all", help="Every scored pair, not only the links.")] = False,
+    layout: Annotated[str | None, typer.Option(metavar="abc|ivea", help="Use that program's own columns.")] = None,
 ) -> None:
     """Write links as .tsv, .parquet, .bedpe, .interact or .graphml."""
     from cislink.core.analysis.export import export_links
     from cislink.core.study.study import Study
 
-    _say([f"Wrote {export_links(Study(results), method, sample, all_pairs, out):,} rows to {out}"])
+    _say([f"Wrote {export_links(Study(results), method, sample, all_pairs, out, layout):,} rows to {out}"])
+
+
+@commands.command()
+def explain(
+    results: Results,
+    region: Annotated[str, typer.Argument(metavar="REGION", help="An element, or a position inside one.")],
+    gene: Annotated[str, typer.Argument(metavar="GENE", help="A symbol or identifier.")],
+) -> None:
+    """Say why an element and a gene are, or are not, a link."""
+    from cislink.core.analysis.explain import explanation_lines
+    from cislink.core.study.study import Study
+
+    _say(explanation_lines(Study(results), region, gene))
+
+
+@commands.command()
+def report(
+    results: Results,
+    out: OutFile,
+    locus: Annotated[str | None, typer.Option(metavar="Q", help="A gene or region. Default: the whole study.")] = None,
+    method: Annotated[str | None, typer.Option(help="Default: the study's first.")] = None,
+    sample: Annotated[str | None, typer.Option(help="Light this sample's active links.")] = None,
+) -> None:
+    """Write one HTML file with figures, methods and citations, which opens offline."""
+    from cislink.components.report import write_report
+    from cislink.core.study.study import Study
+
+    write_report(Study(results), out, locus, method, sample)
+    _say([f"Wrote {out}"])
+
+
+@commands.command()
+def domains(
+    map: Annotated[str, typer.Argument(metavar="MAP", help="A .hic, .cool or .mcool file, a text dump, or a URL.")],
+    out: OutFile,
+    more: Annotated[list[int] | None, typer.Argument(hidden=True, metavar="")] = None,
+    resolution: Annotated[list[int] | None, typer.Option(metavar="N ...", help="Default: 5 to 100 kb.")] = None,
+    normalization: Annotated[str | None, typer.Option(help="Default: SCALE, KR or weight, as the map has.")] = None,
+    chrom: Annotated[str | None, typer.Option(help="Only this chromosome; or the one that a dump holds.")] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Call contact domains with Arrowhead, and write them in Juicer's BEDPE layout."""
+    from cislink.core.io.domains import write_domains
+    from cislink.core.ledger import Ledger
+    from cislink.core.methods.domains.calling import call_domains
+
+    ledger, source = Ledger(), map if "://" in map else Path(map)
+    with _workers(jobs) as workers:  # `more` catches the rest of `--resolution 5000 10000`
+        calls = call_domains(source, [*(resolution or []), *(more or [])], normalization, chrom, workers, ledger)
+    write_domains(calls, out)
+    _say([*(f"Note: {notice}" for notice in ledger.notices), f"Wrote {len(calls):,} domains to {out}"])
+
+
+@commands.command()
+def refit_states(
+    accessibility: Annotated[list[Path], typer.Option(metavar="FILE", help="A sample's ATAC or DNase peaks.")],
+    tf_peaks: Annotated[list[Path], typer.Option(metavar="PATH", help="Its TF peaks: a file, or a folder of them.")],
+    out: OutFile,
+    elements: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the merged TF peaks.")] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Fit the model of element states to TF ChIP-seq peaks. Repeat the first two options for more samples."""
+    from cislink.core.io.state_model import write_state_model
+    from cislink.core.methods.refit import refit_state_model, tf_files_by_sample
+
+    model = refit_state_model(accessibility, tf_files_by_sample(tf_peaks, len(accessibility)), elements, seed)
+    write_state_model(model, out)
+    _say([f"Wrote {out}: slope {model.slope:.4g}, intercept {model.intercept:.4g}, ten-fold AUROC {model.auroc:.3f}"])
 
 
 @commands.command()

@@ -21,6 +21,12 @@ _PLACING_ROUNDS = 200
 _CURVE_POINTS = 100
 
 
+def tf_files_by_sample(given: list[Path], samples: int) -> list[list[Path]]:
+    """A folder stands for its files. One sample takes all that is given; several take one path each."""
+    files = [sorted(path.glob("[!.]*")) if path.is_dir() else [path] for path in given]
+    return [[file for group in files for file in group]] if samples == 1 else files
+
+
 def refit_state_model(
     accessibility: list[Path], tf_peaks: list[list[Path]], elements: Path | None = None, seed: int = 0
 ) -> StateModel:
