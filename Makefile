@@ -7,8 +7,10 @@ READY := .venv/.ready
 run: $(READY)
 	$(BIN)/cislink serve --browser
 
+# `make test EXTRAS=remote` also builds hic-straw, for the tests of maps at a URL.
 test: $(READY)-test lint types imports
-	$(BIN)/pytest
+	$(if $(EXTRAS),$(BIN)/pip install --quiet -e ".[$(EXTRAS)]")
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)-test
 	$(BIN)/ruff check .

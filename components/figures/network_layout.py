@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 _SPACING = 11  # a bunch of n elements has a radius of about this times the root of n
-_GENE_RADIUS = 30
+_GENE_RADIUS = 34
 _GAP = 16
+_EDGE = 44
 _ROUNDS = 40
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -75,7 +76,7 @@ def _hub_positions(first: np.ndarray, second: np.ndarray, radius: np.ndarray, as
     from scipy import sparse
     from scipy.sparse import csgraph
 
-    graph = sparse.csr_array((radius[first] + radius[second] + _GAP, (first, second)), (len(radius),) * 2)
+    graph = sparse.csr_array((radius[first] + radius[second] + _EDGE, (first, second)), (len(radius),) * 2)
     component = csgraph.connected_components(graph, directed=False)[1]
     distance = np.nan_to_num(csgraph.shortest_path(graph, "D", directed=False), posinf=0)
     batches: dict[int, list[np.ndarray]] = {}

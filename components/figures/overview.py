@@ -60,7 +60,10 @@ def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float
     )
     y = theme.axis("Links", rangemode="tozero")
     drawn = theme.figure(traces, x, y, HEIGHT, shapes=[theme.rule_at(float(np.log1p(threshold)))], showlegend=True)
-    reading = f"{(contact >= threshold).sum():,} of the {measured.sum():,} significant pairs with a measured contact reach {threshold:g}."
+    reading = (
+        f"{(contact >= threshold).sum():,} of the {measured.sum():,} significant pairs "
+        f"with a measured contact reach {threshold:g}."
+    )
     reading += f" Another {(~measured).sum():,} stay as links with contact not measured." * (not measured.all())
     return Chart(drawn, reading, table)
 
@@ -89,7 +92,10 @@ def domain_coverage(coverage: pd.DataFrame, merged: pd.Series) -> Chart:
         drawn = theme.figure(
             traces, theme.named_axis(list(names), longest=20), basic.share_axis("Share inside a domain"), HEIGHT
         )
-    reading = f"{merged['domains']:,} merged domains hold {numbers.share(merged['genome'])} of the genome and {numbers.share(merged['genes'])} of the genes."
+    reading = (
+        f"{merged['domains']:,} merged domains hold {numbers.share(merged['genome'])} of the genome "
+        f"and {numbers.share(merged['genes'])} of the genes."
+    )
     reading += " Genes outside them are not tested; a window would cover all." * bool(merged["genes"] < 0.7)
     return Chart(drawn, reading, coverage)
 
@@ -101,7 +107,10 @@ def domain_agreement(agreement: pd.DataFrame) -> Chart:
         names, shares, "Share of the genome", labels=[numbers.share(share) for share in shares], height=HEIGHT
     )
     drawn["layout"]["xaxis"]["tickformat"] = ".0%"
-    reading = f"{numbers.share(shares[0])} of the genome is in a domain by all {sources} sources, and {numbers.share(shares[-1])} by none."
+    reading = (
+        f"{numbers.share(shares[0])} of the genome is in a domain by all {sources} sources, "
+        f"and {numbers.share(shares[-1])} by none."
+    )
     return Chart(drawn, reading, agreement)
 
 
@@ -122,7 +131,10 @@ def state_model_curves(model: dict) -> Chart:
     table = pd.concat(
         pd.DataFrame({"fold": number, "fpr": fold["fpr"], "tpr": fold["tpr"]}) for number, fold in enumerate(folds, 1)
     )
-    reading = f"The refitted state model has a mean AUROC of {model['auroc']:.2f} over {len(folds)} folds (slope {model['slope']:.4g}, intercept {model['intercept']:.3g})."
+    reading = (
+        f"The refitted state model has a mean AUROC of {model['auroc']:.2f} over {len(folds)} folds "
+        f"(slope {model['slope']:.4g}, intercept {model['intercept']:.3g})."
+    )
     return Chart(drawn, reading, table)
 
 
@@ -144,7 +156,7 @@ def convergence(trace: pd.DataFrame) -> Chart:
     done, longest = fits["converged"].all(), fits["iteration"].max().max()
     return Chart(
         drawn,
-        f"{done.sum()} of {len(done)} fits, one a chromosome and cell type, converged; the longest took {longest:,} iterations.",
+        f"{done.sum()} of {len(done)} chromosomes converged; the slowest took {longest:,} iterations.",
         trace,
     )
 

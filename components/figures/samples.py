@@ -31,7 +31,7 @@ def similarity_map(index: pd.DataFrame) -> Chart:
     }
     heat = {
         "type": "heatmap",
-        "z": packed(values),
+        "z": packed(index.to_numpy()),
         "colorscale": theme.BLUES,
         "zmin": 0,
         "colorbar": bar,

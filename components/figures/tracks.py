@@ -77,7 +77,7 @@ def contact_track(window: ContactWindow, region: Region, domains: pd.DataFrame |
     if domains is not None and len(domains):
         start, end = domains["start"].to_numpy(), domains["end"].to_numpy()
         flat = np.zeros(len(start))
-        traces.append(lines(strokes(start, (start + end) / 2, end), strokes(flat, end - start, flat), theme.INK, 0.7))
+        traces.append(lines(strokes(start, (start + end) / 2, end), strokes(flat, end - start, flat), theme.MUTED, 0.6))
     scale = {"title": "Contact", "ticks": {10: numbers.decimal(10**low), 255: numbers.decimal(10**high)}}
     label = f"Hi-C<br>{plain(window.name, 12)}<br>{numbers.length(window.resolution)} bins"
     return Track(label, 128, (0, window.depth), traces, scale=scale)

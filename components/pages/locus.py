@@ -131,6 +131,7 @@ def link_table(view: View) -> Grid:
         "",
         opens=lambda link: tracks.pair_target(link["chrom"], link["start"], link["end"], link["gene"]),
         is_chosen=lambda link: (link["chrom"], link["start"], link["end"], link["gene"]) == chosen,
+        narrow=True,
         page_size=7,
     )
 

@@ -8,7 +8,7 @@ from dash import html
 
 from cislink.components.figures import evidence, numbers, theme
 from cislink.components.figures.theme import Chart
-from cislink.components.pages.locus_state import PAIR_KEYS, chosen_locus, chosen_pair, needs_locus
+from cislink.components.pages.locus_state import PAIR_KEYS, chosen_pair, needs_locus
 from cislink.components.pages.page import Section
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
@@ -42,14 +42,9 @@ def _measures(view: View, pair: pd.Series) -> list[tuple[Any, str]]:
 
 @needs_locus
 def verdict(view: View) -> Card:
-    chosen, run, locus = chosen_pair(view), view.run, chosen_locus(view)
+    chosen, run = chosen_pair(view), view.run
     if chosen is None:
-        scored = (
-            ""
-            if locus.gene_row is None
-            else f"{run.title} scored no element for {run.genes['gene'][locus.gene_row]} here. "
-        )
-        raise Empty(f"{scored}Click any element to see why it is, or is not, linked.")
+        raise Empty("Click any element to see why it is, or is not, linked.")
     gene, pair = run.genes["gene"][chosen.gene_row], chosen.pair
     told = explain_pair(view.study, run, chosen.element, chosen.gene_row, view.links.cutoffs)
     is_link = told.verdict == "link" and pair is not None

@@ -62,10 +62,9 @@ def _graphml(view: View, chosen: np.ndarray) -> bytes:
 
 
 def _tally(links: Links, chosen: np.ndarray, sample: str | None) -> str:
-    text = (
-        f"{counted(len(chosen), 'link')} between {counted(len(np.unique(links.element[chosen])), 'element')} and "
-        f"{counted(len(np.unique(links.gene_row[chosen])), 'gene')}, in {counted(len(np.unique(links.components[chosen])), 'component')}"
-    )
+    elements, genes, parts = (len(np.unique(ids[chosen])) for ids in (links.element, links.gene_row, links.components))
+    text = f"{counted(len(chosen), 'link')} between {counted(elements, 'element')} and {counted(genes, 'gene')}"
+    text += f", in {parts:,} components" * (parts > 1)
     return text + (f"; {links.active_in(sample)[chosen].sum():,} are active in {sample}." if sample else ".")
 
 
@@ -107,7 +106,7 @@ def graph_card(view: View) -> Card:
         stylesheet=STYLESHEET,
         layout={"name": "preset", "padding": 24, "fit": True},
         style={"height": _HEIGHT, "width": "100%"},
-        **{"minZoom": 0.1, "maxZoom": 1.7, "autoungrabify": True, "autounselectify": True},
+        **{"minZoom": 0.1, "maxZoom": 1.5, "autoungrabify": True, "autounselectify": True},
     )
     keys = [badge(name.capitalize(), name) for name in ("enhancer", "silencer", "dual")]
     keys += [badge(f"Inactive in {view.sample}", "inactive")] * bool(view.sample) + [
@@ -171,7 +170,8 @@ def components(view: View) -> Grid | None:
         active = np.bincount(links.components[links.active_in(view.sample)], minlength=len(table) + 1)[1:]
         table = table.assign(active_links=active)
         fields.append(Field("active_links", "Active", meaning="Links whose element is active in the chosen sample."))
-    reading = f"The static network has {counted(len(table), 'component')}; the largest holds {numbers.share(table['links'][0] / len(links))} of the links."
+    largest = numbers.share(table["links"][0] / len(links))
+    reading = f"The static network has {counted(len(table), 'component')}; the largest holds {largest} of the links."
     return Grid(
         table,
         fields,

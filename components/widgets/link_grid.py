@@ -11,6 +11,7 @@ from cislink.components.figures.tracks import pair_target
 from cislink.components.widgets.controls import badge
 from cislink.components.widgets.table import Field, Grid
 from cislink.core.analysis.links import Links
+from cislink.core.io.link_files import element_names
 
 
 def link_target(link: pd.Series, **more: object) -> str:
@@ -18,15 +19,14 @@ def link_target(link: pd.Series, **more: object) -> str:
     return pair_target(link["chrom"], link["start"], link["end"], link["gene"], "/locus", q=link["gene"], **more)
 
 
-def link_grid(links: Links, pairs: pd.DataFrame, reading: str, extra: Sequence[Field] = (), **options: Any) -> Grid:
+def link_grid(
+    links: Links, pairs: pd.DataFrame, reading: str, extra: Sequence[Field] = (), narrow: bool = False, **options: Any
+) -> Grid:
     """`pairs` have their `gene`. The download is the whole link table, with the `extra` columns."""
     run = links.run
-    fields = [
-        Field("gene", show=html.I),
-        Field("effect", show=badge),
-        Field("distance", show=numbers.length),
-        Field("score"),
-    ]
+    fields = [Field("gene", show=html.I)]
+    fields += [] if narrow else [Field("element_name", "Element")]
+    fields += [Field("effect", show=badge), Field("distance", show=numbers.length), Field("score")]
     if "empirical_fdr" in pairs:
         fields.append(Field("empirical_fdr", "Emp. FDR"))
     if not run.on_panel and len(run.samples) > 1:
@@ -34,6 +34,7 @@ def link_grid(links: Links, pairs: pd.DataFrame, reading: str, extra: Sequence[F
 
     def as_link_table(rows: pd.DataFrame) -> pd.DataFrame:
         table = run.link_table(rows, cutoffs=links.cutoffs)
-        return table.assign(**{field.name: rows[field.name].to_numpy() for field in extra if field.name not in table})
+        more = {field.name: rows[field.name].to_numpy() for field in extra if field.name not in table}
+        return table.assign(element_name=element_names(table), **more)
 
     return Grid(pairs, [*fields, *extra], reading, **{"opens": link_target, "complete": as_link_table, **options})

@@ -9,6 +9,7 @@ from cislink.core import intervals
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.local_evidence import variant_region
+from cislink.core.analysis.window import elements_in
 from cislink.core.errors import InputError
 from cislink.core.memo import remembered
 from cislink.core.methods.pairs import strongest_first
@@ -196,8 +197,11 @@ def select_pair(
     if own.empty and gene_row is not None:  # a gene without links shows the pair that came closest
         own = strongest_first(run.all_pairs(np.array([gene_row])))
         own = own[run.active_in(sample)[own["element"]]] if sample and not run.on_panel else own
-    if own.empty:
-        return None
+    if own.empty:  # and one that was not scored, its closest element, whose evidence says why
+        places = elements_in(links, locus.region, sample)
+        if gene_row is None or places.empty:
+            return None
+        return Selection(int((places["start"] - tss_of(run)[gene_row]).abs().fillna(0).idxmin()), gene_row, None)
     best = own.astype(object).iloc[0]
     return Selection(int(best["element"]), int(best["gene_row"]), best)
 

@@ -10,7 +10,7 @@ from cislink.core import intervals
 from cislink.core.analysis.highlights import intervening_genes
 from cislink.core.analysis.links import Links
 from cislink.core.memo import remembered
-from cislink.core.methods.panel.error_rates import Tally, benjamini_hochberg
+from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.schema import ELEMENT_TYPES, LINK_TYPES
 from cislink.core.study.study import Study
 
@@ -127,6 +127,5 @@ def tests_between_types(study: Study, links: Links, sample: str | None) -> pd.Da
             rows.append((MEASURES[measure], one, other, *medians, *clustered_rank_test(*first, *second)))
     names = ["measure", "first", "second", "first_median", "second_median", "first_is_larger", "p", "clusters"]
     table = pd.DataFrame(rows, columns=names).astype({"p": float})
-    tested = np.sort(table["p"].dropna())
-    q = benjamini_hochberg(Tally(len(tested), tested, None)).at(table["p"].to_numpy())
+    q = benjamini_hochberg(np.sort(table["p"].dropna())).at(table["p"].to_numpy())
     return table.assign(q=np.where(table["p"].isna(), np.nan, q)).sort_values("p", kind="stable")

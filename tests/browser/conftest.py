@@ -8,16 +8,19 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-_SETTLED = """() => document.querySelector('main h1') && !document.querySelector('.waiting, [data-dash-is-loading=true]')
+_SETTLED = """() => document.querySelector('main h1')
+    && !document.querySelector('.waiting, [data-dash-is-loading=true]')
     && [...document.querySelectorAll('.dash-graph')].every(graph => graph.querySelector('.main-svg'))"""
 _POINT = """([section, wanted]) => {
     const plot = document.querySelector(`#${section} .js-plotly-plot`);
     plot.scrollIntoView({block: 'center'});
     for (const trace of plot._fullData) {
-        const places = [...(trace.customdata || [])].flatMap((target, at) => String(target).includes(wanted) ? [at] : []);
+        const places = [...(trace.customdata || [])]
+            .flatMap((target, at) => String(target).includes(wanted) ? [at] : []);
         if (!places.length) continue;
         const at = places[places.length >> 1], box = plot.getBoundingClientRect();
-        const [x, y] = [trace.xaxis.replace('x', 'xaxis'), trace.yaxis.replace('y', 'yaxis')].map(name => plot._fullLayout[name]);
+        const [x, y] = [trace.xaxis.replace('x', 'xaxis'), trace.yaxis.replace('y', 'yaxis')]
+            .map(name => plot._fullLayout[name]);
         return [box.left + x._offset + x.d2p(trace.x[at]), box.top + y._offset + y.d2p(trace.y[at])];
     }
 }"""
