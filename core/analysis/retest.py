@@ -24,6 +24,10 @@ def element_under(regions: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
     return found
 
 
+def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
+    return element_under(regions, study.panel.elements)
+
+
 def least_samples(study: Study) -> int:
     runs = [run for run in map(study.method, study.methods) if run.kind == "capp"]
     return runs[0].options["min_samples"] if runs else Options().min_samples
@@ -35,7 +39,7 @@ def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
     An element takes the states of the panel's element under it. The correction runs over these links alone.
     """
     panel, least = study.panel, least_samples(study)
-    element, gene_row = element_under(links, panel.elements), links["gene_row"].to_numpy()
+    element, gene_row = panel_element_of(study, links), links["gene_row"].to_numpy()
     varies = np.append(
         np.ptp(panel.expression, axis=1) > 0 if panel.expression.size else [False] * len(study.genes), False
     )

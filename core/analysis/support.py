@@ -10,7 +10,7 @@ from cislink.core.analysis import overlap
 from cislink.core.analysis.benchmark import BASELINE
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.ranking import located, ranked, rivals
-from cislink.core.analysis.retest import element_under
+from cislink.core.analysis.retest import panel_element_of
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.run import Run
@@ -81,7 +81,7 @@ def against_truth(
     assert truth is not None, "the study has a truth"
     truth = truth[truth["silences"] == (effect == "silencer")]
     if not run.on_panel and study.has_panel and (own := study.panel.samples["sample"].isin(run.samples)).any():
-        element = element_under(truth, study.panel.elements)
+        element = panel_element_of(study, truth)
         truth = truth[study.panel.states(element)[:, own].any(axis=1) & (element >= 0)]
     pool = ranked(run, None, effect, cutoffs)
     is_true, called = _is_among(pool, truth)[0], int(pool["called"].sum())

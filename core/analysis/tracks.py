@@ -9,7 +9,7 @@ from cislink.core import intervals
 from cislink.core.analysis.compare import NO_ELEMENT, OTHER_GENE, UNLINKED, Comparison
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.ranking import elements_in
-from cislink.core.analysis.retest import element_under
+from cislink.core.analysis.retest import panel_element_of
 from cislink.core.io.profiles import region_means, region_profiles
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.settings import SignalSettings
@@ -81,7 +81,7 @@ def signal_by_state(comparison: Comparison, other: int) -> pd.DataFrame:
     profiles = places.join(profiles).merge(marked.drop_duplicates(intervals.COORDINATES))
     state = np.full(len(profiles), STATES.index("on no element"))
     if study.has_panel:
-        element = element_under(profiles, study.panel.elements)
+        element = panel_element_of(study, profiles)
         for track, signal in enumerate(study.manifest["settings"]["evidence"]["signals"]):
             sample = signal["sample"] or comparison.sample
             if sample in set(study.panel.samples["sample"]):
