@@ -94,3 +94,11 @@ def explain(study: Study, region: str, gene: str) -> list[Explanation]:
             why = f"{name} is not in the annotation." if gene_row is None else "The method has no element there."
             found.append(Explanation(run.name, sample, None, place, name, "not tested", [why]))
     return found
+
+
+def explanation_lines(study: Study, region: str, gene: str) -> list[str]:
+    """`explain` as text."""
+    lines = ["Simulated data."] * study.simulated
+    for told in explain(study, region, gene):
+        lines += [told.headline, *(f"  {sentence}" for sentence in told.sentences)]
+    return lines

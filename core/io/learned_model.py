@@ -29,6 +29,7 @@ class LearnedModel(BaseModel):
     pairs: int
     regulated: int
     means: dict[str, float]  # each feature over the training pairs
+    least_expression: float  # the `expression_rank` below which genes are scored as if they stood there
     fits: dict[str, LearnedFit]
 
 

@@ -25,7 +25,7 @@ from cislink.core.methods.context import Context
 from cislink.core.settings import CellSettings, InputFile, Settings
 
 WEIGHTS = [f"weight.{name}" for name in ("intercept", *FEATURES)]
-_STEPS = [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
+_STEPS = [0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 _TELLING = 0.25  # in log-odds
 
 
@@ -81,7 +81,8 @@ def _with_weights(cell: CellTables, chromosomes: pd.Series, model: LearnedModel)
         names[rows] = name = name if name in model.fits else fit_name([])
         own = model.fits[name].left_out.get(alias_key(first["chrom"]), model.fits[name].weights)
         weights[rows] = [own.get(term, 0) for term in ("intercept", *FEATURES)]
-    return replace(cell, genes=cell.genes.assign(fit=names, **dict(zip(WEIGHTS, weights.T, strict=True))))
+    genes = cell.genes.assign(expression_rank=cell.genes["expression_rank"].clip(lower=model.least_expression))
+    return replace(cell, genes=genes.assign(fit=names, **dict(zip(WEIGHTS, weights.T, strict=True))))
 
 
 def _tables(context: Context, options: LearnedOptions) -> tuple[LearnedModel, list[CellTables]]:

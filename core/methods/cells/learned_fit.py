@@ -22,6 +22,7 @@ from cislink.core.methods.context import Context
 from cislink.core.settings import CellSettings
 
 _FEWEST = 20  # regulated pairs, and others, outside any one chromosome
+_CLEARED_QUANTILE = 0.05
 _DIGITS = 5
 
 
@@ -67,6 +68,15 @@ def _is_enough(pairs: pd.DataFrame) -> bool:
     return counts.shape[1] == 2 and bool((counts.sum() - counts >= _FEWEST).all(axis=None))
 
 
+def _least_expression(pairs: pd.DataFrame) -> float:
+    """A screen lacks the power to clear a weak gene, so it lists such a gene mostly where it found an effect.
+
+    The fit takes that for a high chance of a link. It is therefore not followed below the unregulated pairs.
+    """
+    cleared = pairs["expression_rank"][~pairs["regulated"]].dropna()
+    return round(float(cleared.quantile(_CLEARED_QUANTILE)), 2) if len(cleared) else -1
+
+
 def fit_model(
     pairs: pd.DataFrame, labels: np.ndarray, area: Callable[[np.ndarray, np.ndarray], float], source: str
 ) -> LearnedModel:
@@ -78,6 +88,8 @@ def fit_model(
             f"chromosome is left out. It has {pairs.query('regulated')['tested'].nunique():,} regulated on "
             f"{pairs['chrom'].nunique()} chromosomes. Give more pairs, or check the genome build."
         )
+    least = _least_expression(pairs)
+    as_run = pairs.assign(expression_rank=pairs["expression_rank"].clip(lower=least))
     fits, scores = {}, {}
     for extra in (list(extra) for size in range(len(OPTIONAL) + 1) for extra in combinations(OPTIONAL, size)):
         features, usable = required + extra, pairs.dropna(subset=extra)
@@ -85,7 +97,7 @@ def fit_model(
             continue
         left_out = {chrom: _fit(usable[usable["chrom"] != chrom], features) for chrom in usable["chrom"].unique()}
         weights = pd.DataFrame(left_out).T.loc[usable["chrom"]].set_axis(usable.index)
-        own = expit(weights["intercept"] + (weights[features] * usable[features]).sum(axis=1))
+        own = expit(weights["intercept"] + (weights[features] * as_run.loc[usable.index, features]).sum(axis=1))
         # As in a run, a gene without expression falls back on the fit without it.
         plainer = fit_name([name for name in extra if name != "expression_rank"])
         scores[fit_name(extra)] = own = own.combine_first(scores.get(plainer, own))
@@ -93,4 +105,5 @@ def fit_model(
         auprc = round(area(labels, joined), _DIGITS)
         fits[fit_name(extra)] = LearnedFit(weights=_fit(usable, features), left_out=left_out, auprc=auprc)
     means = pairs[list(FEATURES)].mean().dropna().round(_DIGITS).to_dict()
-    return LearnedModel(source=source, pairs=len(labels), regulated=int(labels.sum()), means=means, fits=fits)
+    counts = {"pairs": len(labels), "regulated": int(labels.sum())}
+    return LearnedModel(source=source, **counts, means=means, least_expression=least, fits=fits)
