@@ -50,7 +50,8 @@ def _on_genes(levels: pd.DataFrame, rows: int, genes: pd.DataFrame, source: obje
         if names.str.match(_TRANSCRIPT_ID).mean() > 0.5:
             cure = "These are transcripts: sum them by gene first, with tximport or salmon's --geneMap."
         raise InputError(
-            f"{source}: none of its genes ({listed(names, 3)}) is in the annotation ({listed(genes['gene'], 3)}). {cure}"
+            f"{source}: none of its genes ({listed(names, 3)}) is in the annotation "
+            f"({listed(genes['gene'], 3)}). {cure}"
         )
     unmatched = names.drop(np.unique(found[found >= 0]))
     dates = unmatched.map(looks_like_date).astype(bool)

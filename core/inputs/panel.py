@@ -50,6 +50,8 @@ def _expression(
         levels = expression.from_matrix(source, read_gene_matrix(source), scale, genes.table, ledger)
     elif files := _sample_files(source, in_sheet):
         levels = expression.from_files(files, scale, genes.table, workers, ledger)
+    elif scale:
+        raise InputError("[panel]: nothing reads 'expression_scale', since the study names no 'expression'.")
     else:
         return pd.DataFrame(index=genes.table.index)
     if not sheet or not sheet.replicates:

@@ -1,6 +1,7 @@
 """Opening a user's file, whatever it is packed in."""
 
 import csv
+import gzip
 import importlib
 import io
 import lzma
@@ -23,10 +24,11 @@ _HELD_UNMEASURED = 2**28
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_CONTENT = re.compile(r"/$|^__MACOSX|\.DS_Store$")
 _PACKING = (".gz", ".bgz", ".bz2", ".xz", ".zip")
-_DAMAGE: tuple[type[Exception], ...] = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 for _inflater in ("isal.isal_zlib", "zlib_ng.zlib_ng"):  # xopen uses these where they exist, and each has its own error
     with suppress(ImportError):
-        _DAMAGE += (importlib.import_module(_inflater).error,)
+        _module = importlib.import_module(_inflater)
+        _DAMAGE += (_module.error, getattr(_module, "BadGzipFile", _module.error))
 
 
 def format_suffix(path: Path) -> str:

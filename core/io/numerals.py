@@ -49,6 +49,8 @@ def to_numbers(cells: pa.ChunkedArray, delimiter: str, whole: bool) -> np.ndarra
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     cells = pc.replace_substring_regex(cells, r"(\d)[ '’\x{a0}\x{202f}](\d{3})", r"\1\2")
     cells = pc.replace_substring_regex(cells, r"(\d)[ '’\x{a0}\x{202f}](\d{3})", r"\1\2")
+    if whole:  # 100,000 beside 2600 is no decimal either
+        cells = pc.if_else(pc.match_substring_regex(cells, _COMMA_GROUPS), pc.replace_substring(cells, ",", ""), cells)
     has_commas = _first(cells, ",") >= 0
     if (delimiter == ";" or has_commas or whole) and _groups_thousands(cells, ".", whole):
         cells = pc.replace_substring(cells, ".", "")

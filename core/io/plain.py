@@ -1,7 +1,9 @@
 """Writing tab-separated text, Cooler maps, and any output file whole or not at all."""
 
+import json
 import os
-import tempfile
+import subprocess
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +16,7 @@ from pyarrow import csv
 from xopen import xopen
 
 from cislink.core.errors import InputError
+from cislink.core.io import cool_writer
 
 # A lone + or - is a strand; anything longer that starts so is a formula to a spreadsheet.
 _FORMULA = r"^(\s*(?:[=@]|[-+].))"
@@ -67,9 +70,13 @@ def write_tsv(path: Path, parts: pd.DataFrame | Iterable[pd.DataFrame], header: 
 
 def write_cool(path: Path, lengths: dict[str, int], resolution: int, pixels: Iterable[pd.DataFrame]) -> None:
     """`pixels` are sorted tables of bin1_id, bin2_id and count."""
-    import hictkpy
-
-    with tempfile.TemporaryDirectory() as scratch:
-        writer = hictkpy.cooler.FileWriter(path, lengths, resolution, "simulated", scratch, compression_lvl=1)
-        writer.add_pixels(pd.concat(pixels, ignore_index=True), sorted=True, validate=False)
-        writer.finalize()
+    table = pa.concat_tables(pa.Table.from_pandas(part, preserve_index=False) for part in pixels)
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
+    described = json.dumps([str(path), lengths, resolution], default=int)
+    command = [sys.executable, "-P", cool_writer.__file__, described]
+    done = subprocess.run(command, input=stream.getvalue().to_pybytes(), capture_output=True, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"{path}: cannot be written ({cause}).")

@@ -1,0 +1,90 @@
+import sys
+
+import pytest
+
+from cislink import cli as command_line
+
+
+@pytest.fixture
+def main(monkeypatch, capsys, tmp_path):
+    """Runs the command in this process, which is quicker, and returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["cislink", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            command_line.main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_check_run_and_export(main, tiny_study, tmp_path):
+    toml = tiny_study(samples=30)
+    status, said, _ = main("check", toml)
+    assert (status, said.splitlines()[-1]) == (0, "Ready to run: capp")
+    assert "Samples: 30 of 30 kept" in said
+    assert not (tmp_path / "results").exists()
+    status, said, _ = main("run", toml, "--out", "results", "--jobs", 2)
+    assert status == 0
+    assert "(simulated data)" in said
+    status, wrote, _ = main("export", "results", "--out", "links.tsv")
+    links = len((tmp_path / "links.tsv").read_text().splitlines()) - 1
+    assert (status, wrote) == (0, f"Wrote {links} rows to links.tsv\n")
+    assert f" {links} links" in said
+
+
+def test_the_installed_command_exits_2_with_one_message(cli, tiny_study, tmp_path):
+    toml = tiny_study()
+    (toml.parent / "genes.bed").write_text("chr1\t100\t200\n")
+    done = cli("run", toml, "--out", tmp_path / "out" / "results")
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert done.stderr.startswith(f"Error: {toml.parent / 'genes.bed'}: ")
+    assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("study", "message"),
+    [
+        (b"genes = ", "not a TOML study file"),
+        (b"\xff\xfe\x00", "not a TOML study file"),
+        (b"", "genes: this key is required"),
+        (b'genes = "absent.bed"', "there is no file"),
+        (b'gene = "genes.bed"', "Did you mean 'genes'"),
+        (b'genes = "genes.bed"', "no method can run"),
+        (b'genes = "genes.bed"\nmethods = ["cap"]', "Did you mean 'capp'"),
+        (b'genes = "genes.bed"\nmethods = ["capp"]', "needs a [panel]"),
+        (b'genes = "."\n[panel]\npeaks = "{sample}.bed"', "cannot be read"),
+        (b'genes = "genes.bed"\n[panel]\npeaks = "{sample}.narrowPeak"', "no file fits this pattern"),
+        (b'genes = "genes.bed"\n[panel]\npeak = "{sample}.bed"', "Did you mean 'peaks'"),
+        (b'genes = "genes.bed"\n[panel]\npeaks = "{sample}.bed"\n[capp]\nfdr = 0.05', "nothing reads [capp]"),
+        (b'genes = "genes.bed"\n[panel]\npeaks = "{sample}.bed"\naccessibility_scale = "log2"', "nothing reads"),
+        (b'genes = "genes.bed"\n[panel]\npeaks = "{sample}.bed"\nexpression_scale = "tpm"', "nothing reads"),
+        (b'genes = "genes.bed"\n[domains]\nwindow = -5', "domains.window"),
+    ],
+)
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_bad_study_file(main, tmp_path, command, study, message):
+    (tmp_path / "genes.bed").write_text("chr1\t100\t200\tA\t0\t+\n")
+    (tmp_path / "study.toml").write_bytes(study)
+    status, said, error = main(command, "study.toml")
+    assert (status, said, len(error.splitlines())) == (2, "", 1)
+    assert message in error
+    assert {file.name for file in tmp_path.iterdir()} == {"genes.bed", "study.toml"}
+
+
+def test_bad_arguments(main, demo, demo_inputs, tmp_path):
+    (tmp_path / "file").write_text("mine")
+    for arguments, message in [
+        (["run", "absent.toml"], "absent.toml: cannot be read"),
+        (["run", demo_inputs / "study.toml", "--out", "file/results"], "could not be written"),
+        (["export", "absent", "--out", "links.tsv"], "is not a results folder"),
+        (["export", demo.folder, "--out", "file/links.tsv"], "cannot be written"),
+        (["export", demo.folder, "--sample", "\x1b[2J\n", "--out", "links.tsv"], "has no sample ' [2J '"),
+        (["simulate", "--preset", "dem", "--out", "new"], "Did you mean 'demo'"),
+        (["simulate", "--out", "."], "is not empty"),
+    ]:
+        status, _, error = main(*arguments)
+        assert (status, len(error.splitlines())) == (2, 1)
+        assert message in error
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
