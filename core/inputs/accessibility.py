@@ -99,10 +99,10 @@ def _score_sample(
     for peaks in replicates:
         shares = _peak_shares(elements, index, peaks)
         total += np.bincount(shares.row, shares.data * peaks["signal"].to_numpy()[shares.col], len(elements))
-        used += np.count_nonzero(np.bincount(shares.col))
+        used += int(np.count_nonzero(np.bincount(shares.col)))
     rows = np.flatnonzero(total).astype(np.int32)
     column = (total[rows] / len(replicates), rows, np.array([0, len(rows)], np.int32))
-    return sparse.csc_array(column, shape=(len(elements), 1)), int(used)
+    return sparse.csc_array(column, shape=(len(elements), 1)), used
 
 
 def from_peaks(

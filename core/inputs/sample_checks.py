@@ -66,7 +66,7 @@ def assay_agreement(
     (near, column), (flanked, row) = (np.unique(rows, return_inverse=True) for rows in (element, marker))
     if len(flanked) < _FEWEST_MARKERS:
         return None
-    levels = scores[near].toarray()
+    levels = scores[near].astype(np.float32).toarray()
     levels = np.log1p(levels / np.maximum(levels.mean(axis=0), 1e-9))
     levels -= levels.mean(axis=1, keepdims=True)
     levels -= levels.mean(axis=0)
