@@ -11,10 +11,12 @@ import waitress
 from dash import Dash
 
 from cislink.components import shell
-from cislink.components.guards import add_guards, is_loopback
+from cislink.components.guards import add_guards, hide_folders, is_loopback
 from cislink.components.library import Library
 from cislink.components.pages import PAGES
 from cislink.components.routes import add_routes
+from cislink.components.run_routes import add_run_routes
+from cislink.core import limits
 from cislink.core.demo import demo_study
 from cislink.core.errors import InputError
 from cislink.core.study.study import Study
@@ -42,6 +44,9 @@ def create_app(library: Library) -> Dash:
     shell.connect(app, library, sections)
     add_guards(app.server, local=not library.read_only)
     add_routes(app.server, library, sections)
+    add_run_routes(app.server, library)
+    if library.read_only:
+        hide_folders(app.server, library.folders)
     return app
 
 
@@ -58,7 +63,13 @@ def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, br
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for all its sections at once
     try:
         server = waitress.create_server(
-            create_app(library).server, host=host, port=port, threads=4, connection_limit=500, asyncore_use_poll=True
+            create_app(library).server,
+            host=host,
+            port=port,
+            threads=4,
+            connection_limit=500,
+            asyncore_use_poll=True,
+            max_request_body_size=limits.UPLOAD_PIECE_BYTES + 1,  # it refuses this size and above
         )
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot listen on {host}, port {port} ({error}). Choose another with --port.") from error

@@ -1,9 +1,15 @@
 """Keeping other sites' pages away from a local server, and this server's pages away from other hosts."""
 
 import ipaddress
-from urllib.parse import urlsplit
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
 
 from flask import Flask, Response, abort, request
+from plotly.io.json import to_json_plotly
+
+from cislink.core import limits
 
 _POLICY = (
     "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
@@ -20,14 +26,20 @@ def is_loopback(host: str) -> bool:
 
 def add_guards(server: Flask, local: bool) -> None:
     """`local` says that the server listens on this machine only."""
+    server.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES  # a route that takes files raises its own
+
+    @server.errorhandler(413)
+    def refuse_large(_: Exception) -> Response:
+        limit = (request.max_content_length or 0) / 2**20
+        return Response(f"The request is over the limit of {limit:g} MiB.", 413, mimetype="text/plain")
 
     @server.before_request
     def refuse_other_sites() -> None:
         # A name that another site controls can be pointed at this machine.
-        if local and not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
+        if local and not is_loopback(re.sub(r":\d+$", "", request.host).strip("[]").lower()):
             abort(400, "This server answers only at localhost.")
         origin = request.headers.get("Origin")
-        if origin is not None and urlsplit(origin).netloc != request.host:
+        if origin is not None and origin not in (f"http://{request.host}", f"https://{request.host}"):
             abort(403, "Requests from other sites are refused.")
         from_elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if from_elsewhere and (request.method != "GET" or request.headers.get("Sec-Fetch-Dest") != "document"):
@@ -38,4 +50,25 @@ def add_guards(server: Flask, local: bool) -> None:
         response.headers["Content-Security-Policy"] = _POLICY
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
+        return response
+
+
+def hide_folders(server: Flask, folders: dict[Path, str]) -> None:
+    """Messages name a results folder by its path. Visitors from elsewhere get the study's key in its place."""
+    spellings: list[Callable[[str], str]] = [
+        str,
+        lambda text: json.dumps(text)[1:-1],
+        lambda text: to_json_plotly(text)[1:-1],
+    ]
+    longest_first = sorted(folders.items(), key=lambda pair: -len(str(pair[0])))
+    swaps = {spell(str(folder)).encode(): spell(key).encode() for folder, key in longest_first for spell in spellings}
+
+    @server.after_request
+    def hide(response: Response) -> Response:
+        if response.mimetype in ("application/json", "text/plain") and not response.direct_passthrough:
+            body = response.get_data()
+            for folder, key in swaps.items():
+                body = body.replace(folder, key)
+            response.set_data(body)
         return response

@@ -3,7 +3,10 @@
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
+from cislink.core.drafts.home import RESULTS, studies_home
+from cislink.core.drafts.jobs import Jobs
 from cislink.core.errors import InputError
 from cislink.core.study.study import Study
 
@@ -13,19 +16,30 @@ class Library:
 
     def __init__(self, studies: Iterable[Study], read_only: bool = False) -> None:
         self.read_only = read_only
+        self.jobs = Jobs(studies_home(), self.add_finished)
         self._studies: dict[str, Study] = {}
         self._lock = threading.Lock()
         for study in studies:
             self.add(study)
 
-    def add(self, study: Study) -> str:
+    def add(self, study: Study, name: str = "") -> str:
+        """Returns the study's key, which is made from `name` if one is given."""
         with self._lock:
-            key, number = study.folder.name, 1
+            name = name or study.folder.name
+            key, number = next((key for key, held in self._studies.items() if held.folder == study.folder), name), 1
             while key in self._studies and self._studies[key].folder != study.folder:
                 number += 1
-                key = f"{study.folder.name}-{number}"
+                key = f"{name}-{number}"
             self._studies = self._studies | {key: study}
         return key
+
+    def add_finished(self, folder: Path) -> str:
+        """Opens a study that the Run page made, given the folder that holds its inputs and results."""
+        return self.add(Study(folder / RESULTS), folder.name)
+
+    @property
+    def folders(self) -> dict[Path, str]:
+        return {study.folder: key for key, study in self._studies.items()}
 
     @property
     def names(self) -> dict[str, str]:

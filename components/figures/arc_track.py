@@ -79,15 +79,17 @@ def _elements(elements: pd.DataFrame, region: Region) -> list[Trace]:
     ]
 
 
-def arc_track(links: pd.DataFrame, elements: pd.DataFrame, region: Region, title: str = "") -> Track:
+def arc_track(
+    links: pd.DataFrame, elements: pd.DataFrame, region: Region, title: str = "", second: bool = False
+) -> Track:
     """`links` have `emphasis`: 0 for context, 1 for the gene in question, 2 for the chosen link.
 
-    With a `title`, it is a second method's track: smaller, and only to look at.
+    `title` names the method where two are shown. The `second` one's track is smaller, and only to look at.
     """
     links = links[links["tss"].notna()].sort_values("emphasis", ascending=False, kind="stable")[:MOST_ARCS]
-    tall = {"enhancer": 70 if title else 104, "silencer": 50 if title else 66}
+    tall = {"enhancer": 70 if second else 104, "silencer": 50 if second else 66}
     room = {effect: height if (links["effect"] == effect).any() else 12 for effect, height in tall.items()}
-    traces = _elements(elements, region) + (_arcs(links, region, room, not title) if len(links) else [])
+    traces = _elements(elements, region) + (_arcs(links, region, room, not second) if len(links) else [])
     ticks = {0.0: "Elements"} | {
         side * room[effect] / 1.7: f"{effect.capitalize()} links"
         for effect, side in (("enhancer", 1), ("silencer", -1))

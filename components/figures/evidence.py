@@ -102,13 +102,12 @@ def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: str | 
     return Chart(drawn, reading, samples)
 
 
-def _place_names(elements: pd.DataFrame, tss: float) -> list[str]:
-    return [
-        "own promoter"
-        if row.self_promoter
-        else f"{numbers.length(row.distance)} {'left' if row.start < tss else 'right'}"
-        for row in elements.itertuples()
-    ]
+def _place_names(elements: pd.DataFrame, gene: pd.Series) -> list[str]:
+    upstream = (elements["start"] < gene["tss"]) == (gene["strand"] == "+")
+    sides = np.where(upstream, " upstream", " downstream")
+    return np.where(
+        elements["self_promoter"], "own promoter", elements["distance"].map(numbers.length) + sides
+    ).tolist()
 
 
 def _errors(rows: pd.DataFrame, column: str, low: str, high: str) -> dict:
@@ -123,7 +122,7 @@ def _errors(rows: pd.DataFrame, column: str, low: str, high: str) -> dict:
     }
 
 
-def score_parts(competitors: pd.DataFrame, element: int, tss: float) -> Chart:
+def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series) -> Chart:
     """Activity, contact and their share, for the chosen element among the gene's strongest."""
     chosen = competitors["element"] == element
     rows = competitors[chosen | (competitors.index < _COMPETITORS)]
@@ -149,7 +148,7 @@ def score_parts(competitors: pd.DataFrame, element: int, tss: float) -> Chart:
         axes[f"xaxis{suffix}"] = theme.axis(
             title, domain=[0.345 * place, 0.345 * place + 0.3], nticks=3, tickformat=".0%" if place == 2 else ".3~r"
         )
-    y = theme.named_axis(_place_names(rows, tss), autorange="reversed")
+    y = theme.named_axis(_place_names(rows, gene), autorange="reversed")
     drawn = theme.figure(traces, axes.pop("xaxis"), y, HEIGHT, showlegend=False, **axes)
     own = competitors[chosen].iloc[0]
     reading = (

@@ -8,6 +8,7 @@ from cislink.components.figures.theme import plain
 from cislink.components.figures.tracks import Track, hotspots, pair_target
 
 _MOST_MARKS = 600
+CRISPR_KEYS = [theme.key("CRISPR effect", theme.ENHANCER, "circle"), theme.key("No effect", "#8A96A6", "circle-open")]
 
 
 def _track(label: str, rows: pd.DataFrame, texts: list[str], targets: list[str], **marker: object) -> Track:

@@ -20,9 +20,17 @@ HEIGHT = 290
 
 def _medians(groups: dict[str, Group], is_length: bool) -> str:
     write = numbers.length if is_length else numbers.decimal
-    return (
-        "Median: " + "; ".join(f"{write(np.median(group.values))} for {kind}s" for kind, group in groups.items()) + "."
-    )
+    medians = pd.Series({kind: np.median(group.values) for kind, group in groups.items()})
+    low, high = write(medians.min()), write(medians.max())
+    if low != high:
+        return f"Medians run from {low} ({medians.idxmin()}s) to {high} ({medians.idxmax()}s)."
+    mean = np.concatenate([group.values for group in groups.values()]).mean()
+    return f"The median is {low}{' for every type' * (len(groups) > 1)}, and the mean {write(mean)}."
+
+
+def _shares_within(groups: dict[str, Group], bases: int) -> str:
+    lengths = np.concatenate([group.values for group in groups.values()])
+    return f"{numbers.share((lengths <= bases).mean())} of the links span at most {numbers.length(bases)}."
 
 
 def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str) -> Chart:
@@ -51,7 +59,8 @@ def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str
     drawn = theme.figure(
         traces, x_axis, basic.share_axis(f"Cumulative share of {of}"), HEIGHT, showlegend=True, legend=legend
     )
-    return Chart(drawn, _medians(groups, scale == "length"), pd.concat(tables))
+    reading = _shares_within(groups, 100_000) if scale == "length" else _medians(groups, is_length=False)
+    return Chart(drawn, reading, pd.concat(tables))
 
 
 def boxes_by_type(groups: dict[str, Group], title: str, is_length: bool = False) -> Chart:
@@ -72,7 +81,7 @@ def boxes_by_type(groups: dict[str, Group], title: str, is_length: bool = False)
     x = theme.axis(
         tickvals=list(range(len(names))), ticktext=names, tickangle=0, ticks="", range=[middle - half, middle + half]
     )
-    y = basic.log_axis(title, **basic.LENGTH_TICKS) if is_length else theme.axis(title)
+    y = basic.log_axis(title, **basic.LENGTH_TICKS) if is_length else theme.axis(title, rangemode="tozero")
     table = pd.DataFrame(summaries).T.rename_axis("type").reset_index()
     return Chart(theme.figure(traces, x, y, HEIGHT), _medians(groups, is_length), table)
 

@@ -87,7 +87,7 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 def named_axis(names: list[str], title: str = "", longest: int = 26, **settings: Any) -> dict[str, Any]:
     """An axis whose positions 0, 1, 2 ... carry names. Names stay apart even where they look alike."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(name, longest) for name in names]}
-    return axis(title, **{"showgrid": False, "ticks": "", **ticks, **settings})
+    return axis(title, **{"showgrid": False, "ticks": "", "ticklabelstandoff": 5, **ticks, **settings})
 
 
 def plain(text: object, longest: int = 80) -> str:

@@ -8,7 +8,7 @@ from dash import html
 
 from cislink.components.figures import numbers, tracks
 from cislink.components.figures.arc_track import MOST_ARCS, arc_track
-from cislink.components.figures.evidence_tracks import crispr_track, variant_tracks
+from cislink.components.figures.evidence_tracks import CRISPR_KEYS, crispr_track, variant_tracks
 from cislink.components.figures.gene_track import gene_track, place_genes
 from cislink.components.figures.locus import legend, locus_figure
 from cislink.components.figures.theme import Chart
@@ -70,7 +70,9 @@ def _versus_tracks(view: View, locus: Locus) -> list[tracks.Track]:
     sample = view.sample if view.sample in other.run.samples else None
     links = locus_links(other, locus, sample)
     links["emphasis"] = ((links["gene_row"] == locus.gene_row) | (locus.gene_row is None)).astype(int)
-    return [arc_track(links, window.elements_in(other, locus.region, sample), locus.region, other.run.title)]
+    return [
+        arc_track(links, window.elements_in(other, locus.region, sample), locus.region, other.run.title, second=True)
+    ]
 
 
 def tracks_card(view: View) -> Card:
@@ -90,7 +92,7 @@ def tracks_card(view: View) -> Card:
     genes = window.within(study.genes, region).assign(linked=lambda genes: genes.index.isin(links["gene_row"]))
     genes = place_genes(genes.take(np.lexsort((~genes["linked"], genes.index != focus))), region)
 
-    stack: list[tracks.Track] = []
+    stack, keys = list[tracks.Track](), legend(links, elements, view.sample)
     if contacts := window.contact_window(study, region, view.sample):
         calls = study.table("domain_calls")
         stack.append(
@@ -100,14 +102,20 @@ def tracks_card(view: View) -> Card:
         )
     if (domains := study.table("domains")) is not None:
         stack.append(tracks.domain_track(window.within(domains, region), region))
-    stack += [arc_track(links, elements, region), *_versus_tracks(view, locus), gene_track(genes, region, focus)]
+    versus = _versus_tracks(view, locus)
+    stack += [
+        arc_track(links, elements, region, run.title if versus else ""),
+        *versus,
+        gene_track(genes, region, focus),
+    ]
     if len(tested := crispr_in(study, region)):
         stack.append(crispr_track(tested, focus))
+        keys += CRISPR_KEYS
     stack += variant_tracks(variants_in(study, region))
     if accessibility := window.accessibility_in(study, region):
         stack.append(tracks.accessibility_track(accessibility, region, view.get("sample")))
     chosen = element_region(run, pair.element) if pair else None
-    drawn = locus_figure(stack, region, study.genome, legend(links, elements, view.sample), chosen)
+    drawn = locus_figure(stack, region, study.genome, keys, chosen)
     reading = _reading(view, locus, links, int((~genes["labelled"]).sum()))
     title = str(region) if locus.gene_row is None else f"{run.genes['gene'][locus.gene_row]} · {region}"
     return Card(

@@ -16,7 +16,7 @@ from cislink.components.widgets.controls import badge, facts, note
 from cislink.components.widgets.terms import explained, term
 from cislink.core.analysis import competition
 from cislink.core.analysis.explain import explain_pair
-from cislink.core.analysis.locus import Selection, element_region, nearest_to, tss_of
+from cislink.core.analysis.locus import Selection, element_region, nearest_to
 from cislink.core.analysis.window import expression_unit, pair_samples
 from cislink.core.schema import LINK_COLUMNS
 
@@ -100,7 +100,7 @@ def score_parts(view: View) -> Card | None:
     if (chosen := _scored_by_activity(view)) is None:
         return None
     table = competition.competitors(view.run, chosen.gene_row, view.run.elements["sample"].iloc[chosen.element])
-    chart = evidence.score_parts(table, chosen.element, tss_of(view.run)[chosen.gene_row])
+    chart = evidence.score_parts(table, chosen.element, view.run.genes.iloc[chosen.gene_row])
     return Card(chart, below=note(competition.INTERVAL_NOTE) if table["share_low"].notna().any() else None)
 
 

@@ -160,7 +160,7 @@ def inputs(view: View) -> Card:
             reason: f" ({listed(names[:3])}{', …' * (account['dropped'][reason] > 3)})"
             for reason, names in account["names"].items()
         }
-        return "; ".join(f"{count:,} {reason}{named.get(reason, '')}" for reason, count in account["dropped"].items())
+        return "\n".join(f"{count:,}: {reason}{named.get(reason, '')}" for reason, count in account["dropped"].items())
 
     accounts = view.study.manifest["accounts"]
     rows = pd.DataFrame(accounts)[["what", "given", "kept"]].assign(dropped=[reasons(account) for account in accounts])

@@ -20,7 +20,7 @@ from cislink.core.study.study import Study
 
 WIDEST = 10_000_000
 _NARROWEST = 1_000
-_AROUND_A_GENE = 240_000
+_AROUND_A_GENE = 400_000
 _LINKS_IN_VIEW = 12
 
 
