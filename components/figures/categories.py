@@ -96,7 +96,8 @@ def category_diagram(table: pd.DataFrame, ours: str, theirs: str, colours: Seque
     drawn["data"].append({"type": "scatter", "x": [], "y": [], "xaxis": "x2", "showlegend": False})
     share = sides[1].set_index("place")["share"]
     reading = (
-        f"{numbers.share(share[SAME_GENE] + share[OTHER_GENE])} of the links of {theirs} start on an element that {ours} "
+        f"{numbers.share(share[SAME_GENE] + share[OTHER_GENE])} of the links of {theirs} start on an element that "
+        f"{ours} "
         f"links too, and {numbers.share(share[SAME_GENE])} also reach the same gene. Squares are genes."
     )
     return Chart(drawn, reading, table)

@@ -25,9 +25,8 @@ def retest_bars(table: pd.DataFrame, reading: str, colours: Sequence[str]) -> Ch
     ]
     own = [colours[not ours] for ours in table["ours"]]
     drawn = basic.row_bars(table["group"], np.nan_to_num(shares).tolist(), "", own, labels=labels, height=290)
-    drawn["layout"]["xaxis"] = basic.share_axis(
-        "Testable links that pass", range=[0, 1.4], tickvals=[0, 0.5, 1], showgrid=True
-    )
+    drawn["layout"]["xaxis"] = basic.share_axis("Testable links that pass", tickvals=[0, 0.5, 1], showgrid=True)
+    drawn["layout"]["margin"] = {"r": 92}  # for the label of a full bar
     return Chart(drawn, reading, table.drop(columns="ours"))
 
 
@@ -200,7 +199,7 @@ def paired_dots(
                 **dots,
             }
         )
-    y = theme.named_axis(list(names), longest=40, range=[len(names) - 0.5, -0.5], showgrid=True)
+    y = theme.named_axis(list(names), longest=52, range=[len(names) - 0.5, -0.5], showgrid=True)
     return theme.figure(traces, x, y, max(100 + 24 * len(names), 290), showlegend=True)
 
 

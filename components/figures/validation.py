@@ -13,9 +13,8 @@ from cislink.components.view import target
 from cislink.core.analysis.benchmark import BASELINE
 from cislink.core.study.study import Study
 
-_HEIGHT = 330
+_HEIGHT = 360
 _CURVE_POINTS = 400
-_BESIDE = {"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"}
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,7 @@ def precision_recall(curves: pd.DataFrame, calls: pd.DataFrame, looks: Mapping[s
         for row in calls.dropna(subset=["precision", "recall"]).itertuples()
     ]
     traces = [*_lines(thinned, "recall", "precision", looks), *dots]
-    drawn = theme.figure(
-        traces, basic.share_axis("Recall"), basic.share_axis("Precision"), _HEIGHT, legend=_BESIDE, showlegend=True
-    )
+    drawn = theme.figure(traces, basic.share_axis("Recall"), basic.share_axis("Precision"), _HEIGHT, showlegend=True)
     return Chart(drawn, reading, curves)
 
 
@@ -108,16 +105,15 @@ def verified_by_rank(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     top = 10 ** int(np.log10(max(ends[ends > 0].min() if ends.any() else 1, 1)))
     within = table[table["top"] <= top].groupby("method")["verified"].max()
     reading = (
-        f"Among its top {top:,} pairs, {looks[within.idxmax()].title} has the most that CRISPR verified: {within.max():,}."
+        f"Among its top {top:,} pairs, {looks[within.idxmax()].title} has the most that CRISPR verified: "
+        f"{within.max():,}."
         if within.any()
         else f"No method has a verified pair among its top {top:,}. Few of all pairs were ever tested."
     )
     traces = _lines(table[table["top"] > 0], "top", "verified", looks, shape="hv")
     y = theme.axis("Verified pairs found", rangemode="tozero")
     return Chart(
-        theme.figure(
-            traces, basic.log_axis("Top pairs of the method"), y, _HEIGHT - 40, legend=_BESIDE, showlegend=True
-        ),
+        theme.figure(traces, basic.log_axis("Top pairs of the method"), y, _HEIGHT - 40, showlegend=True),
         reading,
         table,
     )
@@ -129,9 +125,12 @@ def by_expression(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     ticks = {"tickvals": list(range(len(levels))), "ticktext": [f">{level}" for level in levels["above_tpm"]]}
     x, y = theme.axis("Expression of the gene (TPM)", **ticks), theme.axis("AUPRC", rangemode="tozero")
     last = table[table["above_tpm"] == levels["above_tpm"].iloc[-1]].nlargest(1, "auprc").iloc[0]
-    reading = f"On the {last['pairs']:,} pairs with a gene above {last['above_tpm']} TPM, {looks[last['method']].title} leads with {last['auprc']:.3f}."
+    reading = (
+        f"On the {last['pairs']:,} pairs with a gene above {last['above_tpm']} TPM, {looks[last['method']].title} "
+        f"leads with {last['auprc']:.3f}."
+    )
     return Chart(
-        theme.figure(_lines(placed, "place", "auprc", looks), x, y, _HEIGHT - 40, legend=_BESIDE, showlegend=True),
+        theme.figure(_lines(placed, "place", "auprc", looks), x, y, _HEIGHT - 40, showlegend=True),
         reading,
         table,
     )
@@ -154,12 +153,13 @@ def eqtl_bars(table: pd.DataFrame, looks: Mapping[str, Look], top: int) -> Chart
     which = "best pair" if top == 1 else f"top {top} pairs"
     return Chart(
         drawn,
-        f"Of each gene's {which}, {own[0].title} has most support: {rows['share'].iloc[0]:.1%} hold an eQTL of that gene.",
+        f"Of each gene's {which}, {own[0].title} has most support: {rows['share'].iloc[0]:.1%} hold an eQTL of that "
+        "gene.",
         rows,
     )
 
 
-def variant_densities(table: pd.DataFrame, title: str) -> Chart:
+def variant_densities(table: pd.DataFrame) -> Chart:
     """`table` is `variants_by_element_type` for each `source`."""
     rows = table[table["elements"] > 0]
     names = [
@@ -187,6 +187,6 @@ def variant_densities(table: pd.DataFrame, title: str) -> Chart:
     reading = (
         f"Dual elements against exclusive enhancers: {', '.join(parts)}."
         if parts
-        else f"{title} has no dual element, or no variant in an enhancer, so there is no contrast to test."
+        else "No variant lies in an exclusive enhancer, so there is no ratio to give."
     )
     return Chart(drawn, reading, table)

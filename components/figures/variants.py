@@ -21,13 +21,12 @@ def cell_type_bars(table: pd.DataFrame, selectable: list[str]) -> Chart:
     drawn = basic.row_bars(
         top["sample"].tolist(),
         top["fold"].fillna(0).tolist(),
-        "Fold enrichment",
+        "Observed over expected",
         [theme.ACCENT if each else theme.PALE_ACCENT for each in passes],
         [target(sample=name) if name in selectable else "" for name in top["sample"]],
         [f"{numbers.decimal(fold)}{' *' * each}" for fold, each in zip(top["fold"], passes, strict=True)],
         min(110 + 28 * len(top), 330),
     )
-    drawn["layout"]["shapes"] = [theme.rule_at(1)]
     best, enriched = table.iloc[0], int((table["q_value"] <= _Q).sum())
     reading = (
         f"{enriched} of {len(table):,} enriched at q ≤ {_Q} (*); the strongest evidence is for {best['sample']}."
@@ -45,14 +44,19 @@ def gene_set_dots(tables: Mapping[str, pd.DataFrame]) -> Chart:
     for title, table in tables.items():
         rows = table.set_index("gene_set").reindex(names)
         hovers = [
-            f"{plain(row.Index, 120)}<br>{row.targets:.0f} of its {row.genes:.0f} genes, {numbers.decimal(row.fold)}-fold, q = {numbers.decimal(row.q_value)}"
+            f"{plain(row.Index, 120)}<br>{row.targets:.0f} of its {row.genes:.0f} genes, "
+            f"{numbers.decimal(row.fold)}-fold, q = {numbers.decimal(row.q_value)}"
             for row in rows.itertuples()
         ]
         sides.append(
             (f"{title} ({table['all_targets'].max() if len(table) else 0:,} genes)", -np.log10(rows["q_value"]), hovers)
         )
     most = max(-np.log10(every["q_value"].min()), -np.log10(_Q))
-    drawn = paired_dots(names.tolist(), sides, theme.axis("−log₁₀ q", range=[-0.03 * most, 1.08 * most], showgrid=True))
+    drawn = paired_dots(
+        names.str.replace(r" \(GO:\d+\)$", "", regex=True).tolist(),
+        sides,
+        theme.axis("−log₁₀ q", range=[-0.03 * most, 1.08 * most], showgrid=True),
+    )
     drawn["layout"]["shapes"] = [theme.rule_at(-np.log10(_Q))]
     counts = " and ".join(f"{(table['q_value'] <= _Q).sum():,} with {title}" for title, table in tables.items())
     return Chart(drawn, f"Sets enriched among the target genes at q ≤ {_Q}: {counts}.", every)

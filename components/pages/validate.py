@@ -16,10 +16,11 @@ from cislink.components.widgets.wanted import wanted_evidence
 from cislink.core.analysis import support
 from cislink.core.analysis.benchmark import BASELINE, Benchmark, benchmark
 from cislink.core.memo import remembered
-from cislink.core.schema import EFFECTS
+from cislink.core.schema import EFFECTS, ELEMENT_TYPES
 from cislink.core.study.run import Run
 from cislink.core.study.study import Study
 
+_FEW_REGULATED = 30
 Cutoffs = tuple[tuple[str, float], ...]
 
 
@@ -83,9 +84,12 @@ def headline(view: View) -> list[Any] | None:
         remarks.append(
             f"The panel has no sample {tested.sample or 'named by the file'}, so the static network is judged."
         )
+    if regulated < _FEW_REGULATED:
+        remarks.append(f"With only {regulated} regulated pairs, methods can hardly be told apart.")
     if study.simulated:
         remarks.append(
-            "These simulated experiments follow the planted links, which favours the panel methods. They do not rank real ones."
+            "These simulated experiments follow the planted links, which favours the panel methods. They do not rank "
+            "real ones."
         )
     if run.has_table("held_out"):
         remarks.append(f"{run.title} is judged by models that never saw the pair's chromosome.")
@@ -97,7 +101,10 @@ def curves(view: View) -> Chart | None:
         return None
     run = view.run
     calls = [_called(tested, run.name, _cutoffs(view, run))] if run.name in tested.methods else []
-    reading = f"Guessing gives a precision of {numbers.share(tested.labels.mean())}. Pairs below a method's threshold count too; the dot is {run.title} as called."
+    reading = (
+        f"Guessing gives a precision of {numbers.share(tested.labels.mean())}. A curve runs past the method's "
+        f"threshold, and stops where its scores do. The dot is {run.title} as called."
+    )
     return validation.precision_recall(
         tested.curves(), pd.DataFrame(calls, columns=["method", "precision", "recall"]), _looks(view), reading
     )
@@ -142,7 +149,10 @@ def differences(view: View) -> Card | None:
         ),
     ]
     above, below = int((table["difference_lower"] > 0).sum()), int((table["difference_upper"] < 0).sum())
-    reading = f"Against {choices[against]}: {above} better, {below} worse, and {len(table) - 1 - above - below} too close to tell."
+    reading = (
+        f"Against {choices[against]}: {above} better, {below} worse, and {len(table) - 1 - above - below} too close "
+        "to tell."
+    )
     grid = Grid(
         table,
         fields,
@@ -189,12 +199,17 @@ def eqtl_support(view: View) -> Card | None:
 
 def variant_densities(view: View) -> Chart | None:
     sources = {"GWAS": view.study.table("evidence.gwas"), "eQTL": view.study.table("evidence.eqtl")}
-    tables = [
-        support.variants_by_element_type(require_links(view), rows).assign(source=source)
-        for source, rows in sources.items()
-        if rows is not None
-    ]
-    return validation.variant_densities(pd.concat(tables), view.run.title) if tables else None
+    given = {source: rows for source, rows in sources.items() if rows is not None}
+    if not given:
+        return None
+    links = require_links(view)
+    if not (links.element_types == ELEMENT_TYPES.index("dual")).any():
+        raise Empty(
+            f"{view.run.title} has no dual element here. That takes silencer links, which only a panel or an import "
+            "can give."
+        )
+    tables = [support.variants_by_element_type(links, rows).assign(source=source) for source, rows in given.items()]
+    return validation.variant_densities(pd.concat(tables))
 
 
 @remembered(64)
@@ -216,7 +231,10 @@ def truth_curves(view: View) -> Card | None:
         return None
     effect, calls, curves = _truths(view)
     own = calls.set_index("method").loc[view.run.name]
-    found = f"is right in {_share(own['precision'])} of its {effect} links, and finds {_share(own['recall'])} of those planted"
+    found = (
+        f"is right in {_share(own['precision'])} of its {effect} links, and finds {_share(own['recall'])} of those "
+        "planted"
+    )
     reading = (
         f"{view.run.title} {found if own['links'] else f'calls no {effect} link'}. Dots are the methods as called."
     )
@@ -248,7 +266,10 @@ def truth_table(view: View) -> Card | None:
         lambda row: row["method"] == view.run.name,
         12,
     )
-    caveat = "The simulation plants links as the panel methods expect them, so it favours those. A method of single cell types is asked only for the links active in them."
+    caveat = (
+        "The simulation plants links as the panel methods expect them, so it favours those. A method of single cell "
+        "types is asked only for the links active in them."
+    )
     return Card(grid, below=note(caveat) if view.study.simulated else None)
 
 

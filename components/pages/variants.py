@@ -1,5 +1,6 @@
 """A list of variants against the links."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ from cislink.core.study.study import Study
 _SOURCE = ("list", "file", "chain")
 _KEYS = (*_SOURCE, "trait", "sample")
 _ALL_TRAITS, _MOST_TRAITS = "*", 500
+_TELLING_WEIGHT = 10
 _LOCUS_SCORE = (
     "The summed weights of the locus's variants that lie in an element linked to the gene. A weight is the "
     "posterior probability, or else the variant's share of its locus (by r², if given)."
@@ -63,14 +65,15 @@ def _whole(view: View) -> tuple[VariantList, str]:
 
 @remembered(16)
 def _trait(view: View) -> str:
-    """For the study's own list, by default the trait with the most weight on links."""
+    """For the study's own list, by default the trait with the most weight on links, if that is enough to show."""
     whole = _whole(view)[0]
     if view.get("trait") in whole.traits.index:
         return view.get("trait")
     if view.get("trait") or view.get("list") or view.get("file") or whole.traits.empty:
         return _ALL_TRAITS
     hits = VariantTargets(view.study, whole, view.links_of(view.study.method())).hits.drop_duplicates("row")
-    return (hits.groupby("trait")["weight"].sum().idxmax() if len(hits) else "") or _ALL_TRAITS
+    weights = hits.groupby("trait")["weight"].sum()
+    return weights.idxmax() if weights.max() >= _TELLING_WEIGHT and weights.idxmax() else _ALL_TRAITS
 
 
 @remembered(8)
@@ -116,7 +119,10 @@ def form(view: View) -> list[Any]:
         state = html.P(without_folders(str(fault)), className="empty", role="alert")
     if any(map(view.get, _SOURCE)):
         choices.append(go("Clear the list", target(**dict.fromkeys([*_SOURCE, "trait"]))))
-    hint = f"Paste rsIDs, positions such as chr1:1,000,000 (genome: {view.study.genome or 'the study’s'}), or a table of credible sets"
+    hint = (
+        f"Paste rsIDs, positions such as chr1:1,000,000 (genome: {view.study.genome or 'the study’s'}), or a table of "
+        "credible sets"
+    )
     box = dcc.Textarea(id="variant-text", value=view.get("list"), placeholder=hint, spellCheck=False)
     buttons = toolbar(
         _button("Use this list", "paste", "primary"),
@@ -200,8 +206,13 @@ def genes(view: View, targets: VariantTargets) -> Grid:
         Field("effect", show=badge),
         Field("samples", "Active in", _few_samples),
     ]
+    if len(targets.variants.traits) > 1:
+        fields.append(Field("trait", show=lambda name: textwrap.shorten(name, 34, placeholder="…")))
     top = rows.iloc[0]
-    reading = f"{top['gene']} leads: {numbers.share(min(top['locus_score'], 1))} of the weight at its locus lies in its elements. Click a gene to open its locus."
+    reading = (
+        f"{top['gene']} leads: {numbers.share(min(top['locus_score'], 1))} of the weight at its locus lies in its "
+        "elements. Click a gene to open its locus."
+    )
     return Grid(rows, fields, reading, _opens, complete=with_samples)
 
 
@@ -251,7 +262,10 @@ def every_row(view: View, targets: VariantTargets) -> Grid | None:
         Field("nearest_gene", "Nearest gene", html.I),
         Field("status"),
     ]
-    reading = f"{counted(rows['gene'].count(), 'row')} with a link, by locus score, weight and then the link's score; then the variants without one."
+    reading = (
+        f"{counted(rows['gene'].count(), 'row')} with a link, by locus score, weight and then the link's score; then "
+        "the variants without one."
+    )
     return Grid(rows, fields, reading, _opens)
 
 
@@ -276,8 +290,8 @@ PAGE = Page(
         Section("variant-counts", "", _readable(headline), _KEYS),
         Section("variant-genes", "Genes of each locus", _readable(genes), _KEYS, 8),
         Section("variant-cell-types", "Cell types", _readable(cell_types), _KEYS, 4),
-        Section("variant-gene-sets", "Gene sets", _readable(gene_sets), (*_KEYS, "beside"), 7),
-        Section("unplaced", "Unplaced variants", _readable(unplaced), _KEYS, 5),
+        Section("unplaced", "Unplaced variants", _readable(unplaced), _KEYS, 4),
+        Section("variant-gene-sets", "Gene sets", _readable(gene_sets), (*_KEYS, "beside"), 8),
         Section("variants", "Variant × gene × sample", _readable(every_row), _KEYS),
         Section("variants-more", "More evidence would add", lambda view: wanted_evidence(view.study, _OFFERS)),
     ],

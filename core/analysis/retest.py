@@ -65,11 +65,18 @@ def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
 
 
 def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
-    """How many of our links, and of the other side's in each category, pass the test at q ≤ FDR."""
+    """How many of the other side's links pass the test at q ≤ FDR: all of them, and then each category.
+
+    Our links follow, unless the same samples chose them, which would make passing a foregone conclusion.
+    """
     ours, theirs = comparison.sides[0], comparison.sides[other]
-    mine, q = (retested(comparison.study, side.links, comparison.effect)["q_value"] for side in (ours, theirs))
+    q = retested(comparison.study, theirs.links, comparison.effect)["q_value"]
     found = comparison.categories(other)[1]
-    groups = [(f"{ours.title}: all", True, mine), (f"{theirs.title}: all", False, q)]
+    groups = [(f"{theirs.title}: all", False, q)]
     groups += [(CATEGORIES[place], False, q[found == place]) for place in np.unique(found)]
+    if not ours.run.on_panel:
+        groups.append(
+            (f"{ours.title}: all", True, retested(comparison.study, ours.links, comparison.effect)["q_value"])
+        )
     rows = [(group, is_ours, len(each), each.count(), (each <= FDR).sum()) for group, is_ours, each in groups]
     return pd.DataFrame(rows, columns=["group", "ours", "links", "tested", "significant"])

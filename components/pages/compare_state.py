@@ -1,0 +1,84 @@
+"""Which methods the address asks to compare, worked out once for all the sections of the page."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import pandas as pd
+
+from cislink.components.figures import numbers
+from cislink.components.figures.theme import Chart
+from cislink.components.figures.venn import region_name, venn
+from cislink.components.view import View
+from cislink.components.widgets.card import Empty
+from cislink.core.analysis.compare import NEAREST, Comparison, telling_rivals
+from cislink.core.analysis.ranking import rivals
+from cislink.core.memo import remembered
+from cislink.core.schema import EFFECTS
+from cislink.core.study.run import Run
+
+KEYS = ("sample", "effect", "against", "also", "top")
+NO_THIRD = "none"
+
+
+def our_run(view: View) -> Run:
+    runs = rivals(view.study)
+    if not runs:
+        raise Empty("The study has only the nearest gene. Add expression, [[cells]] or [[imports]] to compare it with.")
+    return view.run if view.run in runs else runs[0]
+
+
+def chosen_effect(view: View) -> str:
+    links = view.links_of(our_run(view))
+    return view.choice("effect", EFFECTS[::-1] if len(links) and links.silences.all() else EFFECTS)
+
+
+def offered_methods(view: View) -> dict[str, str]:
+    return {run.name: run.title for run in rivals(view.study) if run is not our_run(view)} | {NEAREST: "Nearest gene"}
+
+
+def other_methods(view: View) -> list[str]:
+    offered, usual = offered_methods(view), telling_rivals(view.study, our_run(view), chosen_effect(view))
+    second = view.choice("against", [*usual, *offered])
+    usual = [] if view.get("against") in offered else usual[1:]
+    third = view.choice("also", [name for name in (*usual, NO_THIRD, *offered) if name != second])
+    return [second] if third == NO_THIRD else [second, third]
+
+
+@remembered(6)
+def compared(view: View, others: tuple[str, ...], top: int | Literal["called"] | None) -> Comparison:
+    ours = our_run(view)
+    return Comparison(
+        view.study, [ours.name, *others], view.sample, chosen_effect(view), top, view.links_of(ours).cutoffs
+    )
+
+
+def chosen_comparison(view: View) -> Comparison:
+    top: int | Literal["called"] | None = max(int(view.number("top", 0)), 0) or None
+    return compared(
+        view.only("sample", "effect"), tuple(other_methods(view)), "called" if view.get("top") == "called" else top
+    )
+
+
+def needs_links(draw: Callable[[View, Comparison], Any]) -> Callable[[View], Any]:
+    """Hides a section while a side has no links, which the controls say once."""
+
+    def guarded(view: View) -> Any:
+        found = chosen_comparison(view) if rivals(view.study) else None
+        return draw(view, found) if found and all(len(side.links) for side in found.sides) else None
+
+    return guarded
+
+
+def venn_chart(found: Comparison, unit: str, opens: Callable[[int], str], chosen: int | None = None) -> Chart:
+    counts, titles = found.counts(unit), [side.title for side in found.sides]
+    rows = [
+        (region_name(titles, region), titles[side], counts[side, region])
+        for region in range(1, counts.shape[1])
+        for side in range(len(titles))
+        if region >> side & 1
+    ]
+    total = counts[0].sum()
+    reading = f"{numbers.share(1 - counts[0, 1] / total)} of the {total:,} {unit} of {titles[0]} are shared."
+    return Chart(
+        venn(titles, counts, opens, chosen), reading, pd.DataFrame(rows, columns=["region", "counted_in", unit])
+    )
