@@ -11,12 +11,11 @@ import waitress
 from dash import Dash
 
 from cislink.components import shell
-from cislink.components.guards import add_guards, hide_folders, is_loopback
+from cislink.components.guards import add_guards, hide_folders, is_loopback, largest_request
 from cislink.components.library import Library
 from cislink.components.pages import PAGES
 from cislink.components.routes import add_routes
 from cislink.components.run_routes import add_run_routes
-from cislink.core import limits
 from cislink.core.demo import demo_study
 from cislink.core.errors import InputError
 from cislink.core.study.study import Study
@@ -69,7 +68,7 @@ def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, br
             threads=4,
             connection_limit=500,
             asyncore_use_poll=True,
-            max_request_body_size=limits.UPLOAD_PIECE_BYTES + 1,  # it refuses this size and above
+            max_request_body_size=largest_request(not library.read_only) + 1,  # it refuses this size and above
         )
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot listen on {host}, port {port} ({error}). Choose another with --port.") from error

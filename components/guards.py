@@ -24,14 +24,13 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def largest_request(local: bool) -> int:
+    return limits.LOCAL_LIST_BYTES if local else limits.REMOTE_LIST_BYTES
+
+
 def add_guards(server: Flask, local: bool) -> None:
     """`local` says that the server listens on this machine only."""
-    server.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES  # a route that takes files raises its own
-
-    @server.errorhandler(413)
-    def refuse_large(_: Exception) -> Response:
-        limit = (request.max_content_length or 0) / 2**20
-        return Response(f"The request is over the limit of {limit:g} MiB.", 413, mimetype="text/plain")
+    file_routes = {"/run/upload": limits.UPLOAD_PIECE_BYTES, "/variant-lists": largest_request(local)}
 
     @server.before_request
     def refuse_other_sites() -> None:
@@ -44,6 +43,13 @@ def add_guards(server: Flask, local: bool) -> None:
         from_elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if from_elsewhere and (request.method != "GET" or request.headers.get("Sec-Fetch-Dest") != "document"):
             abort(403, "Requests from other sites are refused.")
+
+    @server.before_request
+    def refuse_large() -> Response | None:
+        limit = request.max_content_length = file_routes.get(request.path, limits.REQUEST_BYTES)
+        if (request.content_length or 0) <= limit:
+            return None
+        return Response(f"The request is over the limit of {limit >> 20:,} MB.", 413, mimetype="text/plain")
 
     @server.after_request
     def confine_pages(response: Response) -> Response:

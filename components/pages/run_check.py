@@ -1,0 +1,113 @@
+"""What the Run page shows before anything runs: what matched, and the methods now possible."""
+
+from typing import Any
+
+import pandas as pd
+from dash import html
+
+from cislink.components.figures import numbers
+from cislink.components.pages.run_files import does, menu, text_box
+from cislink.components.view import View
+from cislink.components.widgets.controls import tiles
+from cislink.components.widgets.table import Field, Grid, table
+from cislink.components.widgets.terms import explained
+from cislink.core.drafts import compose
+from cislink.core.drafts.draft import Contents
+from cislink.core.drafts.status import Possible, Status
+from cislink.core.errors import listed
+from cislink.core.io.recognise import Role
+from cislink.core.ledger import Account
+
+# What a method lacks, in the study file's words and then in the page's.
+_NEEDS = {
+    "a [panel]": "accessibility for many samples",
+    "a [panel] with expression": "accessibility and expression for many samples",
+    "a cell type under [[cells]]": "one cell type's peaks or signal",
+    "a cell type with 'expression' under [[cells]]": "one cell type's peaks and expression",
+}
+_UNMATCHED_CHROMOSOMES = "chromosomes have no annotated gene"
+
+
+def _reasons(account: Account) -> str:
+    def examples(reason: str) -> str:
+        names = account.names.get(reason, [])[:4]
+        return f" ({listed(names)}{', …' * (account.dropped[reason] > len(names))})" if names else ""
+
+    return "; ".join(f"{count:,} {reason}{examples(reason)}" for reason, count in account.dropped.items())
+
+
+def _headline(check: Status) -> html.Div:
+    def first(start: str) -> Account | None:
+        return next((account for account in check.accounts if account.what.startswith(start)), None)
+
+    figures = []
+    if samples := first("Samples"):
+        figures.append((f"{samples.kept:,} of {samples.given:,}", "Samples paired", "by name, across the two assays"))
+    if rows := first("Expression rows"):
+        detail = f"{rows.kept:,} of {rows.given:,} expression rows"
+        figures.append((numbers.share(rows.kept / max(rows.given, 1)), "Genes matched", detail))
+    elif genes := first("Genes in the annotation"):
+        figures.append((numbers.count(genes.kept), "Genes", "in the annotation"))
+    if first("Elements") or first("Peak"):
+        strays = any(_UNMATCHED_CHROMOSOMES in notice for notice in check.notices)
+        detail = "the others are listed below" if strays else "of those with accessibility"
+        figures.append(("Some" if strays else "All", "Chromosomes matched", detail))
+    return tiles(*figures)
+
+
+def matches(view: View, check: Status) -> list[Any]:
+    rows = pd.DataFrame(
+        [(account.what, account.given, account.kept, _reasons(account)) for account in check.accounts],
+        columns=["what", "given", "kept", "dropped"],
+    )
+    fields = [Field("what", "Input"), Field("given"), Field("kept"), Field("dropped", "Set aside, and why")]
+    unread = (
+        f"Nothing reads {listed(check.unread)}. Check the role, and that the sample's name is the same in its files."
+    )
+    return [
+        html.P(unread, className="run-warning") if check.unread else None,
+        _headline(check),
+        *table(Grid(rows, fields), "run-matches", view),
+        html.Ul([html.Li(explained(notice)) for notice in check.notices], className="sentences"),
+    ]
+
+
+def _method(method: Possible, chosen: bool) -> html.Li:
+    words = [html.Strong(method.title), html.Span(explained(method.about), className="run-small")]
+    marks = does("method", method.name, "" if chosen else "yes") if method.optional else {}
+    state = {"role": "checkbox", "aria-checked": str(chosen).lower(), "disabled": not method.optional}
+    return html.Li(html.Button([html.Span(className="run-tick"), html.Span(words)], **marks, **state))
+
+
+def methods(check: Status, contents: Contents) -> list[Any]:
+    possible = [each for each in check.methods if not each.needs]
+    waiting: dict[str, list[str]] = {}
+    for each in check.methods:
+        if each.needs:
+            waiting.setdefault(_NEEDS.get(each.needs, each.needs), []).append(each.title)
+    items = [_method(each, not each.optional or each.name not in contents.skipped) for each in possible]
+    others = [html.Li(f"{listed(titles)} would need {needs}.") for needs, titles in waiting.items()]
+    return [html.Ul(items, className="run-methods"), html.Ul(others, className="run-waiting")]
+
+
+def settings(contents: Contents) -> html.Div:
+    def choice(label: str, key: str, options: dict[str, str], chosen: str) -> html.Div:
+        return html.Div([html.Span(label), menu(label, "choose", key, options, chosen)], className="run-field")
+
+    from_file = bool(contents.having(Role.STUDY))
+    hints = ("As the study file says",) * 2 if from_file else (compose.DEFAULT_NAME, "Such as hg38")
+    fields: list[Any] = [
+        text_box("Name", "choose", "name", contents.name, hints[0]),
+        text_box("Genome", "choose", "genome", contents.genome, hints[1]),
+    ]
+    if from_file:
+        return html.Div(fields, className="run-settings")
+    if compose.may_be_panel(contents):
+        designs = {"panel": "One panel, compared across samples", "cells": "Cell types, each scored alone"}
+        fields.append(choice("The samples are", "design", designs, compose.design_of(contents)))
+    if compose.cell_names(contents):
+        fields.append(choice("Assay", "assay", {"atac": "ATAC", "dnase": "DNase"}, compose.assay_of(contents)))
+    if contents.having(Role.CONTACTS) and not contents.having(Role.DOMAINS):
+        domains = {"window": "None: pair within 500 kb", "call": "Call them from the map"}
+        fields.append(choice("Domains", "domains", domains, contents.domains or "window"))
+    return html.Div(fields, className="run-settings")

@@ -1,0 +1,224 @@
+"""From a draft's files and their roles to a study file."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from cislink.core.drafts.draft import Contents, Entry
+from cislink.core.drafts.home import INPUTS
+from cislink.core.drafts.names import stem_of, stored_name
+from cislink.core.errors import InputError, listed
+from cislink.core.inputs.samples import pair_names
+from cislink.core.io.plain import write_tsv
+from cislink.core.io.recognise import Role
+from cislink.core.io.sample_sheet import read_sample_sheet
+from cislink.core.io.study_text import beside, read_tables, relocated
+from cislink.core.methods.registry import METHOD_NAMES
+from cislink.core.settings import SAMPLE_FIELD
+
+DEFAULT_NAME = "My study"
+_SHEET = "samples.tsv"
+_SMALLEST_PANEL = 10  # CAPP's test needs five samples on either side
+_DATA = (Role.PEAKS, Role.ACCESSIBILITY, Role.SIGNAL, Role.SINGLE_CELL, Role.IMPORT)
+
+
+def lacking(contents: Contents) -> list[str]:
+    """What must still be added before the files can be checked."""
+    if contents.having(Role.STUDY):
+        return []
+    needs = {
+        "a gene annotation (GTF, GFF3 or BED)": contents.having(Role.GENES),
+        "accessibility (peak files, a matrix or single-cell counts)": contents.having(*_DATA),
+    }
+    return [what for what, found in needs.items() if not found]
+
+
+def _samples(contents: Contents, *roles: Role) -> list[str]:
+    return list(dict.fromkeys(entry.detail for entry in contents.having(*roles)))
+
+
+def may_be_panel(contents: Contents) -> bool:
+    """Whether the peak files could be one panel as well as separate cell types."""
+    return len(_samples(contents, Role.PEAKS)) > 1 and not contents.having(Role.ACCESSIBILITY, Role.SINGLE_CELL)
+
+
+def design_of(contents: Contents) -> str:
+    if not may_be_panel(contents):
+        return "cells"
+    many = contents.having(Role.EXPRESSION) or len(_samples(contents, Role.QUANTIFICATION)) >= _SMALLEST_PANEL
+    return contents.design or ("panel" if many else "cells")
+
+
+def cell_names(contents: Contents) -> list[str]:
+    if design_of(contents) == "panel":
+        return _samples(contents, Role.SIGNAL, Role.H3K27AC)
+    names = _samples(contents, Role.PEAKS) or _samples(contents, Role.SIGNAL)
+    return _samples(contents, Role.PEAKS, Role.SIGNAL) if len(names) > 1 else names
+
+
+def assay_of(contents: Contents) -> str:
+    names = " ".join(entry.name.lower() for entry in contents.having(Role.PEAKS, Role.SIGNAL))
+    return contents.assay or ("atac" if re.search("atac|fragments", names) else "dnase")
+
+
+def _only(entries: list[Entry], what: str) -> Entry | None:
+    if len(entries) > 1:
+        given = listed(entry.name for entry in entries)
+        raise InputError(f"{given}: a study takes one file as {what}. Change the others' role, or remove them.")
+    return entries[0] if entries else None
+
+
+def _path(entries: list[Entry], what: str) -> str | None:
+    return entry.path if (entry := _only(entries, what)) else None
+
+
+def _filled(**table: Any) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if value}
+
+
+def _distinct_stems(entries: list[Entry]) -> list[str]:
+    stems = [stem_of(entry.name) for entry in entries]
+    taken = (*METHOD_NAMES, "distance")
+    return [
+        entry.name if stems.count(stem) > 1 or stem in taken else stem
+        for entry, stem in zip(entries, stems, strict=True)
+    ]
+
+
+def _cells(contents: Contents, maps: list[str], has_panel: bool) -> list[dict[str, Any]]:
+    names = cell_names(contents)
+    alone = len(names) == 1 and not has_panel  # then every file is its own, whatever their names
+
+    def own(name: str, role: Role) -> list[Entry]:
+        theirs = pair_names(names, _samples(contents, role))
+        return [entry for entry in contents.having(role) if alone or entry.detail == theirs.get(name)]
+
+    return [
+        _filled(
+            name=name,
+            assay=assay_of(contents),
+            peaks=_path(own(name, Role.PEAKS), f"the peaks of {name}"),
+            accessibility=[entry.path for entry in own(name, Role.SIGNAL)],
+            h3k27ac=[entry.path for entry in own(name, Role.H3K27AC)],
+            expression=_path(own(name, Role.QUANTIFICATION), f"the expression of {name}"),
+            contacts=maps[0] if len(maps) == 1 else next((m for m in maps if name in re.split("[._]", m)), None),
+        )
+        for name in names
+    ]
+
+
+def _write_sheet(folder: Path, given: str | None, columns: dict[str, list[Entry]]) -> str:
+    """The user's sheet, if any, with a row added for each sample's file that it does not name."""
+    rows = pd.DataFrame(
+        {"sample": entry.detail, column: entry.path} for column, entries in columns.items() for entry in entries
+    )
+    if given:
+        sheet = read_sample_sheet(folder / given)
+        named = [
+            {"sample": sample, column: str(path.relative_to(folder) if path.is_relative_to(folder) else path)}
+            for column, files in (("peaks", sheet.peaks), ("expression", sheet.expression))
+            for sample, paths in files.items()
+            for path in paths
+        ]
+        claimed = {(folder / path).resolve() for row in named for key, path in row.items() if key != "sample"}
+        paths = [entry.path for entries in columns.values() for entry in entries]
+        rows = rows[[(folder / path).resolve() not in claimed for path in paths]]
+        rows["sample"] = rows["sample"].replace(sheet.replicates)
+        rows["sample"] = rows["sample"].replace(pair_names(rows["sample"].unique(), sheet.samples["sample"]))
+        replicates = pd.DataFrame({"sample": sample, "replicate": own} for own, sample in sheet.replicates.items())
+        rows = pd.concat([sheet.samples, replicates, pd.DataFrame(named), rows])
+    write_tsv(folder / _SHEET, rows.dropna(axis=1, how="all").astype("str").fillna("").drop_duplicates())
+    return _SHEET
+
+
+def _matrices(contents: Contents) -> dict[str, str]:
+    panel = {}
+    for role in Role.ACCESSIBILITY, Role.EXPRESSION:
+        if entry := _only(contents.having(role), f"its {role} matrix"):
+            panel |= {str(role): entry.path, f"{role}_scale": entry.detail}
+    return panel
+
+
+def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
+    def one(role: Role, what: str) -> str | None:
+        return _path(contents.having(role), what)
+
+    def paths(role: Role) -> list[str]:
+        return [entry.path for entry in contents.having(role)]
+
+    peaks = contents.having(Role.PEAKS) if design_of(contents) == "panel" else []
+    has_panel = bool(peaks or contents.having(Role.ACCESSIBILITY))
+    per_sample = _filled(peaks=peaks, expression=contents.having(Role.QUANTIFICATION) if has_panel else [])
+    if contents.having(Role.EXPRESSION):  # the files are then for the cell types alone
+        per_sample.pop("expression", None)
+    sheet = one(Role.SAMPLES, "its sample sheet")
+    maps, imports = contents.having(Role.CONTACTS), contents.having(Role.IMPORT)
+    map_names = _distinct_stems(maps)
+    cells = paths(Role.SINGLE_CELL)
+    return _filled(
+        name=DEFAULT_NAME,
+        genes=one(Role.GENES, "its genes"),
+        elements=one(Role.ELEMENTS, "its elements"),
+        blocklist=one(Role.BLOCKLIST, "its block list"),
+        samples=_write_sheet(folder, sheet, per_sample) if per_sample else sheet,
+        single_cell=cells and _filled(files=cells, labels=one(Role.LABELS, "its cell labels")),
+        domains=_filled(files=paths(Role.DOMAINS)) or _filled(call=bool(maps) and contents.domains == "call"),
+        contacts=[{"name": name, "file": entry.path} for name, entry in zip(map_names, maps, strict=True)],
+        cells=_cells(contents, map_names, has_panel),
+        imports=[
+            _filled(name=name, file=entry.path, effect=entry.detail)
+            for name, entry in zip(_distinct_stems(imports), imports, strict=True)
+        ],
+        evidence=_filled(
+            **{role: one(role, f"its {role}") for role in (Role.CRISPR, Role.GWAS, Role.EQTL, Role.GENE_SETS)}
+        ),
+    ) | ({"panel": _matrices(contents)} if has_panel else {})
+
+
+def _among(entries: list[Entry], study_file: Entry) -> Callable[[str], str | None]:
+    """Finds what a dropped study file names among the draft's files: where it says, or else by name alone."""
+
+    def locate(text: str) -> str | None:
+        wanted = [part for part in PurePosixPath(text.replace("\\", "/")).parts if part not in ("/", "..")]
+        near = [*PurePosixPath(study_file.name).parent.parts, *wanted]
+        for parts in [near, *(wanted[first:] for first in range(len(wanted)))]:
+            tail = "/".join(parts)
+            shape = re.compile("(.*/|)" + re.escape(tail).replace(re.escape(SAMPLE_FIELD), "[^/]+"))
+            fits = [(entry, fit) for entry in entries if (fit := shape.fullmatch(entry.name))]
+            if SAMPLE_FIELD not in tail and len(fits) == 1:
+                return fits[0][0].path
+            if SAMPLE_FIELD in tail and len({fit[1] for _, fit in fits}) == 1:
+                entry, fit = fits[0]
+                top = f"{INPUTS}/" if entry.dropped else entry.path.removesuffix(entry.name)
+                return top + (stored_name(fit[1]) if entry.dropped else fit[1]) + tail
+        return None
+
+    return locate
+
+
+def compose(contents: Contents, folder: Path) -> dict[str, Any]:
+    """The study file's tables. `folder` is where it will stand, and already holds the dropped files."""
+    if entry := _only(contents.having(Role.STUDY), "its study file"):
+        path = folder / entry.path
+        locate = _among(contents.files, entry) if entry.dropped else beside(path.parent)
+        study = {"name": path.stem} | relocated(read_tables(path), locate)
+    else:
+        study = _from_roles(contents, folder)
+    return study | _filled(name=contents.name.strip(), genome=contents.genome.strip())
+
+
+def unread(contents: Contents, study: dict[str, Any]) -> list[str]:
+    """The files that have a role but no place in the study, such as expression for a sample without peaks."""
+    if contents.having(Role.STUDY):
+        return []
+    named: set[str] = set()
+    relocated(study, named.add)
+    in_sheet: tuple[Role, ...] = () if study.get("samples") != _SHEET else (Role.SAMPLES, Role.PEAKS)
+    if in_sheet and not contents.having(Role.EXPRESSION):
+        in_sheet += (Role.QUANTIFICATION,)
+    return [
+        entry.name for entry in contents.files if entry.path not in named and entry.role not in (*in_sheet, Role.UNUSED)
+    ]

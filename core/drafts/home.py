@@ -1,0 +1,57 @@
+"""The folder where the Run page keeps studies: one folder each, with study.toml, inputs/ and results/."""
+
+import itertools
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from cislink.core.errors import InputError
+from cislink.core.io.study_text import as_toml, beside, read_tables, relocated
+from cislink.core.study.folder import MANIFEST, manifest_in
+
+STUDY_FILE, INPUTS, RESULTS = "study.toml", "inputs", "results"
+
+
+def studies_home() -> Path:
+    """Not under Documents, which is often copied to a cloud."""
+    return Path(os.environ.get("CISLINK_STUDIES") or "~/cislink-studies").expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    name: str
+    methods: list[str]
+    made: datetime
+
+    def portable_toml(self) -> str:
+        """The study file with whole paths, so that it runs from wherever it is saved."""
+        return as_toml(relocated(read_tables(self.folder / STUDY_FILE), beside(self.folder)))
+
+
+def finished_studies(home: Path) -> list[Finished]:
+    """The newest first."""
+    found = []
+    for path in home.glob(f"*/{RESULTS}/{MANIFEST}"):
+        if manifest := manifest_in(path.parent):
+            methods = [method["title"] for method in manifest["methods"]]
+            made = datetime.fromtimestamp(path.stat().st_mtime)
+            found.append(Finished(path.parents[1], manifest["settings"]["name"], methods, made))
+    return sorted(found, key=lambda study: study.made, reverse=True)
+
+
+def finished_study(home: Path, folder_name: str) -> Finished:
+    for study in finished_studies(home):
+        if study.folder.name == folder_name:
+            return study
+    raise InputError(f"{home}: has no study '{folder_name}'. It may have been moved or deleted.")
+
+
+def shelve(folder: Path, home: Path) -> Path:
+    """Moves a finished study into the home, under a name that no other has."""
+    name = (manifest_in(folder / RESULTS) or {})["settings"]["name"]
+    stem = "-".join(re.findall(r"\w+", name.lower()))[:50] or "study"
+    places = (home / (stem + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    return folder.rename(next(place for place in places if not os.path.lexists(place)))
