@@ -1,5 +1,7 @@
 import itertools
 import os
+import re
+import shutil
 import subprocess
 import sysconfig
 from dataclasses import replace
@@ -74,21 +76,38 @@ def breast(data, tmp_path_factory):
     return cislink.run(data / "breast" / "capp.toml", tmp_path_factory.mktemp("breast") / "results")
 
 
+@pytest.fixture(scope="session")
+def _simulated(tmp_path_factory):
+    """The folder of a recipe and seed, simulated once."""
+    folders = {}
+
+    def folder(recipe, seed):
+        key = repr(recipe), seed
+        if key not in folders:
+            folders[key] = simulate(recipe, seed, tmp_path_factory.mktemp("simulated"), Workers(1)).parent
+        return folders[key]
+
+    return folder
+
+
 @pytest.fixture
-def tiny_study(tmp_path):
+def tiny_study(tmp_path, _simulated):
     """Call it to simulate a small panel in a new folder under tmp_path, and get the path of its study.toml.
 
     `methods` goes into the study file (None leaves the key out), `extra` is text for its end, and other keywords
-    change the Recipe. Beside it lie genes.bed, elements.bed.gz, samples.tsv, atac/{sample}.narrowPeak.gz,
+    change the Recipe. `bare` leaves the evidence and the contact map out of it, which makes a run much quicker.
+    Beside it lie genes.bed, elements.bed.gz, samples.tsv, atac/{sample}.narrowPeak.gz,
     rna_counts.tsv.gz, domains.bed, contacts.cool and truth.tsv.
     """
     numbers = itertools.count(1)
 
-    def write(methods=("capp",), extra="", seed=0, **knobs):
+    def write(methods=("capp",), extra="", seed=0, bare=False, **knobs):
         recipe = replace(preset("demo"), **{"name": "Tiny simulated study", **TINY, **knobs})
-        toml = simulate(recipe, seed, tmp_path / f"tiny-{next(numbers)}", Workers(1))
+        toml = shutil.copytree(_simulated(recipe, seed), tmp_path / f"tiny-{next(numbers)}") / "study.toml"
+        text = toml.read_text(encoding="utf-8")
+        text = re.split(r"\[evidence\]|\[\[contacts\]\]", text)[0] if bare else text
         chosen = "" if methods is None else f"methods = {list(methods)}\n"
-        toml.write_text(f"{chosen}{toml.read_text(encoding='utf-8')}\n{extra}\n", encoding="utf-8")
+        toml.write_text(f"{chosen}{text}\n{extra}\n", encoding="utf-8")
         return toml
 
     return write

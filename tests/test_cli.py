@@ -1,3 +1,4 @@
+import gzip
 import sys
 
 import pytest
@@ -20,8 +21,11 @@ def main(monkeypatch, capsys, tmp_path):
 
 
 def test_check_run_and_export(main, tiny_study, tmp_path):
-    toml = tiny_study(samples=30)
+    toml = tiny_study(samples=30, bare=True)
+    peaks = toml.parent / "atac" / "beta-1.narrowPeak.gz"
+    peaks.write_bytes(gzip.compress(b"".join(gzip.decompress(peaks.read_bytes()).splitlines(keepends=True)[::9])))
     status, said, _ = main("check", toml)
+    assert "Note: Very shallow: beta-1 has" in said
     assert (status, said.splitlines()[-1]) == (0, "Ready to run: capp")
     assert "Samples: 30 of 30 kept" in said
     assert not (tmp_path / "results").exists()
@@ -35,7 +39,7 @@ def test_check_run_and_export(main, tiny_study, tmp_path):
 
 
 def test_the_installed_command_exits_2_with_one_message(cli, tiny_study, tmp_path):
-    toml = tiny_study()
+    toml = tiny_study(bare=True)
     (toml.parent / "genes.bed").write_text("chr1\t100\t200\n")
     done = cli("run", toml, "--out", tmp_path / "out" / "results")
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)

@@ -94,7 +94,7 @@ def test_all_pairs_and_one_sample(exported, demo, links):
 
 
 def test_no_links_make_valid_empty_files(exported, tiny_study, tmp_path):
-    study = cislink.run(tiny_study(samples=6), tmp_path / "results")
+    study = cislink.run(tiny_study(samples=6, bare=True), tmp_path / "results")
     for all_pairs in False, True:
         files = {suffix: exported(f"none{suffix}", study, all_pairs=all_pairs) for suffix in WRITERS}
         assert [len(rows_of(files[suffix])) for suffix in (".tsv", ".bedpe", ".interact")] == [1, 1, 1]
@@ -102,7 +102,7 @@ def test_no_links_make_valid_empty_files(exported, tiny_study, tmp_path):
 
 
 def test_awkward_names_stay_text(exported, tiny_study, tmp_path):
-    toml = tiny_study(["nearest"], genes=len(AWKWARD))
+    toml = tiny_study(["nearest"], genes=len(AWKWARD), bare=True)
     for name, column in ("genes.bed", "gene"), ("rna_counts.tsv.gz", "gene"):
         pd.read_csv(toml.parent / name, sep="\t").assign(**{column: AWKWARD}).to_csv(
             toml.parent / name, sep="\t", index=False

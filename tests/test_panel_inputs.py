@@ -74,7 +74,7 @@ def test_samples_pair_by_name_and_never_by_guess(ours, theirs, paired):
 
 
 def test_other_orders_and_spellings_give_the_same_links(tiny_study, tmp_path):
-    toml = tiny_study(samples=24)
+    toml = tiny_study(samples=24, bare=True)
     wanted = cislink.run(toml, tmp_path / "a").links(all_pairs=True)
 
     def shuffled(table):
@@ -96,7 +96,7 @@ def test_other_orders_and_spellings_give_the_same_links(tiny_study, tmp_path):
 
 
 def test_whatever_is_unmatched_is_counted_and_named(tiny_study):
-    toml = tiny_study()
+    toml = tiny_study(bare=True)
     renamed = {"SIMG1": "1-Mar", "SIMG2": "UNKNOWN", "SIMG3": "SIMG4", "SIMG5": "__no_feature"}
     counts = pd.read_csv(toml.parent / RNA, sep="\t", index_col=0)["beta-1"]
     change(toml, RNA, lambda rna: rna.replace(renamed).rename(columns={"alpha-1": "stray"}))
@@ -128,13 +128,13 @@ def numbers(how):
     ],
 )
 def test_a_wrong_expression_matrix_names_its_cause(tiny_study, how, message):
-    change(toml := tiny_study(), RNA, how)
+    change(toml := tiny_study(bare=True), RNA, how)
     with pytest.raises(InputError, match=f"{RNA}: .*{message}"):
         load(toml)
 
 
 def test_replicates_are_averaged_through_the_sample_sheet(tiny_study):
-    toml = tiny_study()
+    toml = tiny_study(bare=True)
     reword(toml, f'expression = "{RNA}"\nexpression_scale = "counts"', "")
     for name, tpm in ("r1", 10), ("r2", 30), ("r3", 5):
         (toml.parent / name).write_text(f"gene_id\tTPM\nSIMID000001\t{tpm}\nSIMID000002\t0\n")
@@ -162,31 +162,30 @@ def test_peaks_of_another_build_are_stopped(data, tmp_path):
     ],
 )
 def test_a_study_too_small_gets_a_plain_reason(tiny_study, tmp_path, samples, name, how, reason):
-    change(toml := tiny_study(samples=samples), name, how)
-    toml.write_text(toml.read_text().partition("[evidence]")[0])
+    change(toml := tiny_study(samples=samples, bare=True), name, how)
     study = cislink.run(toml, tmp_path / "results")
     assert study.links().empty
     assert reason in "\n".join(describe_study(study))
 
 
 def test_a_sample_named_like_a_path_stays_a_name(tiny_study, tmp_path):
-    toml, name = tiny_study(["nearest"]), "../<b>=cmd()"
+    toml, name = tiny_study(["nearest"], bare=True), "../<b>=cmd()"
     (toml.parent / "samples.tsv").write_text(f"sample\tpeaks\n{name}\tatac/alpha-1.narrowPeak.gz\n")
     study = cislink.run(toml, tmp_path / "results")
     assert set(study.links(sample=name)["sample"]) == {name}
     assert not list(tmp_path.rglob("*cmd*"))
 
 
-def test_check_points_out_swapped_labels(demo, demo_inputs, tmp_path, cli):
+def test_swapped_labels_are_pointed_out(demo, demo_inputs, tmp_path):
     assert not [note for note in demo.manifest["notices"] if "swapped" in note or "shallow" in note]
     toml = shutil.copytree(demo_inputs, tmp_path / "inputs") / "study.toml"
     change(toml, RNA, lambda rna: rna.rename(columns={"beta-2": "delta-5", "delta-5": "beta-2"}))
-    (note,) = (line for line in cli("check", toml).stdout.splitlines() if "swapped" in line)
-    assert note.startswith("Note: The labels of beta-2 and delta-5 may be swapped")
+    (note,) = load(toml)[2]
+    assert note.startswith("The labels of beta-2 and delta-5 may be swapped")
 
 
 def test_shallow_and_cut_off_samples_are_pointed_out(tiny_study):
-    toml = tiny_study()
+    toml = tiny_study(bare=True)
     assert load(toml)[2] == []
     change(toml, "atac/alpha-2.narrowPeak.gz", lambda peaks: peaks[::8], header=False)
     change(toml, "atac/gamma-1.narrowPeak.gz", lambda peaks: peaks[peaks[0] == "chr1"], header=False)

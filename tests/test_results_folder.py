@@ -93,7 +93,7 @@ def test_the_working_folder_is_not_pulled_away(tmp_path, monkeypatch):
 
 
 def test_a_failed_run_leaves_the_earlier_results(copy, tiny_study):
-    before, toml = contents(copy.parent), tiny_study()
+    before, toml = contents(copy.parent), tiny_study(bare=True)
     (toml.parent / "atac" / "alpha-1.narrowPeak.gz").write_bytes(b"")
     with pytest.raises(InputError, match="alpha-1"):
         cislink.run(toml, copy)
@@ -104,7 +104,7 @@ def test_a_failed_run_leaves_the_earlier_results(copy, tiny_study):
 @posix_only
 def test_a_full_disk_leaves_the_earlier_results(copy, tiny_study):
     before = contents(copy.parent)
-    command = [sys.executable, "-B", "-c", CRAMPED_COMMAND, "run", tiny_study(), "--out", copy]
+    command = [sys.executable, "-B", "-c", CRAMPED_COMMAND, "run", tiny_study(bare=True), "--out", copy]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "could not be written" in done.stderr
