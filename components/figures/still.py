@@ -1,0 +1,13 @@
+"""A dashboard figure for a place where clicking and dragging have nowhere to lead."""
+
+from cislink.components.figures.theme import Figure
+
+
+def still(drawn: Figure) -> Figure:
+    """Tooltips stay. So does `customdata` that they read."""
+    traces = [
+        trace if "customdata" in str(trace.get("hovertemplate")) else trace | {"customdata": None}
+        for trace in drawn["data"]
+    ]
+    layout = drawn["layout"] | {"xaxis": drawn["layout"].get("xaxis", {}) | {"fixedrange": True}, "dragmode": False}
+    return {"data": traces, "layout": layout}

@@ -1,0 +1,176 @@
+"""One HTML file that opens offline: the dashboard's own sections, then methods and references."""
+
+from dataclasses import replace
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dash import html
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from cislink.components.library import Library
+from cislink.components.pages import PAGES
+from cislink.components.pages.locus_state import chosen_locus
+from cislink.components.pages.page import Page, Section
+from cislink.components.report_markup import Markup, without_invitations
+from cislink.components.view import View, target
+from cislink.components.widgets.card import Card, Empty, card, empty, framed
+from cislink.components.widgets.controls import facts
+from cislink.components.widgets.table import Field, Grid
+from cislink.core.analysis.locus import NotFound
+from cislink.core.analysis.methods_text import methods_of
+from cislink.core.analysis.provenance import example_behind
+from cislink.core.errors import InputError, listed
+from cislink.core.examples import example
+from cislink.core.io.plain import whole_file
+from cislink.core.study.study import Study
+
+_STUDY_PAGES = ["/", "/samples", "/properties", "/compare", "/validate"]
+# These only answer a click, or advise on the next run.
+_LEFT_OUT = {"changed-links", "region-links", "compare-more", "validate-more"}
+_APPENDIX = "inputs"
+_MOST_ROWS = 40
+_POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+_DOCUMENT = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=1024">
+<title>{title}</title>
+<link rel="icon" href="data:,">
+<style>{styles}</style>
+</head>
+<body class="report">
+{body}
+<script type="application/json" id="figures">{figures}</script>
+<script>{plotly}</script>
+<script>{scripts}</script>
+</body>
+</html>
+"""
+
+
+class Chapter(NamedTuple):
+    title: str
+    question: str
+    parts: list[Any]
+
+    @property
+    def anchor(self) -> str:
+        return f"chapter-{self.title.lower()}"
+
+    def drawn(self) -> html.Section:
+        heading = html.Div([html.H1(self.title), html.P(self.question)], className="heading")
+        return html.Section([heading, html.Div(self.parts, className="parts")], id=self.anchor)
+
+
+def _read(package: str, *names: str) -> str:
+    return "\n".join((files(f"cislink.{package}") / name).read_text(encoding="utf-8") for name in names)
+
+
+def _view(study: Study, locus: str | None, method: str | None, sample: str | None) -> View:
+    """A page falls back on its defaults, but a report of something that was not asked for would mislead."""
+    run = study.method(method)
+    if sample is not None:
+        run.active_in(sample)
+    if locus is not None and not locus.strip():
+        raise InputError("The locus is empty. Give a gene or a region, or leave it out for the whole study.")
+    view = View.of(Library([study]), target(method=run.name, sample=sample, q=locus))
+    try:
+        if locus:
+            chosen_locus(view)
+    except NotFound as miss:
+        raise InputError(f"{study.folder}: {miss}" + f" Did you mean {listed(miss.near)}?" * bool(miss.near)) from miss
+    return view
+
+
+def _for_paper(grid: Grid, name: str) -> Grid:
+    """With no next page to turn to and no row to click, a table shows more rows, and where its elements are."""
+    if name == "links":
+        first, *rest = (field for field in grid.fields if field.name != "element_name")
+        return replace(grid, page_size=_MOST_ROWS, fields=[first, Field("element_name", "Element"), *rest])
+    if name == _APPENDIX or len(grid.rows) <= _MOST_ROWS:
+        return replace(grid, page_size=max(len(grid.rows), 1))
+    return grid
+
+
+def _section(section: Section, view: View) -> html.Div | None:
+    try:
+        content = section.draw(view)
+    except (Empty, InputError) as reason:
+        drawn = framed(section.title, [empty(without_invitations(str(reason)))])
+    else:
+        if content is None:
+            return None
+        whole = Card.of(content)
+        if isinstance(whole.content, Grid):
+            whole = replace(whole, content=_for_paper(whole.content, section.name))
+        drawn = card(whole, section.name, section.title, view, "")
+    return html.Div(drawn, id=section.name, className="part whole" if section.width >= 8 else "part")
+
+
+def _page(page: Page, view: View) -> Chapter:
+    parts = [_section(section, view) for section in page.sections if section.name not in {*_LEFT_OUT, _APPENDIX}]
+    return Chapter(page.label, without_invitations(page.question), [part for part in parts if part is not None])
+
+
+def _appendix(overview: Page, view: View) -> Chapter:
+    parts = [_section(section, view) for section in overview.sections if section.name == _APPENDIX]
+    return Chapter("Inputs", "What was read, and what was set aside.", parts)
+
+
+def _methods(study: Study) -> Chapter:
+    methods = methods_of(study)
+    prose = [html.P([html.B(f"{heading}. "), text]) for heading, text in methods.paragraphs]
+    references = [html.Li(f"{work['full']} doi:{work['doi']}") for work in methods.references]
+    parts = [html.Div(prose, id="methods-text", className="prose")]
+    if references:
+        parts.append(html.Div([html.H2("References"), html.Ol(references)], id="references", className="prose"))
+    if name := example_behind(study):
+        credit = html.Ul([html.Li(line) for line in example(name).credit])
+        parts.append(html.Div([html.H2(f"Credit for the data of the example “{name}”"), credit], className="prose"))
+    return Chapter("Methods", "Written from the settings that these results were made with.", parts)
+
+
+def _masthead(view: View, title: str) -> html.Header:
+    study, run = view.study, view.run
+    about = [("Study", study.name)] * bool(view.get("q")) + [("Genome", study.genome)] * bool(study.genome)
+    about += [("Method", run.title), ("Sample", view.sample or "All samples")]
+    about.append(("Results from", f"cislink {study.manifest['cislink_version']}"))
+    kind = html.P("cislink locus report" if view.get("q") else "cislink study report", className="kind")
+    label = html.Span("Simulated data", className="simulated") if study.simulated else None
+    return html.Header(
+        [kind, html.Div([html.H1(title), label], className="title"), facts(*about)], className="masthead"
+    )
+
+
+def write_report(
+    study: Study, out: Path, locus: str | None = None, method: str | None = None, sample: str | None = None
+) -> None:
+    """Reports on the study, or on one locus of it (a gene or a region), at the method's own thresholds."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out}: a report is an HTML file. Give a name that ends in .html.")
+    view, pages = _view(study, locus, method, sample), {page.path: page for page in PAGES}
+    title = locus.strip() if locus else study.name
+    chapters = [_page(pages[path], view) for path in (["/locus"] if locus else _STUDY_PAGES)]
+    chapters = [each for each in chapters if each.parts] + [_methods(study)]
+    chapters += [] if locus else [_appendix(pages["/"], view)]
+    contents = (
+        None if locus else html.P([html.A(each.title, href=f"#{each.anchor}") for each in chapters], id="contents")
+    )
+    markup = Markup()
+    body = markup.of(html.Main([_masthead(view, title), contents, *(each.drawn() for each in chapters)]))
+    document = _DOCUMENT.format(
+        policy=_POLICY,
+        title=escape(title + " (simulated data)" * study.simulated + " · cislink"),
+        styles=_read("assets", "shell.css", "widgets.css") + _read("data", "report.css"),
+        body=body,
+        figures=to_json_plotly(markup.figures).replace("<", "\\u003c"),
+        plotly=get_plotlyjs(),
+        scripts=_read("data", "report.js") + _read("assets", "save.js"),
+    )
+    with whole_file(out) as scratch:
+        scratch.write_text(document, encoding="utf-8")

@@ -1,0 +1,61 @@
+import re
+import shutil
+
+import pytest
+
+from cislink.components.pages.lesson import STEPS
+from cislink.core.demo import demo_study
+from cislink.core.workers import Workers
+
+
+@pytest.fixture(scope="module")
+def lesson(serve, blood, demo):
+    """On a server that shows only a real study. The tests' demo goes into its cache, to save building it twice."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cislink.core.simulate.study_files.simulate", lambda *arguments: None)
+        patch.setattr("cislink.core.pipeline.run_study", lambda toml, out, workers: shutil.copytree(demo.folder, out))
+        demo_study(Workers(1))
+    return f"{serve(blood.folder)}/lesson"
+
+
+def test_a_student_walks_through_every_step(visitor, lesson):
+    visitor.open(lesson)
+    for name, step in STEPS.items():
+        assert visitor.text(".story h2") == step["title"]
+        assert ("Simulated data" in visitor.text("#lesson-chart")) == (name != "real")
+        visitor.click(".onward .primary")
+    assert "empirical FDR" in visitor.text(".glossary")
+
+
+def test_flips_and_answers_survive_a_reload(visitor, lesson):
+    def p_value():
+        return float(re.search(r"p = ([\d.]+\d)", visitor.text("#lesson-chart .reading"))[1])
+
+    visitor.open(f"{lesson}?step=ranks")
+    before = p_value()
+    visitor.click("#lesson-chart .switch a")
+    bar = visitor.page.locator("#lesson-chart .bars .point").last.bounding_box()
+    visitor.page.mouse.move(bar["x"] + 10, bar["y"] + 60)
+    visitor.page.wait_for_timeout(150)
+    visitor.page.mouse.click(bar["x"] + 11, bar["y"] + 60)
+    visitor.settle()
+    visitor.click(".question a")
+    assert visitor.query == {"step": "ranks", "flip": "1,12", "answers": "1"}
+    flipped = p_value()
+    assert flipped > 0.05 > before
+    visitor.open(visitor.page.url)
+    assert p_value() == flipped
+    assert visitor.page.locator(".answer").count() == 1
+
+
+def test_more_samples_raise_recall(visitor, lesson):
+    def recall():
+        return float(visitor.text("#lesson-chart .tiles strong >> nth=0").rstrip("%"))
+
+    visitor.open(f"{lesson}?step=power")
+    before = recall()
+    visitor.page.locator("[data-key=samples] input").press("End")
+    visitor.settle()
+    assert visitor.query["samples"] == "120"
+    assert recall() > before
+    assert b"simulated" in visitor.download("lesson-chart", "TSV")
