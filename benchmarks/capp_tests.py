@@ -9,6 +9,7 @@ and is scaled up by the number of pairs. Times are CPU seconds, on one core.
 import time
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from cislink.core.methods.panel import scope
@@ -38,6 +39,29 @@ def with_scipy(states: np.ndarray, expression: np.ndarray, sample: list[Block]) 
     return found
 
 
+def compare(
+    states: np.ndarray, expression: np.ndarray, elements: pd.DataFrame, genes: pd.DataFrame, reach: pd.DataFrame
+) -> None:
+    start = time.process_time()
+    grouped = scope.blocks_by_chromosome(elements, reach)
+    for tally in real_tallies(StateTests(states, rank_rows(expression)), grouped, Workers(1)):
+        benjamini_hochberg(tally)
+    ours, pairs = time.process_time() - start, scope.pair_count(grouped)
+
+    # SciPy gets each element's whole domain in one call, which is its best case.
+    domain_genes = genes.groupby("domain").groups
+    drawn = elements[elements["domain"].isin(list(domain_genes)) & (elements["domain"] >= 0)]
+    drawn = drawn.sample(SCIPY_ELEMENTS, random_state=0)
+    sample = [Block(np.array([row]), domain_genes[domain].to_numpy(), None) for row, domain in drawn["domain"].items()]
+    start = time.process_time()
+    sampled = len(with_scipy(states, expression, sample)[0])
+    theirs = (time.process_time() - start) * pairs / sampled
+
+    tied = 1 - rank_rows(expression).untied.mean()
+    print(f"{pairs:,} simulated pairs in {states.shape[1]} samples; {tied:.0%} of the genes have ties")
+    print(f"cislink {ours:.2f} s; SciPy {theirs:.0f} s (from {sampled:,} pairs); ratio {theirs / ours:.0f}")
+
+
 def main() -> None:
     world = World(preset("paper"), 0)
     genome, samples = world.genome, world.recipe.samples
@@ -48,23 +72,8 @@ def main() -> None:
     elements = genome.elements[(active >= 5) & (active <= samples - 5)]
     reach = territories(genome.genes[counts.any(axis=1)], genome.domains[genome.domains["outer"]], 0)
 
-    start = time.process_time()
-    grouped = scope.blocks_by_chromosome(elements, reach)
-    for tally in real_tallies(StateTests(states, rank_rows(expression)), grouped, Workers(1)):
-        benjamini_hochberg(tally)
-    ours, pairs = time.process_time() - start, scope.pair_count(grouped)
-
-    # SciPy gets each element's whole domain in one call, which is its best case.
-    domain_genes = genome.genes.loc[reach.index].groupby("domain").groups
-    drawn = elements[elements["domain"].isin(list(domain_genes)) & (elements["domain"] >= 0)]
-    drawn = drawn.sample(SCIPY_ELEMENTS, random_state=0)
-    sample = [Block(np.array([row]), domain_genes[domain].to_numpy(), None) for row, domain in drawn["domain"].items()]
-    start = time.process_time()
-    sampled = len(with_scipy(states, expression, sample)[0])
-    theirs = (time.process_time() - start) * pairs / sampled
-
-    print(f"{pairs:,} simulated pairs in {samples} samples")
-    print(f"cislink {ours:.2f} s; SciPy {theirs:.0f} s (from {sampled:,} pairs); ratio {theirs / ours:.0f}")
+    for levels in (expression, expression.round(2)):  # ties are the slower case
+        compare(states, levels, elements, genome.genes.loc[reach.index], reach)
 
 
 if __name__ == "__main__":

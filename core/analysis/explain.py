@@ -88,7 +88,7 @@ def explain(study: Study, region: str, gene: str) -> list[Explanation]:
                     "explained at once. Give one element's coordinates, or one position."
                 )
             if gene_row is not None and len(elements):
-                found += [explain_pair(study, run, element, gene_row) for element in elements]
+                found += [explain_pair(study, run, element, gene_row) for element in elements.tolist()]
                 continue
             name = gene if gene_row is None else run.genes["gene"][gene_row]
             why = f"{name} is not in the annotation." if gene_row is None else "The method has no element there."

@@ -35,8 +35,8 @@ class LearnedOptions(Settings):
     model: InputFile | None = None
     # The features' meaning depends on these, and so a fit does.
     window: Literal[2_500_000] = 2_500_000
-    gamma: ClassVar[float] = AbcOptions().gamma
-    scale: ClassVar[float] = AbcOptions().scale
+    gamma: ClassVar[float] = AbcOptions.model_fields["gamma"].default
+    scale: ClassVar[float] = AbcOptions.model_fields["scale"].default
 
 
 def _housekeeping(context: Context, path: Path) -> np.ndarray:

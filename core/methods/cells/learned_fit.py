@@ -90,7 +90,8 @@ def fit_model(
         )
     least = _least_expression(pairs)
     as_run = pairs.assign(expression_rank=pairs["expression_rank"].clip(lower=least))
-    fits, scores = {}, {}
+    fits: dict[str, LearnedFit] = {}
+    scores: dict[str, pd.Series] = {}
     for extra in (list(extra) for size in range(len(OPTIONAL) + 1) for extra in combinations(OPTIONAL, size)):
         features, usable = required + extra, pairs.dropna(subset=extra)
         if not _is_enough(usable):

@@ -56,7 +56,7 @@ class Tally:
     before: np.ndarray | None = None  # how many tests precede each place, and the end; None if each p is one test
 
     def up_to(self, cut: float) -> "Tally":
-        return Tally(self.p[: self._places(cut)], self.tests, self.before)
+        return Tally(self.p[: self._places(np.array(cut))], self.tests, self.before)
 
     def passing(self, places: np.ndarray) -> np.ndarray:
         return places if self.before is None else self.before[places]
@@ -65,7 +65,7 @@ class Tally:
         """How many p-values are at most each cut."""
         return self.passing(self._places(cuts))
 
-    def _places(self, cuts: np.ndarray | float) -> np.ndarray:
+    def _places(self, cuts: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.p, cuts * (1 + 1e-12), side="right")
 
 
