@@ -3,6 +3,7 @@
 hictkpy and hic-straw may crash, exit or hang on a damaged map, so they run only here.
 """
 
+import atexit
 import faulthandler
 import os
 import pickle
@@ -24,6 +25,8 @@ class LocalMap:
     def __init__(self, path: str) -> None:
         import hictkpy
 
+        # Its log thread polls without pause, which takes most of a core, and only its exit handler stops it.
+        atexit._run_exitfuncs()
         self._path, self._hictkpy = path, hictkpy
 
     def _at(self, resolution: int | None) -> Any:
