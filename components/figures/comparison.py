@@ -112,7 +112,7 @@ def signal_maps(profiles: pd.DataFrame, tracks: list[str], subject: str) -> Char
                 mirror=True,
             )
             if len(values):
-                line = basic.curve(x, values.mean(axis=0), state, *_STATE_LINES[state])
+                line = basic.curve(x.tolist(), values.mean(axis=0), state, *_STATE_LINES[state])
                 traces.append(line | {"xaxis": across, "yaxis": f"y{first}", "showlegend": column == 0})
                 key = {
                     "x": span[1],

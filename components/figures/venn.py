@@ -19,9 +19,7 @@ def _lens(first: float, second: float, apart: np.ndarray) -> np.ndarray:
         np.arccos(np.clip((apart**2 + own**2 - other**2) / (2 * apart * own), -1, 1))
         for own, other in ((first, second), (second, first))
     ]
-    return sum(
-        radius**2 * (angle - np.sin(2 * angle) / 2) for radius, angle in zip((first, second), angles, strict=True)
-    )
+    return np.square([first, second]) @ (np.array(angles) - np.sin(2 * np.array(angles)) / 2)
 
 
 def circles(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +82,7 @@ def _table(names: Sequence[str], counts: np.ndarray, chosen: int | None) -> tupl
             for colour, has in zip(SIDE_COLOURS, inside, strict=False)
         )
         notes.append({"x": 0.01, "y": row, "text": "".join(dots), "xanchor": "left", **on})
-        for side in np.flatnonzero(inside):
+        for side in np.flatnonzero(inside).tolist():
             text = numbers.count(counts[side, region])
             notes.append(
                 {"x": columns[side], "y": row, "text": text, "xanchor": "right", "font": {"color": theme.INK}, **on}
@@ -125,7 +123,8 @@ def venn(names: Sequence[str], counts: np.ndarray, opens: Callable[[int], str], 
     across, down = (each.ravel() for each in np.meshgrid(np.linspace(0.03, 0.97, 14), np.arange(len(regions))))
     traces = [
         _touchable(x[points], y[points], region_at[points], hovers, targets),
-        _touchable(across, down + 1, np.array(regions)[down], hovers, targets) | {"xaxis": "x2", "yaxis": "y2"},
+        _touchable(across, down + 1, np.array(regions)[down.astype(int)], hovers, targets)
+        | {"xaxis": "x2", "yaxis": "y2"},
     ]
     table_height = _ROW_HEIGHT * (len(regions) + 1)
     split = table_height / (table_height + _CIRCLES_HEIGHT + 10)

@@ -118,7 +118,7 @@ def form(view: View) -> list[Any]:
     except InputError as fault:
         state = html.P(without_folders(str(fault)), className="empty", role="alert")
     if any(map(view.get, _SOURCE)):
-        choices.append(go("Clear the list", target(**dict.fromkeys([*_SOURCE, "trait"]))))
+        choices.append(go("Clear the list", target(list=None, file=None, chain=None, trait=None)))
     hint = (
         f"Paste rsIDs, positions such as chr1:1,000,000 (genome: {view.study.genome or 'the study’s'}), or a table of "
         "credible sets"

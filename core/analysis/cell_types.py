@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,13 +29,14 @@ class _Background:
 
 @remembered(4)
 def _background(study: Study, method: str | None) -> _Background:
+    states: Callable[[np.ndarray], np.ndarray]
     if study.has_panel:
         samples, elements, states = list(study.panel.samples["sample"]), study.panel.elements, study.panel.states
     else:
         run = study.method(method)
         samples, elements = run.samples or ["all elements"], intervals.merge(run.elements)
         own = [intervals.overlaps_any(elements, run.elements[elements_in(run, sample)]) for sample in samples]
-        states = np.array(own).T.__getitem__
+        states = partial(np.take, np.array(own).T, axis=0)
     lengths, bases = (elements["end"] - elements["start"]).to_numpy(float), np.zeros((len(samples) + 1, len(samples)))
     for part in np.array_split(np.arange(len(elements)), 1 + len(elements) // _ELEMENTS_A_PART):
         active = states(part)

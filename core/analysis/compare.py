@@ -108,12 +108,17 @@ class Comparison:
         self.sides = [sides.get(name) or _nearest(study, sides[methods[0]]) for name in methods]
 
     @cached_property
+    def _venns(self) -> dict[str, tuple[list[np.ndarray], np.ndarray]]:
+        return {unit: overlap.overlap_of([side.links for side in self.sides], unit) for unit in overlap.UNITS}
+
+    @property
     def masks(self) -> dict[str, list[np.ndarray]]:
-        return {unit: overlap.memberships([side.links for side in self.sides], unit) for unit in overlap.UNITS}
+        """By unit and side, each link's region of the Venn."""
+        return {unit: regions for unit, (regions, _) in self._venns.items()}
 
     def counts(self, unit: str) -> np.ndarray:
         """Sides by regions of the Venn, for "elements", "genes" or "links". Bit i of a region is side i."""
-        return overlap.region_counts([side.links for side in self.sides], self.masks[unit], unit)
+        return self._venns[unit][1]
 
     def categories(self, other: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of our links, and each of another side's, its place in CATEGORIES."""

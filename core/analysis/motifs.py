@@ -47,7 +47,7 @@ def _least_score(log_odds: np.ndarray) -> float:
     floor = log_odds.min(axis=1, keepdims=True)
     chances = np.ones(1)
     for steps in np.rint((log_odds - floor) / _SCORE_STEP).astype(int):
-        chances = sum(np.pad(chances, (step, steps.max() - step)) for step in steps) / len(BASES)
+        chances = np.mean([np.pad(chances, (step, steps.max() - step)) for step in steps], axis=0)
     too_common = np.count_nonzero(np.cumsum(chances[::-1]) > _MATCH_P)
     return floor.sum() + too_common * _SCORE_STEP
 

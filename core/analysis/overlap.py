@@ -1,43 +1,51 @@
 """What sets of links share. Overlap is many-to-many, so each set has its own count of what is shared."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
-from cislink.core import intervals, limits
+from cislink.core import intervals
 
 UNITS = {"elements": intervals.COORDINATES, "genes": ["gene"], "links": [*intervals.COORDINATES, "gene"]}
 
 
-def _numbered(tables: Sequence[pd.DataFrame], column: str) -> np.ndarray:
-    return pd.factorize(pd.concat([table[column] for table in tables], ignore_index=True))[0].astype(np.int64)
+def _on_axis(tables: Sequence[pd.DataFrame], unit: str) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each table's starts and ends on one axis, where intervals meet only if their chromosome or gene agree too."""
+    genes = [table["gene"].to_numpy(np.int64) for table in tables]
+    if unit == "genes":
+        return [(gene, gene + 1) for gene in genes]
+    numbered = [pd.factorize(table["chrom"]) for table in tables]
+    names = pd.Index(sorted({name for _, own in numbered for name in own}), dtype="str")
+    length = 1 + max(table["end"].to_numpy(np.int64).max(initial=0) for table in tables)
+    bounds = []
+    for table, gene, (codes, own) in zip(tables, genes, numbered, strict=True):
+        offset = (names.get_indexer(list(own))[codes] + len(names) * gene * (unit == "links")) * length
+        bounds.append((offset + table["start"].to_numpy(np.int64), offset + table["end"].to_numpy(np.int64)))
+    return bounds
 
 
-def memberships(tables: Sequence[pd.DataFrame], unit: str) -> list[np.ndarray]:
-    """For each link (chrom, start, end, gene) of each table, the tables that have its element, gene or link.
+def overlap_of(tables: Sequence[pd.DataFrame], unit: str) -> tuple[list[np.ndarray], np.ndarray]:
+    """The Venn of tables of links (chrom, start, end, and gene as a number), for one of UNITS.
 
-    Bit i stands for table i. Elements match if they share a base; links, if their gene is the same too.
+    Bit i of a region stands for table i. Elements match if they share a base; links, if their gene is the same too.
+    Returns each link's region, and (tables by regions) the count of distinct elements, genes or links in each.
     """
-    sizes = np.cumsum([len(table) for table in tables])
-    group = np.zeros(sizes[-1], np.int64)
-    for column in (name for name in ("chrom", "gene") if name in UNITS[unit]):
-        group = pd.factorize(group * sizes[-1] + _numbered(tables, column))[0].astype(np.int64)
-    starts = group * 2 * limits.POSITION  # only within a group can intervals meet
-    ends = starts + 1
-    if unit != "genes":
-        starts, ends = (starts + np.concatenate([table[side] for table in tables]) for side in ("start", "end"))
-    order = np.argsort(starts)  # sorted queries are several times faster
-    masks = np.zeros(len(starts), np.int8)
-    for bit, (theirs, their_ends) in enumerate(
-        zip(np.split(starts, sizes[:-1]), np.split(ends, sizes[:-1]), strict=True)
-    ):
-        begun = np.searchsorted(np.sort(theirs), ends[order], side="left")
-        masks[order[begun > np.searchsorted(np.sort(their_ends), starts[order], side="right")]] |= 1 << bit
-    return np.split(masks, sizes[:-1])
-
-
-def region_counts(tables: Sequence[pd.DataFrame], masks: Sequence[np.ndarray], unit: str) -> np.ndarray:
-    """Tables by masks: how many of each table's distinct elements, genes or links lie in that region of a Venn."""
-    distinct = [mask[~table.duplicated(UNITS[unit]).to_numpy()] for table, mask in zip(tables, masks, strict=True)]
-    return np.array([np.bincount(mask, minlength=2 ** len(tables)) for mask in distinct])
+    distinct, items = [], []
+    for starts, ends in _on_axis(tables, unit):
+        order = np.argsort(starts)
+        if (np.diff(ends[order])[np.diff(starts[order]) == 0] != 0).any():  # seldom, and this sort is slower
+            order = np.lexsort((ends, starts))
+        is_new = (np.diff(starts[order], prepend=-1) != 0) | (np.diff(ends[order], prepend=-1) != 0)
+        item = np.empty(len(order), np.int64)
+        item[order] = np.cumsum(is_new) - 1
+        distinct.append((starts[order[is_new]], ends[order[is_new]]))
+        items.append(item)
+    regions = [np.full(len(starts), 1 << side, np.int8) for side, (starts, _) in enumerate(distinct)]
+    for side, other in permutations(range(len(tables)), 2):
+        (starts, ends), (their_starts, their_ends) = distinct[side], distinct[other]
+        reach = np.r_[-1, np.maximum.accumulate(their_ends)]  # of those that have begun
+        regions[side][reach[np.searchsorted(their_starts, ends)] > starts] |= 1 << other
+    counts = np.array([np.bincount(region, minlength=2 ** len(tables)) for region in regions])
+    return [region[item] for region, item in zip(regions, items, strict=True)], counts

@@ -5,13 +5,14 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.compare import CATEGORIES, Comparison
+from cislink.core.analysis.enrichment import q_values
+from cislink.core.memo import remembered
 from cislink.core.methods.panel.capp import Options
-from cislink.core.methods.panel.error_rates import benjamini_hochberg
-from cislink.core.methods.panel.ranks import RankTests, rank_rows
+from cislink.core.methods.panel.ranks import Ranks, RankTests, rank_rows
 from cislink.core.study.study import Study
 
 FDR = 0.1
-_LINKS_A_BLOCK = 400
+_LINKS_A_BLOCK = 128
 
 
 def element_under(regions: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
@@ -30,7 +31,12 @@ def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
 
 def least_samples(study: Study) -> int:
     runs = [run for run in map(study.method, study.methods) if run.kind == "capp"]
-    return runs[0].options["min_samples"] if runs else Options().min_samples
+    return runs[0].options["min_samples"] if runs else Options.model_fields["min_samples"].default
+
+
+@remembered(4)
+def _gene_ranks(study: Study) -> Ranks:
+    return rank_rows(np.nan_to_num(study.panel.expression))
 
 
 def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
@@ -38,29 +44,23 @@ def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
 
     An element takes the states of the panel's element under it. The correction runs over these links alone.
     """
-    panel, least = study.panel, least_samples(study)
+    panel, ranks = study.panel, _gene_ranks(study)
     element, gene_row = panel_element_of(study, links), links["gene_row"].to_numpy()
-    varies = np.append(
-        np.ptp(panel.expression, axis=1) > 0 if panel.expression.size else [False] * len(study.genes), False
-    )
+    varies = np.append(ranks.variance > 0, False)  # the last stands for every gene outside the annotation
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
     rows = rows[np.argsort(gene_row[rows], kind="stable")]
-    states = panel.states(element[rows])[:, panel.samples["tested"]]
+    states = np.compress(panel.samples["tested"], panel.states(element[rows]), axis=1)
     active = np.count_nonzero(states, axis=1)
-    testable = np.minimum(active, states.shape[1] - active) >= least
+    testable = np.minimum(active, states.shape[1] - active) >= least_samples(study)
     rows, states = rows[testable], states[testable]
-    genes, column = np.unique(gene_row[rows], return_inverse=True)
-    p = np.full(len(links), np.nan)
-    ranks = rank_rows(panel.expression[genes]) if len(rows) else None
+    p, q = np.full((2, len(links)), np.nan)
     for start in range(0, len(rows), _LINKS_A_BLOCK):
         block = slice(start, start + _LINKS_A_BLOCK)
-        first, last = column[block][[0, -1]]
-        assert ranks is not None
-        tests = RankTests(states[block], ranks[np.arange(first, last + 1)])
+        genes, column = np.unique(gene_row[rows[block]], return_inverse=True)
+        tests = RankTests(states[block], ranks[genes])
         tails = tests.p_less() if effect == "silencer" else tests.p_greater()
-        p[rows[block]] = tails[np.arange(len(tails)), column[block] - first]
-    q = np.full(len(links), np.nan)
-    q[rows] = benjamini_hochberg(np.sort(p[rows])).at(p[rows])
+        p[rows[block]] = tails[np.arange(len(tails)), column]
+    q[rows] = q_values(p[rows])
     return pd.DataFrame({"p_value": p, "q_value": q})
 
 

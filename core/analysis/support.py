@@ -24,7 +24,7 @@ _CURVE_POINTS = 300
 def _is_among(pairs: pd.DataFrame, others: pd.DataFrame) -> list[np.ndarray]:
     """For each row of either table, whether the other has its gene on an overlapping interval."""
     tables = [table.assign(gene=table["gene_row"]) for table in (pairs, others)]
-    return [mask == 0b11 for mask in overlap.memberships(tables, "links")]
+    return [mask == 0b11 for mask in overlap.overlap_of(tables, "links")[0]]
 
 
 def _top_of_each_gene(pairs: pd.DataFrame, method: str) -> pd.DataFrame:

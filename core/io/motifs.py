@@ -67,7 +67,7 @@ def read_sequences(path: Path, regions: pd.DataFrame) -> pd.Series:
     """Each region's bases in upper case; missing where the file lacks any. One chromosome is held at a time."""
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    wanted, found = dict(intervals.by_chromosome(regions)), {}
+    wanted, found = dict(intervals.by_chromosome(regions)), dict[int, str]()
     names = Chromosomes(wanted)
     with unpacked(path) as stream:
         for title, bases in SimpleFastaParser(io.TextIOWrapper(stream, "ascii", "replace")):

@@ -44,7 +44,7 @@ def _named(names: pd.Series) -> pd.DataFrame:
 
 
 def _listed(lines: list[str]) -> pd.DataFrame:
-    names = []
+    names: list[str] = []
     for line in (line.strip().strip('"') for line in lines if not holds_no_row(line)):
         names += [re.sub(r"[\s,;]+", ":", line)] if _SPACED_POSITION.fullmatch(line) else _SEPARATOR.split(line)
     return _named(pd.Series([name for name in names if name], dtype="str"))
@@ -96,8 +96,11 @@ def _tabled(table: Table) -> pd.DataFrame:
 
 
 def _has_header(line: str) -> bool:
+    """`chr1` names a column in BEDPE files, but here it is data."""
     names = {re.sub(r"[\W_]+", "", name).lower() for name in re.split(r"[\t,; ]", line)}
-    return bool(names & {re.sub(r"[\W_]+", "", name).lower() for name in (*_IDS, *CHROM_NAMES)})
+    return bool(
+        names & {re.sub(r"[\W_]+", "", name).lower() for name in (*_IDS, *CHROM_NAMES, "CHR_ID") if name != "chr1"}
+    )
 
 
 def read_variants(path: Path, content: bytes | None = None) -> tuple[pd.DataFrame, str | None]:

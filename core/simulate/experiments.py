@@ -67,7 +67,7 @@ class Experiments:
         """Each trait's loci: planted links that are active in one lineage."""
         rng, world, parts = self.world.rng("traits"), self.world, []
         for trait in range(min(_TRAITS, world.recipe.lineages)):
-            members = np.flatnonzero(world.lineage == trait)
+            members = np.flatnonzero(world.lineage == trait).tolist()
             weights = (
                 np.mean([world.signal(sample) > 8 for sample in members], axis=0)[self.planted["element"]] ** 4 + 1e-9
             )

@@ -58,8 +58,8 @@ def sequences(lab: Experiments) -> Iterator[tuple[str, bytes]]:
     chances = np.full((len(lab.elements), _MOTIFS), 0.06)
     for motif, (effect, chance) in enumerate([("enhancer", 0.7), ("enhancer", 0.35), ("silencer", 0.7)]):
         chances[lab.planted["element"][lab.planted["effect"] == effect], motif] = chance
-    element, motif = np.nonzero(rng.random(chances.shape) < chances)
-    sites = lab.elements.take(element).assign(motif=motif)
+    element, planted = np.nonzero(rng.random(chances.shape) < chances)
+    sites = lab.elements.take(element).assign(motif=planted)
     for chrom, length in lab.world.genome.lengths.items():
         bases = np.full(length, ord("N"), np.uint8)
         spans, here = filled[filled["chrom"] == chrom], sites[sites["chrom"] == chrom]
