@@ -2,7 +2,7 @@
 (() => {
   const AFTER_CHECK = ["matches", "start"];
   const AFTER_EDIT = ["notices", ...AFTER_CHECK];
-  const EVERY = ["progress", "add", "examples", "files", "settings", "earlier", ...AFTER_EDIT];
+  const EVERY = ["progress", "going-in", "add", "examples", "files", "settings", "earlier", ...AFTER_EDIT];
   const BUSY = ["unchecked", "checking", "running"];
 
   const one = (selector) => document.querySelector(selector);

@@ -46,7 +46,8 @@ def add_guards(server: Flask, local: bool) -> None:
 
     @server.before_request
     def refuse_large() -> Response | None:
-        limit = request.max_content_length = file_routes.get(request.path, limits.REQUEST_BYTES)
+        limit = file_routes.get(request.path, limits.REQUEST_BYTES)
+        request.max_content_length = limit + 1  # for a body of unstated length; a stream that reaches this is refused
         if (request.content_length or 0) <= limit:
             return None
         return Response(f"The request is over the limit of {limit >> 20:,} MB.", 413, mimetype="text/plain")

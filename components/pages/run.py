@@ -11,7 +11,7 @@ from dash import html
 from cislink.components.figures import numbers
 from cislink.components.pages import run_check
 from cislink.components.pages.page import Page, Section, Stack
-from cislink.components.pages.run_files import button, drop_zone, files_reading, files_table
+from cislink.components.pages.run_files import ROLES, button, drop_zone, files_reading, files_table, pairs
 from cislink.components.run_routes import READ_ONLY, phase
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, empty
@@ -25,7 +25,7 @@ from cislink.core.drafts.home import RESULTS, STUDY_FILE, finished_studies
 from cislink.core.drafts.status import Status
 from cislink.core.errors import InputError, listed
 
-_EXAMPLES = {"blood": "Human blood", "k562-chr22": "K562, chromosome 22", "k562": "K562, whole genome"}
+_EXAMPLES = ("blood", "k562-chr22", "k562")
 
 
 @dataclass(frozen=True)
@@ -61,31 +61,35 @@ def _toml_link(folder: str, text: str, kind: str = "") -> html.A:
     return html.A(text, href="/run/study.toml?" + urlencode({"folder": folder}), download="", className=kind)
 
 
+def _steps() -> html.Output:
+    """assets/run.js fills it. With a common tag, React would hand it on, filled, to whatever is drawn next."""
+    return html.Output(className="run-steps")
+
+
 def _running(now: _Standing, run: Status) -> Card:
-    name = _EXAMPLES.get(run.example, now.contents.name or "your study")
-    steps = html.Div(className="run-steps", role="status")
+    name = f"the {run.example} example" if run.example else now.contents.name or "your study"
+    steps = _steps()
     reading = "You can reload this page or look at other studies meanwhile. The run lasts as long as cislink is open."
     cancel = html.Div(button("Cancel the run", "cancel"), className="run-buttons")
     return Card([steps, cancel], f"Running {name}", reading=reading)
 
 
+def _credit(example: str) -> list[Any]:
+    lines = examples.example(example).credit if example else []
+    return [html.H3("If you use these data, credit"), *map(note, lines)] if lines else []
+
+
 def _finished(view: View, run: Status) -> Card:
     folder = view.library.jobs.home / run.folder
     figures = [(numbers.count(count), title, "links") for title, count in run.links.items()]
-    places = [("The results", folder / RESULTS), ("The study file that repeats them", folder / STUDY_FILE)]
-    where = html.Dl([html.Div([html.Dt(what), html.Dd(str(path))]) for what, path in places], className="run-recipes")
+    where = pairs([("The results", folder / RESULTS), ("The file that repeats them", folder / STUDY_FILE)])
     buttons = [
         button("Open the results", "open", run.folder, kind="primary"),
         _toml_link(run.folder, "Download study.toml", "button"),
         None if run.example else button("Change the files and run again", "again"),
         button("Start a new study", "discard", "finished"),
     ]
-    credit = (
-        [html.H3("If you use these data, credit"), *map(note, examples.example(run.example).credit)]
-        if run.example
-        else []
-    )
-    parts = [tiles(*figures), where, html.Div(buttons, className="run-buttons"), *credit]
+    parts = [tiles(*figures), where, html.Div(buttons, className="run-buttons"), *_credit(run.example)]
     return Card(
         parts, "Your results are ready", reading="They are saved on this computer, and stay after cislink is closed."
     )
@@ -112,6 +116,17 @@ def progress(view: View, now: _Standing) -> Card | None:
     return _running(now, now.run) if now.run.state == "working" else _finished(view, now.run)
 
 
+def going_in(_: View, now: _Standing) -> Any:
+    if now.phase != "running" or now.run is None:
+        return None
+    if now.run.example:
+        chosen = examples.example(now.run.example)
+        return [note(chosen.about), *_credit(now.run.example)]
+    rows = {ROLES[role]: [entry.name for entry in now.contents.having(role)] for role in ROLES}
+    shown = {what: listed(names, 3) for what, names in rows.items() if names}
+    return pairs(shown.items())
+
+
 def add(_: View, now: _Standing) -> Card | None:
     if not now.editable:
         return None
@@ -122,11 +137,12 @@ def real_examples(_: View, now: _Standing) -> Card | None:
     if now.contents.files or not now.editable:
         return None
     items = []
-    for name, title in _EXAMPLES.items():
+    for name in _EXAMPLES:
         chosen = examples.example(name)
+        title, _colon, holds = chosen.about.partition(": ")
         size = size_text(sum(file["bytes"] for file in chosen.files.values()))
         start = html.Div([button("Fetch and run", "example", name), html.Span(size, className="run-small")])
-        items.append(html.Li([html.Strong(title), html.P(chosen.about), start]))
+        items.append(html.Li([html.Strong(title), html.P(holds), start]))
     reading = "Public data, fetched from their GitHub repositories, whose terms apply."
     return Card(html.Ul(items, className="run-examples"), reading=reading)
 
@@ -143,7 +159,7 @@ def matches(view: View, now: _Standing) -> Any:
     if needs := lacking(now.contents):
         return empty(f"Still needed: {' and '.join(needs)}. Add it above, or correct a file's role.")
     if now.check is None or now.check.state == "working":
-        return Card(html.Div(className="run-steps", role="status"), reading="Reading the files, without predicting.")
+        return Card(_steps(), reading="Reading the files, without predicting.")
     if now.check.state == "failed":
         again = html.Div(button("Check again", "check", value="anew"), className="run-buttons")
         return [html.P(now.check.message, className="run-fault", role="alert"), again]
@@ -201,7 +217,8 @@ PAGE = Page(
     "From your own files to links, with everything checked before it runs.",
     [
         Section("run-notices", "", notices, ("draft",), live=True),
-        _section("progress", "Your run", progress),
+        _section("progress", "Your run", progress, 7),
+        _section("going-in", "What went in", going_in, 5),
         _section("add", "Your files", add, 8),
         _section("examples", "Or try a real study", real_examples, 4),
         _section("files", "What each file is", files, 12, "file"),

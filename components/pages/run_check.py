@@ -10,7 +10,7 @@ from cislink.components.pages.run_files import does, menu, text_box
 from cislink.components.view import View
 from cislink.components.widgets.controls import tiles
 from cislink.components.widgets.table import Field, Grid, table
-from cislink.components.widgets.terms import explained
+from cislink.components.widgets.terms import attributes, explained
 from cislink.core.drafts import compose
 from cislink.core.drafts.draft import Contents
 from cislink.core.drafts.status import Possible, Status
@@ -75,7 +75,7 @@ def matches(view: View, check: Status) -> list[Any]:
 def _method(method: Possible, chosen: bool) -> html.Li:
     words = [html.Strong(method.title), html.Span(explained(method.about), className="run-small")]
     marks = does("method", method.name, "" if chosen else "yes") if method.optional else {}
-    state = {"role": "checkbox", "aria-checked": str(chosen).lower(), "disabled": not method.optional}
+    state = attributes(role="checkbox", aria_checked=str(chosen).lower(), disabled=not method.optional)
     return html.Li(html.Button([html.Span(className="run-tick"), html.Span(words)], **marks, **state))
 
 

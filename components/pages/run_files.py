@@ -1,6 +1,6 @@
 """The Run page's files: where they are dropped, what each was taken for, and its first rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -68,6 +68,10 @@ def text_box(label: str, action: str, name: str, value: str, hint: str = "") -> 
     return html.Label([html.Span(label), box], className="run-field", **does(action, name))
 
 
+def pairs(rows: Iterable[tuple[str, object]]) -> html.Dl:
+    return html.Dl([html.Div([html.Dt(label), html.Dd(str(text))]) for label, text in rows], className="run-pairs")
+
+
 def drop_zone(first: bool) -> list[Any]:
     choices = [button("Choose files", "pick", kind="primary" * first), button("Choose a folder", "pick", "folder")]
     words = [
@@ -82,15 +86,14 @@ def drop_zone(first: bool) -> list[Any]:
         [html.Label([html.Span("Or give a path"), box], className="run-field"), html.Button("Add", className="button")],
         className="run-path",
     )
-    parts = [html.Div([zone, by_path], className="run-intake" + " first" * first), html.Div(className="run-uploads")]
+    parts = [html.Div([zone, by_path], className="run-intake" + " first" * first), html.Output(className="run-uploads")]
     if not first:
         return parts
-    recipes = html.Dl([html.Div([html.Dt(case), html.Dd(files)]) for case, files in _RECIPES], className="run-recipes")
     most = (
         f"Dropped files are copied: up to {size_text(limits.UPLOAD_FILE_BYTES)} each, and "
         f"{size_text(limits.DRAFT_BYTES)} or {limits.DRAFT_FILES:,} files a study. A path is read where it lies."
     )
-    return [*parts, html.H3("What to bring"), recipes, note(most)]
+    return [*parts, html.H3("What to bring"), pairs(_RECIPES), note(most)]
 
 
 def _detail(entry: Entry) -> Any:

@@ -17,10 +17,14 @@ from cislink.core.workers import Workers
 if TYPE_CHECKING:
     from cislink.core.drafts.draft import Contents, Draft
 
+_reporting = threading.Lock()
+
 
 def _end_with_server(job: Path) -> None:
     """The server holds the other end of standard input, which closes however the server ends."""
     os.read(0, 1)
+    _reporting.acquire()  # for good: a report would make the folder again
+    shutil.rmtree(job.with_name(FETCHED), ignore_errors=True)
     with suppress(OSError):
         job = job.rename(job.with_name(f"{JOB}-{os.getpid()}"))  # the run is still writing under the old name
     shutil.rmtree(job, ignore_errors=True)
@@ -112,10 +116,9 @@ def main(draft_folder: Path) -> None:
     draft, status = Draft(draft_folder.parents[1], draft_folder.name), Status.read(job / STATUS)
     assert status, "the server writes it first"
     tempfile.tempdir = str(job)
-    reporting = threading.Lock()
 
     def show(step: str, done: int, total: int) -> None:
-        with reporting:
+        with _reporting:
             status.steps[step] = done, total
             status.write(job / STATUS)
 

@@ -1,5 +1,6 @@
 """From a draft's files and their roles to a study file."""
 
+import posixpath
 import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
@@ -12,7 +13,6 @@ from cislink.core.drafts.home import INPUTS
 from cislink.core.drafts.names import stem_of, stored_name
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.samples import pair_names
-from cislink.core.io.plain import write_tsv
 from cislink.core.io.recognise import Role
 from cislink.core.io.sample_sheet import read_sample_sheet
 from cislink.core.io.study_text import beside, read_tables, relocated
@@ -130,12 +130,14 @@ def _write_sheet(folder: Path, given: str | None, columns: dict[str, list[Entry]
         rows["sample"] = rows["sample"].replace(pair_names(rows["sample"].unique(), sheet.samples["sample"]))
         replicates = pd.DataFrame({"sample": sample, "replicate": own} for own, sample in sheet.replicates.items())
         rows = pd.concat([sheet.samples, replicates, pd.DataFrame(named), rows])
-    write_tsv(folder / _SHEET, rows.dropna(axis=1, how="all").astype("str").fillna("").drop_duplicates())
+    rows = rows.dropna(axis=1, how="all").astype("str").fillna("").drop_duplicates()
+    # A space keeps a name such as +dox from being a formula or a remark, and unlike an apostrophe it is not read back.
+    rows.replace(r"^(?=[-+=@#])", " ", regex=True).to_csv(folder / _SHEET, sep="\t", index=False)
     return _SHEET
 
 
 def _matrices(contents: Contents) -> dict[str, str]:
-    panel = {}
+    panel: dict[str, str] = {}
     for role in Role.ACCESSIBILITY, Role.EXPRESSION:
         if entry := _only(contents.having(role), f"its {role} matrix"):
             panel |= {str(role): entry.path, f"{role}_scale": entry.detail}
@@ -179,22 +181,35 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
 
 
 def _among(entries: list[Entry], study_file: Entry) -> Callable[[str], str | None]:
-    """Finds what a dropped study file names among the draft's files: where it says, or else by name alone."""
+    """Finds what a dropped study file names among the draft's files, which may have come without their folders."""
+    meant: dict[str, PurePosixPath] = {}
+
+    def find(tail: str, above: str) -> str | None:
+        shape = re.compile(f"({above})" + re.escape(tail).replace(re.escape(SAMPLE_FIELD), "[^/]+"))
+        fits = [(entry, fit[1]) for entry in entries if (fit := shape.fullmatch(entry.name))]
+        if len({top for _, top in fits}) != 1:
+            return None
+        entry, top = fits[0]
+        if SAMPLE_FIELD not in tail:
+            return entry.path
+        return (f"{INPUTS}/{stored_name(top)}" if entry.dropped else entry.path.removesuffix(entry.name) + top) + tail
 
     def locate(text: str) -> str | None:
-        wanted = [part for part in PurePosixPath(text.replace("\\", "/")).parts if part not in ("/", "..")]
-        near = [*PurePosixPath(study_file.name).parent.parts, *wanted]
-        for parts in [near, *(wanted[first:] for first in range(len(wanted)))]:
-            tail = "/".join(parts)
-            shape = re.compile("(.*/|)" + re.escape(tail).replace(re.escape(SAMPLE_FIELD), "[^/]+"))
-            fits = [(entry, fit) for entry in entries if (fit := shape.fullmatch(entry.name))]
-            if SAMPLE_FIELD not in tail and len(fits) == 1:
-                return fits[0][0].path
-            if SAMPLE_FIELD in tail and len({fit[1] for _, fit in fits}) == 1:
-                entry, fit = fits[0]
-                top = f"{INPUTS}/" if entry.dropped else entry.path.removesuffix(entry.name)
-                return top + (stored_name(fit[1]) if entry.dropped else fit[1]) + tail
-        return None
+        given = PurePosixPath(text.replace("\\", "/"))
+        if Path(text).is_absolute() and Path(text).exists():
+            return None
+        parts = [part for part in given.parts if part not in ("/", "..")]
+        near = posixpath.normpath(PurePosixPath(study_file.name).parent / given)
+        tails = ["/".join(parts[first:]) for first in range(1, len(parts))]
+        tries = [(near, ""), ("/".join(parts), ".*/|"), *((tail, "") for tail in tails)]
+        found = (find(tail, above) for tail, above in tries if (SAMPLE_FIELD in tail) == (SAMPLE_FIELD in text))
+        path = next(filter(None, found), None)
+        if path and meant.setdefault(path, given) != given:
+            raise InputError(
+                f"{study_file.name}: names {meant[path]} and {given}, and one dropped file fits both. "
+                "Drop the folder that holds them, or give the study file's path."
+            )
+        return path
 
     return locate
 

@@ -41,4 +41,4 @@ def stem_of(name: str) -> str:
 
 def sample_of(name: str) -> str:
     """`B` for `atac/B_peaks.narrowPeak.gz`, and for `B/quant.sf`."""
-    return _ASSAY_WORD.sub("", stem_of(name)).strip("._-") or PurePosixPath(name).parent.name or "Sample"
+    return _ASSAY_WORD.sub("", stem_of(name)).strip("._") or PurePosixPath(name).parent.name or "Sample"

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from cislink.core.errors import InputError
+from cislink.core.io.recognise import is_contact_folder
+from cislink.core.settings import SAMPLE_FIELD
 
-_NEVER_PATHS = {"name", "genome", "sample", "method", "methods", "use", "contacts", "chrom", "layer", "cell_type"}
+_NEVER_PATHS = {"name", "genome", "sample", "method", "methods", "use", "contacts", "chrom", "assay", "effect"}
 
 
 def read_tables(path: Path) -> dict[str, Any]:
@@ -33,7 +35,13 @@ def relocated(value: Any, locate: Callable[[str], str | None], key: str = "") ->
 
 def beside(folder: Path) -> Callable[[str], str | None]:
     """For `relocated`: gives the whole path of what lies in the folder."""
-    return lambda text: str(folder / text) if "{sample}" in text or (folder / text).exists() else None
+
+    def locate(text: str) -> str | None:
+        path = folder / text
+        is_pattern = SAMPLE_FIELD in text and not text.startswith("~")
+        return str(path) if is_pattern or path.is_file() or is_contact_folder(path) else None
+
+    return locate
 
 
 def _text(value: Any) -> str:

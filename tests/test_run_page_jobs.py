@@ -1,0 +1,171 @@
+"""The Run page's routes and child processes, without a browser."""
+
+import functools
+import hashlib
+import http.server
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from urllib.parse import unquote
+
+import pandas as pd
+import pytest
+
+import cislink
+from cislink.app import create_app
+from cislink.components.library import Library
+from cislink.core import examples
+from cislink.core.drafts.draft import Draft
+
+GENES = b"chr1\t1000\t9000\tA\t0\t+\nchr1\t20000\t29000\tB\t0\t-\n"
+
+
+def wait_for(condition):
+    for _ in range(2400):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
+
+
+class Visit:
+    """A visitor with a draft of their own."""
+
+    def __init__(self, library):
+        self.jobs, self.client = library.jobs, create_app(library).server.test_client()
+        self.draft = Draft(self.jobs.home, self.client.post("/run/new", json={}).json["draft"])
+
+    def drop(self, name, content):
+        asked = {"draft": self.draft.key, "name": name, "size": len(content), "offset": 0}
+        return self.client.put("/run/upload", query_string=asked, data=content).json
+
+    def do(self, action, name="", value=""):
+        return self.client.post(f"/run/do/{action}?draft={self.draft.key}", json={"name": name, "value": value}).json
+
+    @property
+    def phase(self):
+        return self.client.get(f"/run/state?draft={self.draft.key}").json["phase"]
+
+    def finish(self, action, name=""):
+        assert self.do(action, name) == {}
+        wait_for(lambda: self.phase not in ("checking", "running"))
+        return self.jobs.check(self.draft, self.draft.read()) if action == "check" else self.jobs.run(self.draft)
+
+
+@pytest.fixture
+def library(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("CISLINK_STUDIES", str(tmp_path / "studies"))
+    yield (opened := Library([demo]))
+    opened.jobs.end_all()
+
+
+def test_one_samples_peaks_run_and_the_saved_file_repeats_the_run(library, tiny_study, tmp_path):
+    inputs, visit = tiny_study().parent, Visit(library)
+    visit.drop("genes.bed", (inputs / "genes.bed").read_bytes())
+    visit.do("path", value=f'"{min(inputs.glob("atac/*"))}"')
+    assert "not passed their check" in visit.do("start")["fault"]
+    possible = {method.name: not method.needs for method in visit.finish("check").methods}
+    assert (possible["abc"], possible["ivea"], possible["capp"]) == (True, False, False)
+    for name in possible.keys() - {"abc"}:
+        visit.do("method", name)
+    visit.do("choose", "name", "../<b>My cells")
+    assert visit.finish("start").folder == "b-my-cells"
+    study = library.get("b-my-cells")
+    assert (study.name, study.methods) == ("../<b>My cells", ["abc"])
+    assert len(study.links())
+
+    visit.do("discard")
+    assert not visit.draft.folder.exists()
+    (tmp_path / "saved.toml").write_bytes(visit.client.get("/run/study.toml?folder=b-my-cells").data)
+    pd.testing.assert_frame_equal(cislink.run(tmp_path / "saved.toml", tmp_path / "again").links(), study.links())
+    restarted = Visit(Library([study]))
+    assert restarted.client.post("/run/open", json={"name": "b-my-cells"}).json == {"study": "results"}
+    assert "has no study" in restarted.client.post("/run/open", json={"name": ".."}).json["fault"]
+
+
+def test_a_bad_file_gets_the_command_lines_message(library, tmp_path):
+    files = {"genes.bed": GENES, "atac.tsv": b"chrom\tstart\tend\ta\tb\nchr1\t10\t500\t1\t2\nchr1\t900\t1500\t\t4\n"}
+    visit = Visit(library)
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+        visit.drop(name, content)
+    toml = 'genes = "genes.bed"\n[panel]\naccessibility = "atac.tsv"\naccessibility_scale = "counts"'
+    (tmp_path / "study.toml").write_text(toml)
+    with pytest.raises(cislink.InputError, match="line 3") as expected:
+        cislink.run(tmp_path / "study.toml", tmp_path / "results")
+    assert visit.finish("check").message == str(expected.value).replace(f"{tmp_path}{os.sep}", "")
+    assert visit.phase == "faulty"
+    visit.do("role", "atac.tsv", "unused")
+    assert visit.phase == "gathering"
+
+
+def test_visitors_have_drafts_of_their_own(library, demo):
+    one, other = Visit(library), Visit(library)
+    one.drop("genes.bed", GENES)
+    assert (len(one.draft.read().files), other.draft.read().files) == (1, [])
+    assert "no longer in this study" in other.do("remove", "genes.bed")["fault"]
+    for key in "", "..", "0" * 32, f"{other.draft.key}/../{one.draft.key}":
+        assert "no longer exists" in other.client.get("/run/state", query_string={"draft": key}).json["fault"]
+    assert other.do("path", value=str(demo.folder)) == {"study": "results"}
+    assert "There is no file" in other.do("path", value=str(demo.folder / "none"))["fault"]
+
+
+@pytest.fixture
+def mirror(data, monkeypatch):
+    """Serves the chr22 example from this machine. Clear the event to stall every download."""
+    places = {}
+    for file in examples.example("k562-chr22").files.values():
+        alike = (path for path in data.rglob("*") if path.stat().st_size == file["bytes"])
+        found = (path for path in alike if hashlib.sha256(path.read_bytes()).hexdigest() == file["sha256"])
+        places[f"/{file['repo']}/{file['commit']}/{file['path']}"] = next(found, None)
+    flowing, asked = threading.Event(), threading.Event()
+
+    class Files(http.server.SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            asked.set()
+            flowing.wait()
+            return str(places[unquote(path)])
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Files) as server:
+        server.handle_error = lambda *_: None  # a cancelled download hangs up
+        threading.Thread(target=functools.partial(server.serve_forever, 0.05), daemon=True).start()
+        monkeypatch.setenv("CISLINK_EXAMPLES_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        yield flowing, asked
+        flowing.set()
+        server.shutdown()
+
+
+def test_one_action_fetches_and_runs_an_example(library, mirror):
+    mirror[0].set()
+    run = Visit(library).finish("example", "k562-chr22")
+    assert (run.state, run.message) == ("done", "")
+    assert len(library.get(run.folder).links(method="abc"))
+
+
+def test_a_run_that_is_killed_says_so_and_leaves_nothing(library, mirror):
+    visit = Visit(library)
+    visit.do("example", "k562-chr22")
+    assert "Cancel the run before" in visit.drop("genes.bed", GENES)["fault"]
+    library.jobs._jobs[visit.draft.key].process.kill()
+    wait_for(lambda: visit.phase != "running")
+    assert "run out of memory" in library.jobs.run(visit.draft).message
+    assert sorted(path.name for path in visit.draft.folder.iterdir()) == ["draft.json", "run.json"]
+
+
+def test_a_run_ends_with_its_server_however_that_ends(mirror, tmp_path):
+    program = (
+        "import sys, time, pathlib; from cislink.core.drafts import draft, jobs; home = pathlib.Path(sys.argv[1]); "
+        "jobs.Jobs(home, print).start(draft.Draft.new(home), 'example', 'k562-chr22'); time.sleep(600)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program, tmp_path], stdout=subprocess.PIPE) as server:
+        assert mirror[1].wait(120)
+        server.send_signal(signal.SIGKILL)
+        server.communicate(timeout=30)  # the child shares this pipe, so it closes only when both have gone
+    assert [path.name for path in tmp_path.glob(".drafts/*/*")] == ["draft.json"]
