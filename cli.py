@@ -27,6 +27,7 @@ Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results fold
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]
 Genome = Annotated[str | None, typer.Option(help="The file's genome build, if it is not the study's.")]
 Chain = Annotated[Path | None, typer.Option(metavar="FILE", help="A chain file that lifts it to the study's.")]
+Perturbed = Annotated[str | None, typer.Option(help="The study's name for the perturbed cell type.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="How many workers. Default: one a core, up to 8.")]
 
 Cache = Annotated[bool, typer.Option(help="Keep costly steps in your cache folder, for the next run.")]
@@ -203,13 +204,33 @@ def refit_states(
 
 
 @commands.command()
+def refit_learned(
+    study: StudyFile,
+    crispr: Annotated[Path, typer.Option(metavar="FILE", help="CRISPR pairs of one of the study's cell types.")],
+    out: OutFile,
+    genome: Genome = None,
+    chain: Chain = None,
+    sample: Perturbed = None,
+    housekeeping: Annotated[Path | None, typer.Option(metavar="FILE", help="A list of housekeeping genes.")] = None,
+) -> None:
+    """Fit the learned model to CRISPR results."""
+    from cislink.core.analysis import learned_refit
+    from cislink.core.settings import CrisprSource
+
+    source = CrisprSource.model_construct(file=crispr, genome=genome, chain=chain, sample=sample)
+    with _workers() as workers:
+        lines = learned_refit.refit_learned(study, source, out, workers, housekeeping)
+    _say(lines)
+
+
+@commands.command()
 def benchmark(
     results: Results,
     out: OutFile,
     crispr: Annotated[Path | None, typer.Option(metavar="FILE", help="CRISPR pairs. Default: the study's.")] = None,
     genome: Genome = None,
     chain: Chain = None,
-    sample: Annotated[str | None, typer.Option(help="The study's name for the perturbed cell type.")] = None,
+    sample: Perturbed = None,
     by_gene: Annotated[bool, typer.Option("--by-gene", help="Resample whole genes, not single pairs.")] = False,
 ) -> None:
     """Measure each method, and distance alone, against CRISPR results."""

@@ -1,10 +1,13 @@
 """CAPP against one SciPy call per pair on two real studies, and against the demo's planted links."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+
+import cislink
 
 PAIR = ["chrom", "start", "end", "gene", "tss"]
 
@@ -85,3 +88,14 @@ def test_planted_duals_are_recovered(demo, demo_inputs):
     called = set(effects.index[effects == 2])
     assert len(called & planted) / len(planted) >= 0.55
     assert len(called & planted) / len(called) >= 0.85
+
+
+def test_average_hi_c_removes_no_link(data, breast, tmp_path):
+    text = (data / "breast" / "capp.toml").read_text().partition("[[contacts]]")[0]
+    text = re.sub(r'"([^"]+\.(?:bed|gz|bedpe))"', lambda name: f'"{data / "breast" / name[1]}"', text)
+    (tmp_path / "study.toml").write_text(
+        f'{text}[[contacts]]\nname = "avg"\nfile = "{data}/reference/abc/input/hic_avg"'
+    )
+    study = cislink.run(tmp_path / "study.toml", tmp_path / "results")
+    assert len(study.links()) == len(breast.links(cutoffs={"contact": 0})) > len(breast.links())
+    assert any("CAPP leaves the map avg out" in notice for notice in study.manifest["notices"])

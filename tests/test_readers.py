@@ -267,3 +267,10 @@ def test_a_file_past_the_limit_is_refused_without_being_held(file, monkeypatch, 
 def test_a_large_file_within_the_limit_is_read_whole(file, monkeypatch):
     monkeypatch.setattr(files, "_HELD_UNMEASURED", 100)
     assert files.read_utf8(file(LONG, "a.gz")) == gzip.decompress(LONG)
+
+
+def test_a_row_that_holds_no_base_is_dropped_and_counted(tmp_path):
+    (tmp_path / "blocked.bed").write_text("chr1\t10\t20\nchr1\t30\t30\n")
+    ledger = Ledger()
+    assert load_regions(tmp_path / "blocked.bed", Chromosomes(["chr1"]), ledger)["start"].tolist() == [10]
+    assert (ledger.accounts[0].given, ledger.accounts[0].kept) == (2, 1)

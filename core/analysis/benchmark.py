@@ -51,8 +51,8 @@ def _scores(run: Run, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) ->
     batches = [_matches(run, batch, candidates) for batch in run.pair_batches(candidates["gene_row"].to_numpy())]
     matches = pd.concat(batches or [_matches(run, run.pairs.iloc[:0], candidates)])
     signed = run.pairs["score"].min() < 0
-    # Shares of one gene's input add up over elements, and test statistics do not.
-    combine = "max" if run.on_panel or signed else "sum"
+    # Shares of one gene's input add up over elements, and test statistics and probabilities do not.
+    combine = "max" if run.on_panel or signed or run.summary.get("is_probability") else "sum"
     return joined_scores(matches, len(crispr), combine, run.pairs["score"].min() - 1 if signed else 0)
 
 

@@ -120,6 +120,7 @@ def from_peaks(
     candidates = intervals.merge(*(table for replicates in peaks for table in replicates)) if given is None else given
     elements = _usable(candidates, blocklist, ledger)
     scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
+    del read, peaks  # with a thousand samples they take gigabytes
     rows, distinct = sum(tally.rows for tally in tallies), sum(tally.distinct for tally in tallies)
     unused = distinct - sum(used for _, used in scored)
     ledger.count("Peak rows", rows, {"repeats a peak for another summit": rows - distinct, "on no element": unused})

@@ -32,7 +32,12 @@ def note_unmatched(source: str, names: list[str], chromosomes: Chromosomes, ledg
 
 def load_regions(path: Path, chromosomes: Chromosomes, ledger: Ledger) -> pd.DataFrame:
     """A BED file's intervals, sorted, in the study's spelling."""
-    regions = intervals.sort(chromosomes.respell(read_bed(path)))
+    given = read_bed(path, allow_empty=True)  # ENCODE's own hg19 block list has such a row
+    if (empty := given["start"] == given["end"]).all():
+        raise InputError(f"{path}: every interval ends where it starts. BED ends lie one past the last base.")
+    if empty.any():
+        ledger.count(f"Rows of {path.name}", len(given), {"holds no base, since it ends where it starts": empty.sum()})
+    regions = intervals.sort(chromosomes.respell(given[~empty]))
     names = intervals.chromosomes_of(regions)
     require_shared_chromosome(path, names, chromosomes)
     note_unmatched(path.name, names, chromosomes, ledger)

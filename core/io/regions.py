@@ -44,13 +44,13 @@ def _counts_from_one(table: Table, start: int, end: int) -> bool:
         return False
 
 
-def regions_in(table: Table, columns: list[int]) -> pd.DataFrame:
+def regions_in(table: Table, columns: list[int], allow_empty: bool = False) -> pd.DataFrame:
     chrom, start, end = columns
     starts = table.positions(start)
     if _counts_from_one(table, start, end):
         starts = np.maximum(starts - 1, 0)
     regions = pd.DataFrame({"chrom": table.categories(chrom), "start": starts, "end": table.positions(end)})
-    return _checked(table, regions)
+    return _checked(table, regions, allow_empty)
 
 
 def parse_regions(names: pd.Series) -> pd.DataFrame:
@@ -69,27 +69,27 @@ def regions_named_in(table: Table, column: int) -> pd.DataFrame:
     return _checked(table, regions)
 
 
-def _checked(table: Table, regions: pd.DataFrame) -> pd.DataFrame:
+def _checked(table: Table, regions: pd.DataFrame, allow_empty: bool = False) -> pd.DataFrame:
     if (nameless := regions["chrom"] == "").any():
         raise table.fault("the chromosome is blank.", int(nameless.argmax()))
     if len(regions) and regions["chrom"].iloc[-1].lower().rstrip(":") in _TOTALS:
         raise table.fault("is a row of totals, not a region. Remove it.", len(regions) - 1)
     if (regions["start"] > regions["end"]).all():  # the end column stands first
         return regions.assign(start=regions["end"], end=regions["start"])
-    if (empty := regions["start"] >= regions["end"]).any():
+    if (empty := regions["start"] >= regions["end"] + allow_empty).any():
         row = int(empty.argmax())
         raise table.fault(f"the end ({regions['end'][row]:,}) is not past the start ({regions['start'][row]:,}).", row)
     return regions
 
 
-def read_bed(path: Path) -> pd.DataFrame:
+def read_bed(path: Path, allow_empty: bool = False) -> pd.DataFrame:
     """`chrom`, `start` and `end`, in the file's order. Also reads a BEDPE file's first anchors."""
     table = Table(path)
     if table.width < 3 and REGION_NAME.match(table.first_rows[0][0]):
         return regions_named_in(Table(path, header=False) if REGION_NAME.match((table.header or [""])[0]) else table, 0)
     columns = bed_columns(table)
     table.keep(columns)
-    return regions_in(table, columns)
+    return regions_in(table, columns, allow_empty)
 
 
 def _peak_columns(table: Table, coordinates: list[int]) -> tuple[int | None, int | None]:

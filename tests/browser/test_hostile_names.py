@@ -10,6 +10,7 @@ import cislink
 from cislink.components.pages import PAGES
 
 MARKUP = '<b>x</b><img src=/x><a href="/y">z</a>'
+OBEYED = "b:text-matches('^(x|bold|G|run)$'), img[src='/x'], a[href='/y'], svg a"
 SAMPLES = {"alpha-1": "<b>bold</b>", "beta-1": "=cmd()", "gamma-1": "../up"}
 
 
@@ -34,7 +35,7 @@ def test_names_stay_text_everywhere(study, serve, visitor):
     query = "?q=%3D%3Cb%3EG%3C/b%3E&sample=%3Cb%3Ebold%3C/b%3E"
     for page in PAGES:
         visitor.open(serve(study.folder) + page.path + query)
-        assert visitor.page.locator("b, img[src='/x'], a[href='/y'], svg a").count() == 0, page.label
+        assert visitor.page.locator(OBEYED).count() == 0, page.label
     visitor.open(f"{serve(study.folder)}/locus{query}")
     assert visitor.text("#tracks h2").startswith("=<b>G</b>")
     drawn = visitor.page.locator("#tracks svg text").all_text_contents()

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from cislink.core import intervals
+from cislink.core.inputs.contacts import ContactMap
 from cislink.core.methods.base import Cutoff, Method, Prediction, Reason, Stored
 from cislink.core.methods.contact import strongest_contact
 from cislink.core.methods.context import Context
@@ -65,20 +66,27 @@ def _rule(options: Options, has_maps: bool) -> list[Cutoff]:
     return rule if has_maps else rule[:2]
 
 
-def _contacts(context: Context, pairs: pd.DataFrame) -> np.ndarray:
+def _counted_maps(context: Context) -> list[ContactMap]:
+    """ABC's average Hi-C is not on the scale of counts, so no pair would reach the threshold in it."""
+    for average in (each for each in context.maps if each.format == "average"):
+        context.ledger.notice(f"CAPP leaves the map {average.name} out, since average Hi-C holds no counts.")
+    return [each for each in context.maps if each.format != "average"]
+
+
+def _contacts(context: Context, maps: list[ContactMap], pairs: pd.DataFrame) -> np.ndarray:
     contact = np.full(len(pairs), np.nan)
-    if context.maps:
+    if maps:
         elements = context.panel.elements.iloc[pairs["element"]].reset_index(drop=True)
         genes = context.genes.table.iloc[pairs["gene_row"]]
         spans = elements.assign(gene_start=genes["start"].to_numpy(), gene_end=genes["end"].to_numpy())
         parts = [part for _, part in intervals.by_chromosome(spans)]
-        found = context.workers.map("Reading contacts", partial(_contact_on_chromosome, context.maps), parts)
+        found = context.workers.map("Reading contacts", partial(_contact_on_chromosome, maps), parts)
         for part, values in zip(parts, found, strict=True):
             contact[part.index] = values
     return contact
 
 
-def _contact_on_chromosome(maps: list, spans: pd.DataFrame) -> np.ndarray:
+def _contact_on_chromosome(maps: list[ContactMap], spans: pd.DataFrame) -> np.ndarray:
     bounds = (spans[column].to_numpy() for column in ("start", "end", "gene_start", "gene_end"))
     return strongest_contact(maps, spans["chrom"].iloc[0], *bounds)
 
@@ -96,9 +104,10 @@ def predict(context: Context, options: Options) -> Prediction:
     plan = _plan(context, options)
     tests = StateTests(plan.states, rank_rows(np.nan_to_num(panel.expression)))
     blocks = scope.blocks_by_chromosome(panel.elements[plan.testable], plan.reach)
-    rule = _rule(options, bool(context.maps))
+    maps = _counted_maps(context)
+    rule = _rule(options, bool(maps))
     pairs, tables = passes.run(tests, blocks, scope.decoys_for(context, blocks), rule[0], context.workers)
-    pairs["contact"] = _contacts(context, pairs)
+    pairs["contact"] = _contacts(context, maps, pairs)
 
     paired = scope.paired_elements(blocks, len(panel.elements))
     active = np.count_nonzero(plan.states, axis=1)
