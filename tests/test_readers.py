@@ -13,12 +13,15 @@ import pytest
 
 from cislink import InputError
 from cislink.core import limits
+from cislink.core.chromosomes import Chromosomes
+from cislink.core.inputs.regions import load_regions
 from cislink.core.io import files
 from cislink.core.io.expression import read_quantification
 from cislink.core.io.genes import read_genes
 from cislink.core.io.matrices import read_gene_matrix, read_region_matrix
 from cislink.core.io.regions import read_bed, read_peaks
 from cislink.core.io.sample_sheet import read_sample_sheet
+from cislink.core.ledger import Ledger
 
 REGIONS = [["chr1", 100000, 100500], ["chr2", 2000, 2600], ["chrX", 30, 700]]
 VALUES = [[1.5, 20], [0, 1250.25], [-7, 0.125]]
