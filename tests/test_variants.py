@@ -36,6 +36,8 @@ def pasted(study, text):
         "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\n1\t1000\t.\tA\tG\n2\t2000\trs2\tC\tT\n",
         "SNP;BP;CHR\na;1000;1\nb;2000;2\n",
         "variant_id\tgene_id\nchr1_1000_A_G_b38\tG1\nchr1_1000_A_G_b38\tG2\nchr2_2000_A_G_b38\tG1\n",
+        "chr1:1,000-1,000\nchr2:2000-2000",
+        "rs5\t1\t1000\nrs6\t2\t2000\n",
         "variant\nchr1:1000\nchr2:2000\n",
     ],
 )

@@ -31,7 +31,7 @@ class Look:
 
 def method_looks(study: Study, chosen: str) -> dict[str, Look]:
     """Each method keeps one colour and dash on the whole page. The chosen one is drawn thicker."""
-    colours = cycle([*(colour for colour in theme.SERIES if colour != theme.INK), "#9E2A5A", "#B5A642", "#4A5568"])
+    colours = cycle([*(colour for colour in theme.SERIES if colour != theme.INK), "#9E2A5A", "#5A3A22", "#4A5568"])
     looks = {
         name: Look(study.method(name).title, colour, ("solid", "dash", "dashdot")[place // 4 % 3], name == chosen)
         for place, (name, colour) in enumerate(zip(study.methods, colours, strict=False))
@@ -113,7 +113,7 @@ def verified_by_rank(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     traces = _lines(table[table["top"] > 0], "top", "verified", looks, shape="hv")
     y = theme.axis("Verified pairs found", rangemode="tozero")
     return Chart(
-        theme.figure(traces, basic.log_axis("Top pairs of the method"), y, _HEIGHT - 40, showlegend=True),
+        theme.figure(traces, basic.log_axis("Top pairs of the method"), y, _HEIGHT, showlegend=True),
         reading,
         table,
     )
@@ -130,7 +130,7 @@ def by_expression(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
         f"leads with {last['auprc']:.3f}."
     )
     return Chart(
-        theme.figure(_lines(placed, "place", "auprc", looks), x, y, _HEIGHT - 40, showlegend=True),
+        theme.figure(_lines(placed, "place", "auprc", looks), x, y, _HEIGHT, showlegend=True),
         reading,
         table,
     )

@@ -39,7 +39,7 @@ def cell_type_bars(table: pd.DataFrame, selectable: list[str]) -> Chart:
 def gene_set_dots(tables: Mapping[str, pd.DataFrame]) -> Chart:
     """Each method's `enriched_sets`, under its title."""
     every = pd.concat([table.assign(method=title) for title, table in tables.items()], ignore_index=True)
-    names = every.sort_values("p_value", kind="stable")["gene_set"].drop_duplicates().head(10)
+    names = every.sort_values(["q_value", "p_value"])["gene_set"].drop_duplicates().head(10)
     sides = []
     for title, table in tables.items():
         rows = table.set_index("gene_set").reindex(names)

@@ -147,6 +147,6 @@ PAGE = Page(
         Section(
             "signal", "Signal around the other method's elements", needs_links(details.signal), (*_FOCUSED, "around")
         ),
-        Section("compare-more", "More evidence would add", lambda view: wanted_evidence(view.study, _OFFERS)),
+        Section("compare-more", "More evidence would add", lambda view: wanted_evidence(view.study, _OFFERS), (), 6),
     ],
 )

@@ -14,8 +14,9 @@ from cislink.core.io.regions import CHROM_NAMES, coordinate_columns
 from cislink.core.io.table import Table
 
 MOST_VARIANTS = 20_000_000
-_POSITION = r"^(?P<chrom>[\w.]+?)[:_\-\s]+(?P<position>\d{1,3}(?:,\d{3}){1,3}|\d{1,10})(?:[:_\-\s]+[A-Za-z*<].*)?$"
-_BED_ROW = re.compile(r"\S+[\s,;]+\d+[\s,;]+\d+([\s,;]|$)")
+_NUMBER = r"\d{1,3}(?:,\d{3}){1,3}|\d{1,10}"
+_POSITION = rf"^(?P<chrom>[\w.]+?)[:_\-\s]+(?P<position>{_NUMBER})(?:-(?P<end>{_NUMBER})|[:_\-\s]+[A-Za-z*<].*)?$"
+_BED_ROW = re.compile(r"[^\s:]+[\s,;]+\d+[\s,;]+\d+([\s,;]|$)")
 _SPACED_POSITION = re.compile(r"[\w.]+[\s,;]+\d+(\s.*)?")
 _SEPARATOR = re.compile(r"[\s;]+|,(?!\d{3}\b)")
 _BUILD = re.compile(rb"(?im)^##(?:reference|contig|assembly)=.*?(GRCh3[78]|hg19|hg38|b37)")
@@ -38,9 +39,11 @@ def _at(chrom: pd.Series, position: pd.Series | np.ndarray) -> pd.DataFrame:
 
 
 def _named(names: pd.Series) -> pd.DataFrame:
-    """Variants from names such as `chr1:100`, `1 100` and `chr1_100_A_G_b38`."""
+    """Variants from names such as `chr1:100`, `chr1:100-102` and `chr1_100_A_G_b38`."""
     parts = names.str.extract(_POSITION)
-    return _at(parts["chrom"], parts["position"].str.replace(",", "").astype(float)).assign(variant=names)
+    first, last = (parts[name].replace("", None).str.replace(",", "").astype(float) for name in ("position", "end"))
+    found = _at(parts["chrom"], first.mask(last < first))
+    return found.assign(variant=names, end=last.fillna(found["end"]))
 
 
 def _listed(lines: list[str]) -> pd.DataFrame:
@@ -72,7 +75,9 @@ def _tabled(table: Table) -> pd.DataFrame:
         table.find("BP_B", "pos", "position", "bp", "base_pair_location"),
     )
     identifier, rsid, bed = table.find(*_IDS), table.find(*_RSIDS), coordinate_columns(table)
-    if not table.header:
+    if not table.header and re.fullmatch(r"rs\d+", table.first_rows[0][0]):
+        identifier, chrom, position = 0, 1, 2
+    elif not table.header:
         bed, identifier = [0, 1, 2], 3 if table.width > 3 else None
     more = {role: at for role, names in (_TEXT | _SHARES).items() if (at := table.find(*names)) is not None}
     table.keep([chrom, position, identifier, rsid, *(bed or []), *more.values()])
