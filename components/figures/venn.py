@@ -72,7 +72,7 @@ def _table(names: Sequence[str], counts: np.ndarray, chosen: int | None) -> tupl
     columns = np.linspace(0.14, 0.98, len(names) + 1)[1:]
     for side, (name, x) in enumerate(zip(names, columns, strict=True)):
         font = {"color": SIDE_COLOURS[side], "size": 11}
-        lines = "<br>".join(map(plain, textwrap.wrap(name, 33 // len(names), max_lines=2, placeholder="…")))
+        lines = "<br>".join(map(plain, textwrap.wrap(name, 30 // len(names), max_lines=2, placeholder="…")))
         place = {"x": x, "y": 0.45, "xanchor": "right", "yanchor": "bottom", "align": "right"}
         notes.append({"text": f"<b>{lines}</b>", "font": font, **place, **on})
     for row, region in enumerate(_regions(len(names)), 1):

@@ -205,8 +205,8 @@ def variant_densities(view: View) -> Chart | None:
     links = require_links(view)
     if not (links.element_types == ELEMENT_TYPES.index("dual")).any():
         raise Empty(
-            f"{view.run.title} has no dual element here. That takes silencer links, which only a panel or an import "
-            "can give."
+            f"{view.run.title} has no dual element here: none both enhances one gene and silences another. Try a "
+            "looser threshold or another method."
         )
     tables = [support.variants_by_element_type(links, rows).assign(source=source) for source, rows in given.items()]
     return validation.variant_densities(pd.concat(tables))
