@@ -156,6 +156,8 @@ def write_report(
     view, pages = _view(study, locus, method, sample), {page.path: page for page in PAGES}
     title = locus.strip() if locus else study.name
     chapters = [_page(pages[path], view) for path in (["/locus"] if locus else _STUDY_PAGES)]
+    if locus and chosen_locus(view).gene_row is None:
+        chapters = [chapters[0]._replace(question="Which links start or end in this region?")]
     chapters = [each for each in chapters if each.parts] + [_methods(study)]
     chapters += [] if locus else [_appendix(pages["/"], view)]
     contents = (

@@ -60,8 +60,8 @@ class Markup:
         if not isinstance(node, Component):
             return "" if node is None else escape(str(node))
         if isinstance(node, dcc.Graph):
-            self.figures.append(still(node.figure))
-            return f'<div class="figure" style="height:{float(node.figure["layout"]["height"])}px"></div>'
+            self.figures.append(still(vars(node)["figure"]))
+            return f'<div class="figure" style="height:{float(self.figures[-1]["layout"]["height"])}px"></div>'
         classes = _classes(node)
         if "toolbar" in classes:
             return self.of(_settings(node))
@@ -69,8 +69,8 @@ class Markup:
             return f'<p class="note">Rows {self.of(_children(node)[0])}.</p>'
         if "reading" in classes and (text := without_invitations(_text(node))) != _text(node):
             return f'<p class="reading">{escape(text)}</p>'
-        if isinstance(node, html.A) and getattr(node, "href", "").startswith("#"):
-            return f'<a href="{escape(node.href)}">{self.of(_children(node))}</a>'
+        if isinstance(node, html.A) and (address := getattr(node, "href", "")).startswith("#"):
+            return f'<a href="{escape(address)}">{self.of(_children(node))}</a>'
         if isinstance(node, html.A):
             return "" if hasattr(node, "download") else self._element("span", node)
         return self._element(type(node).__name__.lower(), node) if node._namespace == "dash_html_components" else ""

@@ -1,6 +1,6 @@
 """The figures that only the lesson has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from cislink.components.figures import basic, numbers, theme, tracks
 from cislink.components.figures.theme import Chart, Trace, plain
 from cislink.core.analysis.summary import counted
 
+FEWEST_CALLS = 20  # a share of fewer jumps about
 _HEIGHT = 290
 _GREY = "#8A96A6"
 _STATES = {True: ("Active", theme.ENHANCER, "circle"), False: ("Inactive", _GREY, "diamond")}
@@ -19,11 +20,11 @@ _LEVELS = [digit * 10**power for power in range(6) for digit in (1, 3)]
 _SMALL_P = 0.05
 
 
-def _bars(x: Sequence[Any], y: Sequence[Any], name: str, colour: str, **more: Any) -> Trace:
+def _bars(x: Iterable[Any], y: Iterable[Any], name: str, colour: str, **more: Any) -> Trace:
     return {"type": "bar", "x": list(x), "y": list(y), "name": name, "marker": {"color": colour}, **more}
 
 
-def _dots(x: Sequence[Any], y: Sequence[Any], name: str, colour: str, symbol: str, size: int, **more: Any) -> Trace:
+def _dots(x: Iterable[Any], y: Iterable[Any], name: str, colour: str, symbol: str, size: int, **more: Any) -> Trace:
     marker = {"color": colour, "symbol": symbol, "size": size}
     return {"type": "scatter", "mode": "markers", "x": list(x), "y": list(y), "name": name, "marker": marker, **more}
 
@@ -188,7 +189,9 @@ def by_lineage(samples: pd.DataFrame, gene: str) -> Chart:
     ]
     groups = rows.groupby("group").agg(first=("x", "min"), last=("x", "max"), level=("expression", "median"))
     ends, levels = (groups["first"] - 0.7, groups["last"] + 0.7), (groups["level"],) * 2
-    medians = basic.curve(theme.strokes(*ends), theme.strokes(*levels), "Lineage's median", theme.INK, width=1)
+    medians = basic.curve(
+        list(theme.strokes(*ends)), list(theme.strokes(*levels)), "Lineage's median", theme.INK, width=1
+    )
     y = f"<i>{plain(gene)}</i>, log₂(CPM + 1)"
     drawn = theme.figure([*traces[::-1], medians], _group_axis(rows, "Samples, by lineage"), y, 320, showlegend=True)
     states = rows.pivot_table("expression", "group", "active").dropna()
@@ -203,9 +206,10 @@ def by_lineage(samples: pd.DataFrame, gene: str) -> Chart:
 
 def power(curve: pd.DataFrame, samples: int, targets: list[str]) -> Chart:
     looks = {"recall": ("Recall", theme.ACCENT, "solid"), "false_share": ("False share", _GREY, "6px,3px")}
+    shown = curve.assign(false_share=curve["false_share"].where(curve["called"] >= FEWEST_CALLS))
     marker = {"size": np.where(curve["samples"] == samples, 13, 6).tolist(), "opacity": 1}
     traces = [
-        basic.curve(curve["samples"], curve[column], *look)
+        basic.curve(curve["samples"], shown[column], *look)
         | {"mode": "lines+markers", "marker": marker, "customdata": targets, "cliponaxis": False}
         | {"hovertemplate": "%{y:.0%} with %{x} samples<extra>%{fullData.name}</extra>"}
         for column, look in looks.items()

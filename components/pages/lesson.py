@@ -66,13 +66,18 @@ def _questions(view: View, questions: list[list[str]], facts: Facts) -> list[htm
     return items
 
 
+@remembered(len(FACTS))
+def _simulated_facts(step: str) -> Facts:
+    return FACTS[step](examples())
+
+
 def text(view: View) -> Card | html.Div:
     name = view.choice("step", _ORDER)
     if name not in STEPS:
         return _glossary()
     step, place, facts = STEPS[name], _ORDER.index(name), Facts()
     if name in FACTS:
-        facts, label = FACTS[name](examples()), html.P(TEXT["simulated"], className="origin invented")
+        facts, label = _simulated_facts(name), html.P(TEXT["simulated"], className="origin invented")
     elif blood := blood_view(view.library):
         facts, label = real_facts(blood), html.P(TEXT["real"], className="origin")
     else:
@@ -127,7 +132,7 @@ def chart(place: int, view: View) -> Card | html.Div | None:
     name = view.choice("step", _ORDER)
     if name not in CHARTS:
         blood = blood_view(view.library) if name in STEPS else None
-        return blood and _real_cards(blood)[place]
+        return _real_cards(blood)[place] if blood else None
     if (own := _simulated_cards(view)[place]) is None:
         return None
     drawn = own.content

@@ -194,7 +194,8 @@ def _power(found: Examples, view: View) -> Cards:
         (false_share, "False share", f"of {counted(row['called'], 'call')}"),
     )
     chart = lesson.power(curve, samples, [target(samples=size) for size in SAMPLE_COUNTS])
-    return Card(chart, "Your study against the truth", html.Div([controls, score])), None
+    gap = note(f"The false share is drawn only where there are at least {lesson.FEWEST_CALLS} calls.")
+    return Card(chart, "Your study against the truth", html.Div([controls, score]), gap), None
 
 
 CHARTS: dict[str, Callable[[Examples, View], Cards]] = {

@@ -131,17 +131,10 @@ class Examples:
         of_gene, levels = _by_group(self.study.panel.expression[pairs["gene_row"]], self._groups)
         within = (states * levels).mean(axis=1) / np.maximum(states.std(axis=1) * levels.std(axis=1), 1e-12)
         idle = ~pairs["element"].isin(self.truth["element"]) & (pairs["effect"] == "enhancer")
+        by_lineage = (of_states > 0.55) & (of_gene > 0.55) & (np.abs(within) < 0.15)
+        unregulated = ~pairs["gene_row"].isin(self.truth["gene_row"])
         exceptions = (np.abs(states) > 0.5).sum(axis=1)
-        return _best(
-            pairs,
-            "score",
-            idle,
-            of_states > 0.55,
-            of_gene > 0.55,
-            np.abs(within) < 0.15,
-            exceptions > 0,
-            exceptions > 1,
-        )
+        return _best(pairs, "score", idle, by_lineage, unregulated, exceptions > 0, exceptions > 1)
 
     @cached_property
     def outranking(self) -> pd.Series:

@@ -20,7 +20,7 @@ from cislink.core.simulate.world import World
 
 SAMPLE_COUNTS = [10, 15, 20, 30, 40, 60, 80, 120]
 NOISES = [0.1, 0.25, 0.45, 0.7, 1.0, 1.5, 2.0]
-DEFAULTS = Options()
+DEFAULTS = Options.model_validate({})
 
 
 def rank_test(active: np.ndarray, expression: np.ndarray) -> tuple[float, float]:

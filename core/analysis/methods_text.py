@@ -224,7 +224,7 @@ _WRITERS = {
 
 def _condition(cutoff: Cutoff) -> str:
     if cutoff.column == "rank":
-        return f"a rank of at most {cutoff.value} among its gene's pairs"
+        return f"a rank of {cutoff.value} or better within their gene"
     if isinstance(cutoff.value, dict) and len(set(cutoff.value.values())) > 1:
         return f"{cutoff.label} {cutoff.sign} " + _and([f"{limit:g} in {name}" for name, limit in cutoff.value.items()])
     told = cutoff.describe()
@@ -234,9 +234,11 @@ def _condition(cutoff: Cutoff) -> str:
 def _outcome(run: Run, links: int) -> str:
     # A cut-off on a rate that is set to 1 is only there for the slider.
     conditions = [_condition(cutoff) for cutoff in run.rule if (cutoff.column, cutoff.value) != ("empirical_fdr", 1)]
+    if run.imported and run.options["threshold"] is None:  # its cut-off is then only its lowest score
+        conditions = []
     tested = run.summary.get("pairs_tested")
     outcome = f"This gave {counted(links, 'link')}" + (f" from {counted(tested, 'tested pair')}." if tested else ".")
-    return f"A link needed {_and(conditions)}. {outcome}" if conditions else outcome
+    return f"Pairs were called at {_and(conditions)}. {outcome}" if conditions else outcome
 
 
 def methods_of(study: Study) -> Methods:
