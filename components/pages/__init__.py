@@ -1,6 +1,17 @@
 """One module a page. The side bar lists them in this order."""
 
-from cislink.components.pages import compare, lesson, locus, network, overview, properties, samples, validate, variants
+from cislink.components.pages import (
+    compare,
+    lesson,
+    locus,
+    network,
+    overview,
+    properties,
+    run,
+    samples,
+    validate,
+    variants,
+)
 
 PAGES = [
     overview.PAGE,
@@ -12,4 +23,5 @@ PAGES = [
     validate.PAGE,
     variants.PAGE,
     lesson.PAGE,
+    run.PAGE,
 ]

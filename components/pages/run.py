@@ -163,8 +163,8 @@ def matches(view: View, now: _Standing) -> Any:
     if now.check.state == "failed":
         again = html.Div(button("Check again", "check", value="anew"), className="run-buttons")
         return [html.P(now.check.message, className="run-fault", role="alert"), again]
-    reading = "Every file was read in full. What is not kept is counted with its reason."
-    return Card(run_check.matches(view, now.check), reading=reading)
+    reading = "The files pass their check. What is not kept is counted with its reason."
+    return Card(run_check.matches(view, now.check, now.contents), reading=reading)
 
 
 def settings(_: View, now: _Standing) -> Any:

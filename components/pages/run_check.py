@@ -36,26 +36,27 @@ def _reasons(account: Account) -> str:
     return "; ".join(f"{count:,} {reason}{examples(reason)}" for reason, count in account.dropped.items())
 
 
-def _headline(check: Status) -> html.Div:
+def _headline(check: Status, contents: Contents) -> html.Div:
     def first(start: str) -> Account | None:
         return next((account for account in check.accounts if account.what.startswith(start)), None)
 
     figures = []
     if samples := first("Samples"):
         figures.append((f"{samples.kept:,} of {samples.given:,}", "Samples paired", "by name, across the two assays"))
-    if rows := first("Expression rows"):
-        detail = f"{rows.kept:,} of {rows.given:,} expression rows"
-        figures.append((numbers.share(rows.kept / max(rows.given, 1)), "Genes matched", detail))
-    elif genes := first("Genes in the annotation"):
-        figures.append((numbers.count(genes.kept), "Genes", "in the annotation"))
-    if first("Elements") or first("Peak"):
+    if genes := first("Genes in the annotation"):
+        if rows := first("Expression rows"):
+            detail = f"of {rows.given:,} with expression and {genes.kept:,} annotated"
+            figures.append((numbers.count(rows.kept), "Genes matched", detail))
+        else:
+            figures.append((numbers.count(genes.kept), "Genes", "in the annotation"))
+    if samples or contents.having(Role.PEAKS):  # a panel's or a peak file's unmatched chromosomes are always noted
         strays = any(_UNMATCHED_CHROMOSOMES in notice for notice in check.notices)
         detail = "the others are listed below" if strays else "of those with accessibility"
         figures.append(("Some" if strays else "All", "Chromosomes matched", detail))
     return tiles(*figures)
 
 
-def matches(view: View, check: Status) -> list[Any]:
+def matches(view: View, check: Status, contents: Contents) -> list[Any]:
     rows = pd.DataFrame(
         [(account.what, account.given, account.kept, _reasons(account)) for account in check.accounts],
         columns=["what", "given", "kept", "dropped"],
@@ -66,7 +67,7 @@ def matches(view: View, check: Status) -> list[Any]:
     )
     return [
         html.P(unread, className="run-warning") if check.unread else None,
-        _headline(check),
+        _headline(check, contents),
         *table(Grid(rows, fields), "run-matches", view),
         html.Ul([html.Li(explained(notice)) for notice in check.notices], className="sentences"),
     ]
@@ -108,6 +109,6 @@ def settings(contents: Contents) -> html.Div:
     if compose.cell_names(contents):
         fields.append(choice("Assay", "assay", {"atac": "ATAC", "dnase": "DNase"}, compose.assay_of(contents)))
     if contents.having(Role.CONTACTS) and not contents.having(Role.DOMAINS):
-        domains = {"window": "None: pair within 500 kb", "call": "Call them from the map"}
+        domains = {"window": "None", "call": "Call them from the map"}
         fields.append(choice("Domains", "domains", domains, contents.domains or "window"))
     return html.Div(fields, className="run-settings")

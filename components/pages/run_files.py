@@ -132,7 +132,7 @@ def _preview(entry: Entry) -> html.Div:
 def files_table(view: View, draft: Draft, contents: Contents) -> list[Any]:
     """Files of which a study has one come first, then those of each sample."""
     entries = sorted(contents.files, key=lambda entry: (entry.found.role in PER_SAMPLE, entry.name.lower()))
-    usual = next((entry for entry in entries if entry.found.scale), entries[0])
+    usual = max(entries, key=lambda entry: (entry.role is Role.STUDY, bool(entry.found.scale), bool(entry.found.rows)))
     chosen = next((entry for entry in entries if entry.name == view.get("file")), usual)
     overruled = bool(contents.having(Role.STUDY))
 
@@ -164,7 +164,7 @@ def files_table(view: View, draft: Draft, contents: Contents) -> list[Any]:
 
 def files_reading(contents: Contents) -> str:
     if contents.having(Role.STUDY):
-        return "The study file decides what each file is for. Those that it names are found among the others."
+        return "The study file decides what each file is for. If you dropped it, drop the files that it names too."
     unused = len(contents.having(Role.UNUSED))
     return (
         f"{counted(len(contents.files), 'file')}"

@@ -228,7 +228,7 @@ def _of_file(path: Path) -> Recognised:
     if opening.startswith((b"BAM\1", b"CRAM", b"@HD", b"@SQ")) and read_format(path):
         return _signal(path, "BAM reads")
     if format_suffix(path) == ".toml":
-        lines = opening.decode(errors="replace").splitlines()[: 8 * _SHOWN_ROWS]
+        lines = opening.decode(errors="replace").splitlines()[: 2 * _SHOWN_ROWS]
         return Recognised(Role.STUDY, "TOML", rows=[[line[:200]] for line in lines if line.strip()], width=1)
     if format_suffix(path) == ".gmt":
         return Recognised(Role.GENE_SETS, "GMT")

@@ -63,6 +63,8 @@ def test_breast_files_run_through_a_cancel_and_a_reload_to_the_command_lines_lin
 
     draft = visitor.query["draft"]
     page.click("[data-run=start]")
+    page.get_by_text("Cancel the run").wait_for()
+    page.reload()
     page.wait_for_selector("#run-progress .run-step.done")
     (group,) = {group for group, command in processes() if draft in command}
     assert list(home.rglob(".results.partial"))
