@@ -33,7 +33,7 @@ METHODS = ["calibrated", "capp"]
 
 def measure(scenario: str, seed: int) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as folder:
-        recipe = replace(preset("demo"), **SCENARIOS[scenario])
+        recipe = replace(preset("demo"), stand_ins=False, **SCENARIOS[scenario])
         toml = simulate(recipe, seed, Path(folder, "inputs"), Workers(1))
         toml.write_text(f"methods = {METHODS}\n" + toml.read_text().partition("[evidence]")[0])
         truth = pd.read_csv(toml.with_name("truth.tsv"), sep="\t")

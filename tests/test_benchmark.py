@@ -1,7 +1,5 @@
 """Precision and recall against the reference's areas, and against their definition."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,21 +94,6 @@ def test_uncalled_scores_count_and_the_threshold_trades_precision_for_recall(dem
     strict, loose = (tested.at_threshold("capp", {"fdr": fdr}) for fdr in (0.001, 0.25))
     assert strict["recall"] < loose["recall"]
     assert strict["precision"] > loose["precision"]
-
-
-def test_held_out_scores_replace_a_methods_own(demo, demo_inputs, tmp_path):
-    from cislink.core.study.tables import write_table
-    from cislink.core.study.write import write_manifest
-
-    folder, run = shutil.copytree(demo.folder, tmp_path / "results"), demo.method("simulated-peca")
-    write_table(
-        folder, run.table_name("held_out"), run.pairs[["element", "gene_row"]].assign(score=run.pairs["score"] / 2)
-    )
-    write_manifest(folder, demo.manifest, Ledger())
-    held = benchmark(cislink.open(folder), CrisprSource(file=demo_inputs / "simulated_crispr.tsv"))
-    own = benchmark(demo).scores[run.name]
-    assert own.any()
-    np.testing.assert_allclose(held.scores[run.name], own / 2)
 
 
 def test_a_method_of_other_cell_types_is_left_out_with_a_notice(demo, demo_inputs):

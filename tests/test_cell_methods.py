@@ -8,7 +8,7 @@ import pytest
 
 import cislink
 from cislink import InputError
-from cislink.core.analysis.competition import competitors, removal_effects, without_element
+from cislink.core.analysis.competition import competitors, removal_effects
 from cislink.core.analysis.peer_tables import abc_layout, ivea_layout
 
 METHODS = ["ivea", "abc", "abc-tss", "gabc", "hybrid"]

@@ -129,7 +129,9 @@ def test_samples_raise_recall_and_noise_lowers_it():
 
 
 def test_the_sliders_largest_panel_equals_a_run_on_its_files(tmp_path, monkeypatch):
-    recipe = replace(preset("demo"), chromosome_megabases=[6, 5], genes=120, elements=1_200, samples=30)
+    recipe = replace(
+        preset("demo"), chromosome_megabases=[6, 5], genes=120, elements=1_200, samples=30, stand_ins=False
+    )
     monkeypatch.setattr(lesson_power, "preset", lambda name: recipe)
     monkeypatch.setattr(lesson_power, "SAMPLE_COUNTS", [recipe.samples])
     monkeypatch.setattr(lesson_power, "_states", lesson_power._states.__wrapped__)

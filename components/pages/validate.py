@@ -91,7 +91,7 @@ def headline(view: View) -> list[Any] | None:
             "These simulated experiments follow the planted links, which favours the panel methods. They do not rank "
             "real ones."
         )
-    if run.has_table("held_out"):
+    if run.kind == "learned":
         remarks.append(f"{run.title} is judged by models that never saw the pair's chromosome.")
     return [figures, note(text)] if (text := " ".join(remarks).strip()) else [figures]
 

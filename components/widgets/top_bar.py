@@ -14,7 +14,9 @@ from cislink.core.schema import LINK_COLUMNS
 
 def search_box() -> html.Form:
     """assets/search.js fills the list of suggestions."""
-    box = dcc.Input(id="search", type="search", placeholder="Gene, id or region", autoComplete="off", spellCheck=False)
+    box = dcc.Input(
+        id="search", type="search", placeholder="Gene, region or rsID", autoComplete="off", spellCheck=False
+    )
     label = html.Label("Search", htmlFor="search")
     return html.Form([label, box, html.Ul(id="suggestions", role="listbox")], className="search", role="search")
 

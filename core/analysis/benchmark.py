@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.analysis import precision_recall as pr
-from cislink.core.analysis.ranking import elements_in, ranked, with_held_out
+from cislink.core.analysis.ranking import elements_in, ranked
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import candidate_pairs, joined_scores, load_crispr
 from cislink.core.ledger import Ledger
@@ -43,7 +43,7 @@ def _candidates(run: Run, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame
 def _matches(run: Run, pairs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """Those of the pairs that meet a CRISPR pair, with its position as `tested`."""
     met = pd.Index(np.unique(pair_keys(candidates))).get_indexer(pair_keys(pairs)) >= 0
-    return with_held_out(run, pairs[met & (pairs["effect"] == "enhancer")]).merge(candidates)
+    return pairs[met & (pairs["effect"] == "enhancer")].merge(candidates)
 
 
 def _scores(run: Run, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) -> np.ndarray:
@@ -154,7 +154,7 @@ class Benchmark:
         """For each method, the ranks at which it gains a regulated pair, and its last rank."""
         regulated, parts = self.pairs[self.labels], []
         for run in map(self.study.method, self.methods):
-            links = ranked(run, self.sample, "enhancer", held_out=True).rename_axis("rank").reset_index()
+            links = ranked(run, self.sample, "enhancer").rename_axis("rank").reset_index()
             found = links.merge(candidate_pairs(regulated, run.elements, self.study.genes))
             ranks = np.sort(found.groupby("tested")["rank"].min().to_numpy(np.int64)) + 1
             verified = np.r_[np.arange(1, len(ranks) + 1), len(ranks)]

@@ -65,12 +65,6 @@ def competitors(run: Run, gene_row: int, sample: str) -> pd.DataFrame:
     return _described(run, _with_shares(run, np.array([gene_row]), sample))
 
 
-def without_element(table: pd.DataFrame, element: int) -> pd.DataFrame:
-    """`competitors` with `share_after`: each one's part of what is left once that element is gone."""
-    strength = table["strength"].mask(table["element"] == element, 0)
-    return table.assign(share_after=strength / (strength.sum() or np.nan))
-
-
 def removal_effects(run: Run, element: int) -> pd.DataFrame:
     """Every gene that the element reaches in its cell type, most affected first. See `ARITHMETIC_NOTE`.
 

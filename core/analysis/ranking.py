@@ -37,20 +37,9 @@ def can_be_link(pairs: pd.DataFrame) -> np.ndarray:
     return ~pairs["self_promoter"].to_numpy() & np.asarray(pairs.get("eligible", True))
 
 
-def with_held_out(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
-    """A model's scores on its own training pairs flatter it, so those of models that never saw them take over."""
-    if not run.has_table("held_out"):
-        return pairs
-    held = run.table("held_out").drop_duplicates(["element", "gene_row"])
-    rows = pd.Index(pair_keys(held)).get_indexer(pair_keys(pairs))
-    return pairs.assign(score=np.where(rows >= 0, np.append(held["score"].to_numpy(), np.nan)[rows], pairs["score"]))
-
-
-def ranked(
-    run: Run, sample: str | None, effect: str, cutoffs: Mapping[str, float] | None = None, held_out: bool = False
-) -> pd.DataFrame:
+def ranked(run: Run, sample: str | None, effect: str, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:
     """Located pairs with `called`. A pair that several samples share stands once, at its best score."""
-    pairs, inside = with_held_out(run, run.pairs) if held_out else run.pairs, elements_in(run, sample)
+    pairs, inside = run.pairs, elements_in(run, sample)
     parts = [pairs.filter(_KEPT).assign(called=run.called(pairs, cutoffs))[can_be_link(pairs)]]
     if run.has_table("reserve"):
         parts.append(run.table("reserve").assign(called=False))

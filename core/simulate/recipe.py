@@ -25,6 +25,7 @@ class Recipe:
     lineage_effect: float = 0.9  # how far a lineage shifts its genes, whatever their elements do
     copy_number_share: float = 0.15  # of the genome, gained in some samples
     copy_number_length: int = 12_000_000  # of one gained block
+    stand_ins: bool = False  # also cell types, imports and evidence, which suit a genome of about the demo's size
 
 
 def preset(name: str) -> Recipe:

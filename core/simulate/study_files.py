@@ -16,8 +16,6 @@ from cislink.core.simulate.stand_ins import write_stand_ins
 from cislink.core.simulate.world import World
 from cislink.core.workers import Workers
 
-# A smaller genome has too few links to sample experiments from, and a larger one would need gigabytes of sequence.
-_SIZES_WITH_STAND_INS = range(10_000, 20_000)
 _STUDY = """\
 # Simulated data, made by `cislink simulate` with seed {seed}. truth.tsv lists the planted links.
 name = "{name}"
@@ -74,7 +72,7 @@ def _write_files(world: World, folder: Path, workers: Workers) -> None:
     workers.progress("Simulating Hi-C", 0, 1)
     write_cool(folder / "contacts.cool", genome.lengths, recipe.resolution, pixels(world))
     workers.progress("Simulating Hi-C", 1, 1)
-    stand_ins = write_stand_ins(world, counts, folder) if recipe.elements in _SIZES_WITH_STAND_INS else ""
+    stand_ins = write_stand_ins(world, counts, folder) if recipe.stand_ins else ""
     text = _STUDY.format(seed=world.seed, name=recipe.name, stand_ins=stand_ins)
     (folder / "study.toml").write_text(text, encoding="utf-8")
 

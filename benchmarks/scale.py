@@ -1,0 +1,135 @@
+"""The panel's methods, readers and exports at one size, each beside a baseline from the same run.
+
+    python benchmarks/scale.py demo|paper|tenfold FOLDER [--only run]
+
+`tenfold` is the paper's size with 1,000 samples. The simulated inputs are kept in FOLDER for the next time.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+import cislink
+from cislink.core.io.genes import read_genes
+from cislink.core.io.link_files import WRITERS
+from cislink.core.io.matrices import read_gene_matrix
+from cislink.core.io.regions import read_bed, read_peaks
+from cislink.core.simulate.recipe import preset
+from cislink.core.simulate.study_files import simulate
+from cislink.core.workers import Workers
+
+RECIPES = {"demo": preset("demo"), "paper": preset("paper"), "tenfold": replace(preset("paper"), samples=1_000)}
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def in_process(*arguments: object, cache: Path | None = None) -> tuple[float, float]:
+    """The seconds and peak GB of Python with these arguments."""
+    began = time.perf_counter()
+    environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
+    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def report(what: str, taken: float, baseline: float, name: str, memory: float | None = None) -> None:
+    peak = "" if memory is None else f"{memory:.2f} GB"
+    print(f"{what:42}{taken:8.2f} s{peak:>10}{taken / baseline:8.2f}x {name} ({baseline:.2f} s)", flush=True)
+
+
+def pandas_reads(files: list[Path], header: int | None = None) -> float:
+    return seconds(lambda: [len(pd.read_csv(file, sep="\t", header=header)) for file in files])
+
+
+def study_of(inputs: Path, method: str, extra: str = "") -> Path:
+    """The panel alone, with one method."""
+    tables = (inputs / "study.toml").read_text().split("\n[")
+    kept = [tables[0], *(table for table in tables if table.startswith(("panel]", "domains]", "[contacts]]")))]
+    toml = inputs / f"{method}.toml"
+    toml.write_text(f'methods = ["{method}"]\n' + "\n[".join(kept) + extra)
+    return toml
+
+
+def runs(inputs: Path, results: Path, only_capp: bool) -> None:
+    baseline = pandas_reads(sorted(inputs.glob("atac/*.gz"))), "pandas reading the peaks"
+
+    def timed_run(what: str, toml: Path, cache: str) -> None:
+        taken, memory = in_process("-m", "cislink", "run", toml, "--out", results, cache=Path(cache))
+        report(what, taken, *baseline, memory)
+
+    for method in [] if only_capp else ["nearest", "calibrated"]:
+        with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
+            timed_run(f"cislink run, {method}", study_of(inputs, method), cache)
+    with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
+        timed_run("cislink run, capp", study_of(inputs, "capp"), cache)
+        if not only_capp:
+            timed_run(
+                "  again with another min_contact", study_of(inputs, "capp", "\n[capp]\nmin_contact = 10\n"), cache
+            )
+            call = f"import cislink; cislink.run({str(study_of(inputs, 'capp'))!r}, {str(results)!r}, cache=False)"
+            taken, memory = in_process("-c", call)
+            report("cislink.run, capp, with no cache", taken, *baseline, memory)
+
+
+def readers(inputs: Path) -> None:
+    cases: dict[str, tuple[Callable[[Path], object], list[Path], int | None]] = {
+        "peaks": (read_peaks, sorted(inputs.glob("atac/*.gz"))[:20], None),
+        "elements": (read_bed, [inputs / "elements.bed.gz"], None),
+        "expression": (read_gene_matrix, [inputs / "rna_counts.tsv.gz"], 0),
+        "genes": (read_genes, [inputs / "genes.bed"], 0),
+    }
+    for name, (read, files, header) in cases.items():
+        read(files[0])  # the first call loads libraries
+        taken = sum(seconds(lambda: read(file)) for file in files)  # noqa: B023 - called at once
+        report(f"reading {name}", taken, pandas_reads(files, header), "pandas")
+
+
+def exports(results: Path, folder: Path) -> None:
+    study = cislink.open(results)
+    links = study.links("capp")
+    baseline = seconds(lambda: links.to_csv(folder / "links.tsv", sep="\t")), "pandas writing the links"
+    report("study.links", seconds(lambda: cislink.open(results).links("capp")), *baseline)
+    for suffix, options in [*((suffix, []) for suffix in WRITERS), (".parquet", ["--all"])]:
+        out = folder / f"links{suffix}"
+        taken, memory = in_process("-m", "cislink", "export", results, *options, "--out", out)
+        report(" ".join(["cislink export", *options, suffix]), taken, *baseline, memory)
+        out.unlink()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("size", choices=RECIPES)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", choices=["run"], help="just one CAPP run")
+    options = parser.parse_args()
+    inputs, results = options.folder / options.size, options.folder / f"{options.size}-results"
+    if not (inputs / "study.toml").exists():
+        simulate(RECIPES[options.size], 1, inputs, Workers())
+    size = sum(file.stat().st_size for file in inputs.glob("atac/*.gz"))
+    print(f"{options.size} (simulated): {RECIPES[options.size].samples:,} peak files, {size / 1e6:,.0f} MB")
+    runs(inputs, results, only_capp=bool(options.only))
+    if not options.only:
+        readers(inputs)
+        exports(results, options.folder)
+        start = [
+            min(in_process(*command)[0] for _ in range(5)) for command in (["-m", "cislink", "--help"], ["-c", ""])
+        ]
+        report("cislink --help", *start, "starting Python")
+
+
+if __name__ == "__main__":
+    main()
