@@ -210,7 +210,8 @@
       return { phase: "gone", steps: [] };
     });
     if (waiting || draft !== inAddress()) return;
-    sessionStorage.setItem("draft", phase === "gone" ? "" : draft);
+    sessionStorage.setItem("draft", one("[data-gone]") ? "" : draft);
+    if (phase === "gone") return (seen = { draft, phase });
     const showsRun = Boolean(one("#run-progress .run-steps"));
     if (showsRun !== (phase === "running")) redraw(EVERY);
     else if (phase !== seen.phase && !["unchecked", "checking"].includes(phase)) redraw(AFTER_CHECK);
