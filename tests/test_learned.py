@@ -25,9 +25,10 @@ PEAKS = [(90_000, 5), (90_300, 6), (99_900, 50), (149_900, 40), (170_000, 8), (2
 def small(tmp_path):
     """Call it to score three genes. C is not expressed, and B is not in the file of expression."""
 
-    def run(extra="", signal=float):
+    def run(extra="", signal=float, more=()):
         (tmp_path / "genes.bed").write_text(GENES)
-        rows = (f"chr1\t{start}\t{start + 150}\t.\t0\t.\t{signal(value)}\t-1\t-1\t-1\n" for start, value in PEAKS)
+        peaks = sorted([*PEAKS, *more])
+        rows = (f"chr1\t{start}\t{start + 150}\t.\t0\t.\t{signal(value)}\t-1\t-1\t-1\n" for start, value in peaks)
         (tmp_path / "peaks.narrowPeak").write_text("".join(rows))
         (tmp_path / "rna.tsv").write_text("gene_id\tTPM\nA\t50\nC\t0\n")
         cell = "[[cells]]\nname = 'X'\npeaks = 'peaks.narrowPeak'\nexpression = 'rna.tsv'"
@@ -50,6 +51,26 @@ def test_features_of_a_small_locus(small):
     assert np.exp(pairs["element_share"]).groupby(level=1).sum().tolist() == pytest.approx([1, 1, 1])
     assert np.exp(pairs["gene_share"][220_000]).sum() == pytest.approx(1, abs=0.01)
     assert not pairs["eligible"][:, "C"].any()
+
+
+def test_a_cluster_counts_near_neighbours_outside_promoters(small):
+    cluster = small(more=[(172_000, 1), (235_000, 1)])[1]["cluster"][:, "A"]
+    assert cluster[170_000] == cluster[172_000] > cluster[220_000] == cluster[235_000] > cluster[90_000]
+    assert cluster[90_000] == cluster[299_900]  # one has a promoter beside it, and the other nothing
+
+
+def test_closeness_is_the_mean_root_of_contact_over_a_genes_shares(small):
+    pairs = small()[1]
+    mean = (np.exp(pairs["element_share"]) * np.sqrt(pairs["contact"])).groupby(level=1).transform("sum")
+    assert pairs["closeness"].tolist() == pytest.approx(np.log(mean).tolist())
+
+
+def test_every_shipped_fit_favours_near_strong_and_clustered_elements():
+    for fit in SHIPPED["fits"].values():
+        for weights in fit["weights"], *fit["left_out"].values():
+            assert (
+                weights["log_distance"] < 0 < min(weights["element_share"], weights["gene_share"], weights["cluster"])
+            )
 
 
 def test_each_gene_is_scored_by_the_fit_that_left_its_chromosome_out(small, tmp_path):
@@ -110,7 +131,7 @@ def test_the_shipped_model_is_what_a_refit_on_k562_gives(data, tmp_path):
         assert fit["weights"] == pytest.approx(SHIPPED["fits"][name]["weights"], abs=0.01)
         assert fit["auprc"] == pytest.approx(SHIPPED["fits"][name]["auprc"], abs=0.005)
     richest = fits["accessibility + expression + housekeeping"]
-    assert richest["auprc"] > 0.62
+    assert richest["auprc"] > 0.64
     assert richest["weights"].keys() == {"intercept", *FEATURES}
 
 

@@ -18,24 +18,23 @@ from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, po
 FEATURES = {
     "log_distance": ("a short distance", "a long distance"),
     "element_share": (
-        "a small share of the gene's activity × contact",
-        "a large share of the gene's activity × contact",
+        "a small share of the activity that reaches the gene",
+        "a large share of the activity that reaches the gene",
     ),
     "gene_share": ("rival promoters near the element", "few rival promoters near the element"),
-    "nearby_activity": ("little activity within 5 kb", "much activity within 5 kb"),
+    "cluster": ("few other elements within 20 kb", "many other elements within 20 kb"),
     "promoters_between": ("few open promoters in between", "many open promoters in between"),
     "in_other_gene": ("lying in no other gene", "lying in another gene"),
     "promoter_rank": ("a weak promoter", "a strong promoter"),
-    "promoters_nearby": ("few open promoters near the gene", "many open promoters near the gene"),
+    "closeness": ("little of the surrounding activity near the TSS", "much of the surrounding activity near the TSS"),
     "expression_rank": ("modest expression", "high expression"),
     "housekeeping": ("not being a housekeeping gene", "being a housekeeping gene"),
 }
 OPTIONAL = {"expression_rank": "expression", "housekeeping": "housekeeping"}  # with the name that each gives a fit
-_OF_GENES = ["promoter_rank", "promoters_nearby", *OPTIONAL]
+_OF_GENES = ["promoter_rank", *OPTIONAL]
 _WIDTH = 500
-_NEARBY = 5_000
+_CLUSTER = 20_000
 _PROMOTER = 1_000
-_NEIGHBOURHOOD = 100_000
 _LEAST_TPM = 1
 
 
@@ -64,21 +63,27 @@ def _sums_below(positions: np.ndarray, weights: np.ndarray, places: np.ndarray) 
     return np.r_[0, np.cumsum(weights[order])][np.searchsorted(positions[order], places)]
 
 
-def _sums_within(positions: np.ndarray, weights: np.ndarray, centres: np.ndarray, reach: int) -> np.ndarray:
-    low, high = _sums_below(positions, weights, np.stack([centres - reach, centres + reach]))
-    return high - low
+def _crowding(middles: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Each element's counted neighbours, fading to nothing at 20 kb. In whole bases, so that ties are exact."""
+    places = middles + np.array([[-_CLUSTER], [0], [_CLUSTER]])
+    ramps = places * _sums_below(middles, counted, places) - _sums_below(middles, middles * counted, places)
+    return ramps[0] - 2 * ramps[1] + ramps[2] - _CLUSTER * counted
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
 def with_features(cell: CellTables, genes: pd.DataFrame, housekeeping: np.ndarray | None) -> CellTables:
     """ABC's tables, with the features that belong to one element or one gene. An unknown feature is missing."""
     elements = _joined(cell.elements)
     elements["element_class"] = classify_elements(elements, genes)
-    names, is_promoter = intervals.chromosomes_of(elements), (elements["element_class"] == "promoter").to_numpy()
-    middles, tss = _middles(elements, names), intervals.on_one_axis(genes, "tss", names)
+    is_promoter = (elements["element_class"] == "promoter").to_numpy()
+    middles = _middles(elements, intervals.chromosomes_of(elements))
     # Every assay's activities take one shape, the standard log-normal, so only their order counts.
-    level = np.exp(ndtri((elements["activity"].rank().to_numpy() - 0.5) / len(elements)))
+    level = np.exp(_normal_scores(elements["activity"].to_numpy()))
     elements["level"] = level
-    elements["nearby_activity"] = np.log1p(_sums_within(middles, level * ~is_promoter, middles, _NEARBY))
+    elements["cluster"] = _normal_scores(_crowding(middles, ~is_promoter))
 
     gene, element = intervals.overlaps(intervals.around(genes, "tss", _WIDTH, _WIDTH), elements)
     promoter = pd.Series(np.bincount(gene, level[element], len(genes)))
@@ -87,7 +92,6 @@ def with_features(cell: CellTables, genes: pd.DataFrame, housekeeping: np.ndarra
         "body_start": genes["start"],
         "body_end": genes["end"],
         "promoter_rank": promoter[promoter > 0].rank(pct=True).reindex(genes.index, fill_value=0),
-        "promoters_nearby": np.log1p(_sums_within(middles, is_promoter, tss, _NEIGHBOURHOOD)),
         # 1 at the top and 0 at 1 TPM, however many silent genes the annotation holds.
         "expression_rank": (1 - tpm.rank(ascending=False) / max((tpm >= _LEAST_TPM).sum(), 1)).clip(lower=-1),
         "housekeeping": np.nan if housekeeping is None else housekeeping.astype(float),
@@ -112,9 +116,7 @@ class Learned(Abc):
 
     def tiles(self, scene: Scene) -> Iterator[Tile]:
         middles, classes = midpoints(scene.elements), scene.elements["element_class"]
-        level, nearby, reached = (
-            scene.elements[name].to_numpy() for name in ("level", "nearby_activity", "promoter_contact")
-        )
+        level, cluster, reached = (scene.elements[name].to_numpy() for name in ("level", "cluster", "promoter_contact"))
         genes = {name: column.to_numpy()[:, None] for name, column in scene.genes.items()}
         is_genic, promoters = (classes == "genic").to_numpy(), level * (classes == "promoter").to_numpy()
         before = _sums_below(middles, promoters, middles)
@@ -122,16 +124,20 @@ class Learned(Abc):
         for tile in super().tiles(scene):
             near, gene = tile.elements, {name: values[tile.genes] for name, values in genes.items()}
             distance = np.abs(middles[near] - gene["tss"])
-            expected = self._by_distance(distance)
+            expected = self._by_distance(distance) if scene.measured else tile.columns["contact"]
+            strength = level[near] * np.sqrt(tile.columns["contact"])
+            steep = tile.totals(level[near] * expected)
+            flat = tile.totals(level[near] * np.sqrt(expected) if scene.measured else strength)
             between = np.maximum(before[near] - right[tile.genes], left[tile.genes] - (before + promoters)[near])
             outside_body = (middles[near] < gene["body_start"]) | (middles[near] > gene["body_end"])
             features = {
                 "log_distance": np.log(distance + _PROMOTER),
-                "element_share": np.log(tile.shares(level[near] * tile.columns["contact"])),
+                "element_share": np.log(tile.shares(strength)),
                 "gene_share": np.log(expected / np.maximum(reached[near], expected)),
-                "nearby_activity": nearby[near],
+                "cluster": cluster[near],
                 "promoters_between": np.log1p(np.maximum(between, 0)),
                 "in_other_gene": (is_genic[near] & outside_body).astype(float),
+                "closeness": np.log(steep / np.where(flat > 0, flat, np.nan)),
                 **{name: gene[name] for name in _OF_GENES},
             }
             odds = gene["weight.intercept"] + sum(
