@@ -25,12 +25,12 @@ def is_loopback(host: str) -> bool:
 
 
 def largest_request(local: bool) -> int:
-    return limits.LOCAL_LIST_BYTES if local else limits.REMOTE_LIST_BYTES
+    return limits.LIST_BYTES if local else limits.REQUEST_BYTES
 
 
 def add_guards(server: Flask, local: bool) -> None:
     """`local` says that the server listens on this machine only."""
-    file_routes = {"/run/upload": limits.UPLOAD_PIECE_BYTES, "/variant-lists": largest_request(local)}
+    file_routes = {"/run/upload": limits.UPLOAD_PIECE_BYTES, "/variant-lists": limits.LIST_BYTES} if local else {}
 
     @server.before_request
     def refuse_other_sites() -> None:

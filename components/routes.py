@@ -9,6 +9,7 @@ from plotly.io.json import to_json_plotly
 
 from cislink.components.library import Library
 from cislink.components.pages.page import Section
+from cislink.components.variant_uploads import receive_list
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty, finished
 from cislink.core.analysis.export import labelled
@@ -35,6 +36,12 @@ def add_routes(server: Flask, library: Library, sections: dict[str, Section]) ->
     def suggest() -> Response:
         seen = view()
         return jsonify(seen.study.search.suggestions(seen.get("q")) if seen.get("q").strip() else [])
+
+    @server.post("/variant-lists")
+    def upload_variants() -> Response:
+        if library.read_only:
+            return Response("This server keeps no files. Paste a shorter list instead.", 403, mimetype="text/plain")
+        return receive_list()
 
     @server.get("/download/<name>.<kind>")
     def download(name: str, kind: str) -> Response:

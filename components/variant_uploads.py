@@ -8,14 +8,12 @@ import threading
 from functools import cache
 from pathlib import Path
 
-from dash import hooks
 from flask import Response, request
 
-from cislink.components.guards import is_loopback
+from cislink.core import limits
 from cislink.core.errors import InputError
 from cislink.core.io.files import line_chunks
 
-_MOST_BYTES = {True: 2**30, False: 2**23}  # unpacked; by whether the visitor is on this machine
 _MOST_KEPT, _MOST_KEPT_BYTES = 200, 2**31
 _lock = threading.Lock()
 
@@ -63,14 +61,13 @@ def _receive(file: Path, most: int) -> str:
     return digest.hexdigest()[:32]
 
 
-@hooks.route(name="variant-lists", methods=("POST",))
 def receive_list() -> Response:
     """The body is the file. The answer is its key, or what is wrong with it."""
     name = re.sub(r"[^\w.-]+", "_", request.args.get("name", ""), flags=re.ASCII)[-80:].strip(".") or "list.txt"
     with _lock:
         folder = Path(tempfile.mkdtemp(prefix="partial_", dir=_scratch().name))
     try:
-        key = _receive(folder / name, _MOST_BYTES[is_loopback(request.remote_addr or "")])
+        key = _receive(folder / name, limits.LIST_BYTES)
         _keep(folder / name, key)
     except InputError as fault:
         return Response(without_folders(str(fault)), 400, mimetype="text/plain")

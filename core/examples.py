@@ -58,7 +58,7 @@ def _fetch(chosen: Example, out: Path, base_url: str, local: str) -> None:
     except OSError as error:
         raise InputError(
             f"{url}: could not be fetched into {target.parent} ({type(error).__name__}). Check the connection and "
-            "run the command again: it keeps the files that it has."
+            "try again: it keeps the files that it has."
         ) from error
 
 

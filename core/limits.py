@@ -7,5 +7,5 @@ UPLOAD_FILE_BYTES = 20 * 2**30  # one file dropped on the Run page; a file given
 DRAFT_BYTES = 100 * 2**30  # all the files dropped for one study
 DRAFT_FILES = 5_000
 UPLOAD_PIECE_BYTES = 32 * 2**20  # the browser sends a file in pieces
-LOCAL_LIST_BYTES, REMOTE_LIST_BYTES = 2**30, 2**23  # a list of variants comes whole: the largest request of all
+LIST_BYTES = 2**30  # a list of variants comes whole: the largest request of all
 REQUEST_BYTES = 2**20  # any other request

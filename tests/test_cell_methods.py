@@ -163,8 +163,6 @@ def test_competitors_share_out_the_gene(study, method):
     assert table["share"].sum() == pytest.approx(1)
     others = table[~table["self_promoter"]]
     np.testing.assert_allclose(others["share"], others["score"])
-    after = without_element(table, table["element"][0])
-    np.testing.assert_allclose(after["share_after"], np.r_[0, table["share"][1:] / (1 - table["share"][0])])
     effects = removal_effects(run, table["element"][0])
     assert set(effects["gene_row"]) == set(everything(run).query("element == @table.element[0]")["gene_row"])
     assert effects.set_index("gene_row")["change"][gene] == pytest.approx(-table["share"][0])

@@ -94,7 +94,7 @@ def test_the_server_refuses_a_huge_body_before_it_is_sent(demo, home):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             connection = http.client.HTTPConnection(urlsplit(server.stdout.readline().split()[3]).netloc, timeout=30)
-            connection.request("PUT", "/run/upload", headers={"Content-Length": str(limits.LOCAL_LIST_BYTES + 1)})
+            connection.request("PUT", "/run/upload", headers={"Content-Length": str(limits.LIST_BYTES + 1)})
             assert connection.getresponse().status == 413
             connection.close()
         finally:
@@ -108,6 +108,7 @@ def test_a_read_only_server_takes_nothing_and_says_why(demo, home):
         answer = client.open(f"{path}?draft={draft}&name=a&size=0&offset=0", method=method, json={"name": "blood"})
         assert answer.status_code == 403
         assert "starts no runs" in answer.text
+    assert client.post("/variant-lists?name=a.txt", data="chr1:100").status_code == 403
     assert sorted(home.rglob("*")) == before
     assert "starts no runs" in section(client, "run-notices")
     for name in "add", "examples", "files", "start", "earlier":

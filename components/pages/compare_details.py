@@ -36,7 +36,7 @@ def categories(view: View, found: Comparison) -> Card:
     return Card(chart, above=toolbar(chooser) if len(choices) > 1 else None)
 
 
-@remembered(8)
+@remembered(4)
 def _retested(found: Comparison, other: int) -> pd.DataFrame:
     return retest.retest_table(found, other)
 

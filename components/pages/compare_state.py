@@ -44,7 +44,7 @@ def other_methods(view: View) -> list[str]:
     return [second] if third == NO_THIRD else [second, third]
 
 
-@remembered(6)
+@remembered(4)
 def compared(view: View, others: tuple[str, ...], top: int | Literal["called"] | None) -> Comparison:
     ours = our_run(view)
     return Comparison(

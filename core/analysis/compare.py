@@ -103,7 +103,8 @@ class Comparison:
         self.top = None if top == "called" else min(top or usual, self.most)
         sides = {}
         for side in pools:
-            links = side.links.iloc[: self.called[side.name] if self.top is None else self.top]
+            # A copy, since a view would keep the whole pool in memory.
+            links = side.links.iloc[: self.called[side.name] if self.top is None else self.top].copy()
             sides[side.name] = Side(side.name, side.title, side.run, links.reset_index(drop=True), side.elsewhere)
         self.sides = [sides.get(name) or _nearest(study, sides[methods[0]]) for name in methods]
 
@@ -128,7 +129,8 @@ class Comparison:
 
         run = self.sides[0].run
         candidates = run.elements if run.on_panel else run.elements[elements_in(run, self.sample)]
-        on_ours = intervals.overlaps_any(self.sides[other].links, candidates)
+        theirs = self.sides[other]
+        on_ours = (run.on_panel and theirs.run.on_panel) or intervals.overlaps_any(theirs.links, candidates)
         return (
             np.select(shared(0, other), [SAME_GENE, OTHER_GENE], OURS_ALONE),
             np.select([*shared(other, 0), on_ours], [SAME_GENE, OTHER_GENE, UNLINKED], NO_ELEMENT),

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.methods.pairs import pair_keys, strongest_first
+from cislink.core.memo import remembered
+from cislink.core.methods.pairs import pair_keys, strength_order
 from cislink.core.schema import EFFECTS
 from cislink.core.study.run import Run
 from cislink.core.study.study import Study
@@ -37,15 +38,23 @@ def can_be_link(pairs: pd.DataFrame) -> np.ndarray:
     return ~pairs["self_promoter"].to_numpy() & np.asarray(pairs.get("eligible", True))
 
 
+@remembered(16)
+def _pool(run: Run) -> tuple[pd.DataFrame, np.ndarray]:
+    """The stored pairs and then the reserve, with the positions of those that can be links, strongest first."""
+    pool, usable = run.pairs.filter(_KEPT), can_be_link(run.pairs)
+    if run.has_table("reserve"):
+        pool = pd.concat([pool, run.table("reserve")], ignore_index=True)
+        usable = np.r_[usable, np.ones(len(pool) - len(usable), bool)]
+    order = strength_order(pool)
+    return pool, order[usable[order]].astype(np.int32)
+
+
 def ranked(run: Run, sample: str | None, effect: str, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:
     """Located pairs with `called`. A pair that several samples share stands once, at its best score."""
-    pairs, inside = run.pairs, elements_in(run, sample)
-    parts = [pairs.filter(_KEPT).assign(called=run.called(pairs, cutoffs))[can_be_link(pairs)]]
-    if run.has_table("reserve"):
-        parts.append(run.table("reserve").assign(called=False))
-    pool = pd.concat([part[(part["effect"] == effect) & inside[part["element"]]] for part in parts])
-    pool = strongest_first(pool)
-    pool = located(run, pool.take(np.argsort(~pool["called"].to_numpy(), kind="stable")))
+    pool, order = _pool(run)
+    order = order[((pool["effect"] == effect).to_numpy() & elements_in(run, sample)[pool["element"]])[order]]
+    called = np.r_[run.called(run.pairs, cutoffs), np.zeros(len(pool) - len(run.pairs), bool)][order]
+    pool = located(run, pool.take(np.r_[order[called], order[~called]]).assign(called=np.sort(called)[::-1]))
     if not run.on_panel and len(run.samples) > 1:
         return pool.drop_duplicates([*intervals.COORDINATES, "gene_row"], ignore_index=True)
     return pool

@@ -39,13 +39,14 @@ def _gene_ranks(study: Study) -> Ranks:
     return rank_rows(np.nan_to_num(study.panel.expression))
 
 
-def retested(study: Study, links: pd.DataFrame, effect: str) -> pd.DataFrame:
+def retested(study: Study, links: pd.DataFrame, effect: str, on_panel: bool = False) -> pd.DataFrame:
     """`p_value` and `q_value` of each link (chrom, start, end, gene_row); missing where it cannot be tested.
 
     An element takes the states of the panel's element under it. The correction runs over these links alone.
     """
     panel, ranks = study.panel, _gene_ranks(study)
-    element, gene_row = panel_element_of(study, links), links["gene_row"].to_numpy()
+    element = links["element"].to_numpy() if on_panel else panel_element_of(study, links)
+    gene_row = links["gene_row"].to_numpy()
     varies = np.append(ranks.variance > 0, False)  # the last stands for every gene outside the annotation
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
     rows = rows[np.argsort(gene_row[rows], kind="stable")]
@@ -70,7 +71,7 @@ def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
     Our links follow, unless the same samples chose them, which would make passing a foregone conclusion.
     """
     ours, theirs = comparison.sides[0], comparison.sides[other]
-    q = retested(comparison.study, theirs.links, comparison.effect)["q_value"]
+    q = retested(comparison.study, theirs.links, comparison.effect, theirs.run.on_panel)["q_value"]
     found = comparison.categories(other)[1]
     groups = [(f"{theirs.title}: all", False, q)]
     groups += [(CATEGORIES[place], False, q[found == place]) for place in np.unique(found)]

@@ -39,7 +39,11 @@ def completed(pairs: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) 
     return pairs
 
 
-def strongest_first(pairs: pd.DataFrame) -> pd.DataFrame:
-    """By score; ties go to the larger effect size, then the shorter distance."""
+def strength_order(pairs: pd.DataFrame) -> np.ndarray:
+    """Positions by falling score; ties go to the larger effect size, then the shorter distance."""
     size = np.abs(pairs["effect_size"].to_numpy()) if "effect_size" in pairs else np.zeros(len(pairs))
-    return pairs.take(np.lexsort((pairs["distance"].to_numpy(float), -size, -pairs["score"].to_numpy())))
+    return np.lexsort((pairs["distance"].to_numpy(float), -size, -pairs["score"].to_numpy()))
+
+
+def strongest_first(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.take(strength_order(pairs))

@@ -82,4 +82,8 @@ class Tables:
             rows = table.to_pandas()
         except (OSError, ValueError, pa.ArrowException) as error:
             raise self._damaged(f"{name}.parquet") from error
-        return rows if where is None else rows[rows[where[0]].between(*where[1:])].reset_index(drop=True)
+        if where is None:
+            del table
+            pa.default_memory_pool().release_unused()  # or a server would hold twice what it has loaded
+            return rows
+        return rows[rows[where[0]].between(*where[1:])].reset_index(drop=True)
