@@ -14,7 +14,7 @@ from cislink.core.study.study import Study
 CUTOFF_PREFIX = "cut."
 
 
-def target(path: str = "", **changes: object) -> str:
+def target(path: str = "", /, **changes: object) -> str:
     """Where a click leads: changes to the present address, on another page if `path` is given. None removes a key."""
     return f"{path}?" + urlencode({key: "" if value is None else value for key, value in changes.items()}, safe=":,")
 

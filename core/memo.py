@@ -14,12 +14,12 @@ def remembered(most: int) -> Callable[[Callable[Arguments, Answer]], Callable[Ar
 
     def decorate(compute: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
         @functools.lru_cache(most)
-        def slot(*key: object, **named: object) -> tuple[threading.RLock, list[Answer]]:
+        def slot(key: object) -> tuple[threading.RLock, list[Answer]]:
             return threading.RLock(), []
 
         @functools.wraps(compute)
         def recall(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
-            lock, answers = slot(*args, **kwargs)
+            lock, answers = slot((args, tuple(kwargs.items())))
             with lock:
                 if not answers:
                     answers.append(compute(*args, **kwargs))

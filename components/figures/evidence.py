@@ -133,7 +133,7 @@ def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series) -> Cha
         {"activity": "Activity", "contact": "× Contact", "share": "→ Share of the gene"}.items()
     ):
         suffix = str(place + 1) * bool(place)
-        bars = {
+        bars: theme.Trace = {
             "type": "bar",
             "orientation": "h",
             "x": list(rows[column]),

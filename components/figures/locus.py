@@ -45,7 +45,7 @@ def _colour_bar(scale: dict, low: float, high: float, height: int) -> dict:
 def locus_figure(tracks: list[Track], region: Region, genome: str, keys: list[Trace], chosen: Region | None) -> Figure:
     """`chosen` is the element whose evidence is open; a pale stripe follows it through the tracks."""
     height = sum(track.height for track in tracks) + _GAP * (len(tracks) - 1)
-    traces, axes, top = list(keys), {}, height
+    traces, axes, top = list(keys), dict[str, dict](), height
     for number, track in enumerate(tracks, 2):
         low, high = (top - track.height) / height, top / height
         ticks = track.ticks or {sum(track.span) / 2: track.label}

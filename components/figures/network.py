@@ -96,7 +96,8 @@ def cytoscape_elements(drawing: Drawing) -> list[dict[str, Any]]:
     ids = [f"e{row}" for row in placed.elements] + [f"g{row}" for row in placed.genes]
     its_gene = dict(zip(placed.source.tolist(), (placed.target - first_gene).tolist(), strict=True))
     data: list[dict[str, Any]] = [
-        {"go": pair_target(*place, None, "/locus", q=names[its_gene[node]])} for node, place in enumerate(places)
+        {"go": pair_target(place.chrom, place.start, place.end, None, "/locus", q=names[its_gene[node]])}
+        for node, place in enumerate(places)
     ]
     data += [
         {"go": target("/locus", q=name), "label": name, "size": round(size, 1)}
@@ -111,8 +112,8 @@ def cytoscape_elements(drawing: Drawing) -> list[dict[str, Any]]:
     for source, end, silences in zip(
         placed.source.tolist(), placed.target.tolist(), drawing.links.silences[drawing.chosen].tolist(), strict=True
     ):
-        gene = names[end - first_gene]
-        go = pair_target(*places[source], gene, "/locus", q=gene)
+        gene, place = names[end - first_gene], places[source]
+        go = pair_target(place.chrom, place.start, place.end, gene, "/locus", q=gene)
         ends = {"id": ids[source] + ids[end], "source": ids[source], "target": ids[end], "go": go}
         edges.append({"data": ends, "classes": looks[source] + " silences" * silences})
     return nodes + edges
@@ -127,7 +128,7 @@ def network_figure(drawing: Drawing, height: int, overview: bool) -> Figure:
     scale = float(
         np.clip(70 / np.sqrt(len(xy)) / 8, 0.14, 0.55) if overview else min(800 / span[0], (height - 90) / span[1], 1)
     )
-    edges, nodes = [], []
+    edges, nodes = list[theme.Trace](), list[theme.Trace]()
     for code, look in reversed(list(enumerate(_LOOKS))):
         own, colour = looks[placed.source] == code, _COLOURS[look]
         if own.any():
@@ -156,7 +157,7 @@ def network_figure(drawing: Drawing, height: int, overview: bool) -> Figure:
                 {"x": packed(x), "y": packed(y), "mode": "markers", "marker": marker, "name": name, "legendrank": code}
             )
     names, components = drawing.gene_names, drawing.links.gene_components[placed.genes].tolist()
-    genes = {
+    genes: dict[str, Any] = {
         **{
             "x": packed(xy[count:, 0]),
             "y": packed(xy[count:, 1]),

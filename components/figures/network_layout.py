@@ -109,7 +109,8 @@ def spring_layout(element: np.ndarray, gene_row: np.ndarray, aspect: float) -> P
     bunch = pd.factorize(np.bincount(source, marks[target]))[0]
     sizes = np.bincount(bunch)
     radius = np.r_[_SPACING * np.sqrt(sizes) + 2, np.full(len(genes), _GENE_RADIUS)]
-    hubs = _hub_positions(*np.unique([bunch[source], len(sizes) + target], axis=1), radius, aspect)
+    first, second = np.unique([bunch[source], len(sizes) + target], axis=1)
+    hubs = _hub_positions(first, second, radius, aspect)
     rank = pd.Series(bunch).groupby(bunch).cumcount().to_numpy()
     offset = _SPACING * np.sqrt(rank + 0.5) * np.exp(1j * _GOLDEN_ANGLE * rank) * (sizes[bunch] > 1)
     xy = np.vstack([hubs[bunch] + np.column_stack([offset.real, offset.imag]), hubs[len(sizes) :]])

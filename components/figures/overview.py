@@ -53,7 +53,9 @@ def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float
         if (own & measured).any():
             values = np.sort(contact[own & measured])
             table[f"{effect}_links"] = passing = len(values) - np.searchsorted(values, grid)
-            trace = basic.curve(np.log1p(grid), passing, f"{effect.capitalize()}s", theme.TYPE_COLOURS[effect], dash)
+            trace = basic.curve(
+                np.log1p(grid), passing.tolist(), f"{effect.capitalize()}s", theme.TYPE_COLOURS[effect], dash
+            )
             traces.append(trace | {"text": grid.tolist(), "hovertemplate": "%{y:,} links at %{text}<extra></extra>"})
     x = theme.axis(
         "Contact threshold (normalised count)", tickvals=np.log1p(_CONTACT_GRID).tolist(), ticktext=_CONTACT_GRID

@@ -54,7 +54,7 @@ def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str
     else:
         counts = [0] * (scale == "from zero") + _COUNT_TICKS
         x_axis = basic.log_axis(title, tickvals=[count + (scale == "from zero") for count in counts], ticktext=counts)
-    legend = {"orientation": "v", "bgcolor": "rgba(255,255,255,0.8)"}
+    legend: dict[str, object] = {"orientation": "v", "bgcolor": "rgba(255,255,255,0.8)"}
     legend |= {"x": 0.02, "y": 1, "yanchor": "top"} if scale == "length" else {"x": 1, "xanchor": "right", "y": 0.03}
     drawn = theme.figure(
         traces, x_axis, basic.share_axis(f"Cumulative share of {of}"), HEIGHT, showlegend=True, legend=legend

@@ -1,5 +1,7 @@
 """Figures that compare samples."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ _NAMED = 44
 _HOVERED = 50
 
 
-def _sample_axis(names: list[str], **settings: object) -> dict:
+def _sample_axis(names: list[str], **settings: Any) -> dict:
     """Every name where they fit, and else an even spread of them."""
     step = -(-len(names) // _NAMED)
     font = {"size": 11 if len(names) <= 24 else 9}

@@ -43,7 +43,7 @@ def headline(view: View) -> list:
             f"of {len(run.elements):,}" + f"; {kinds[3]:,} dual" * bool(kinds[3]),
         ),
         (
-            numbers.count(np.count_nonzero(links.gene_degrees)),
+            numbers.count(int(np.count_nonzero(links.gene_degrees))),
             "Linked genes",
             f"{own:,} links are a gene's own promoter",
         ),

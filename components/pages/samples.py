@@ -68,7 +68,7 @@ def all_samples(view: View) -> Grid:
 
 def similarity(view: View) -> Chart | None:
     networks = _networks(view, least=3)
-    return networks and similarity_map(networks.similarity)
+    return similarity_map(networks.similarity) if networks else None
 
 
 def specific_genes(view: View) -> Card | None:

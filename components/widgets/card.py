@@ -12,7 +12,7 @@ from cislink.components.view import View
 from cislink.components.widgets.table import Grid, table
 from cislink.components.widgets.terms import attributes, explained
 
-_GRAPH = {
+_GRAPH: Any = {
     "displayModeBar": False,
     "showSendToCloud": False,
     "displaylogo": False,

@@ -44,7 +44,7 @@ def _heading(field: Field, name: str, grid: Grid, order: str, numeric: bool) -> 
     tip = attributes(data_tip=meaning)
     if field.name in grid.rows and len(grid.rows) > 1:
         descend = direction == "ascending" or (direction is None and numeric)
-        content = go(label, target(**{f"{name}.sort": "-" * descend + field.name}), **tip)
+        content: html.A | html.Span = go(label, target(**{f"{name}.sort": "-" * descend + field.name}), **tip)
     else:
         content = html.Span(label, **tip)
     return html.Th(content, scope="col", className="number" * numeric, **attributes(aria_sort=direction))

@@ -162,7 +162,9 @@ def _closest_element(run: Run, region: Region, sample: str | None) -> int | None
 
 
 def _scored_pair(run: Run, element: int, gene_row: int) -> pd.Series | None:
-    stored = run.pairs.iloc[slice(*np.searchsorted(run.pairs["element"].to_numpy(), np.int32([element, element + 1])))]
+    stored = run.pairs.iloc[
+        slice(*np.searchsorted(run.pairs["element"].to_numpy(), np.array([element, element + 1], np.int32)))
+    ]
     found = stored[stored["gene_row"] == gene_row]
     if found.empty:
         found = run.all_pairs(np.array([gene_row])).query("element == @element")

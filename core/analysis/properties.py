@@ -74,8 +74,8 @@ def link_properties(study: Study, links: Links, sample: str | None) -> dict[str,
         add("regulators", kind, regulators[genes], genes)
         for measure, values in per_link.items():
             add(measure, kind, values[own], gene_row[own])
-        for measure in [] if traits is None else traits:
-            add(measure, kind, traits[measure].reindex(genes).to_numpy(float), genes)
+        for measure, of_genes in () if traits is None else traits.items():
+            add(measure, kind, of_genes.reindex(genes).to_numpy(float), genes)
     return found
 
 

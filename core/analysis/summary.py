@@ -35,7 +35,7 @@ def why_no_links(links: Links) -> str:
 def describe_links(links: Links) -> list[str]:
     if not len(links):
         return [f"no links. {why_no_links(links)}"]
-    silencers, genes = int(links.silences.sum()), np.count_nonzero(links.gene_degrees)
+    silencers, genes = int(links.silences.sum()), int(np.count_nonzero(links.gene_degrees))
     own = int(links.self_promoter.sum())
     lines = [
         f"{counted(len(links), 'link')} ({len(links) - silencers:,} enhancer, {silencers:,} silencer) "

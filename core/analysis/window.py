@@ -44,7 +44,7 @@ def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFram
     if sample:
         active = run.active_in(sample)[rows]
     else:
-        active = run.panel.states(rows).any(axis=1) if run.on_panel else np.ones(len(rows), bool)
+        active = run.panel.states(rows).sum(axis=1) > 0 if run.on_panel else np.ones(len(rows), bool)
     types = links.element_types[rows]
     codes = np.where(active, np.where(types < 0, STATES.index("no link"), types), STATES.index("inactive"))
     shown = run.elements.take(rows).assign(state=pd.Categorical.from_codes(codes, STATES))

@@ -44,7 +44,9 @@ def plant_programs(rng: np.random.Generator, genome: Genome, recipe: Recipe) -> 
         wanted = (2 if kind == "dual" else 1) + rng.poisson(0.2 if kind == "silencer" else 0.6)
         genes = near[np.argsort(np.abs(tss[near] - tss[anchor]) * rng.lognormal(0, 0.8, len(near)))[:wanted]]
         count = 1 + rng.poisson(recipe.elements_per_program - 1)
-        places = tss[anchor] + np.exp(rng.uniform(*np.log(_REACH), count)) * rng.choice([-1, 1], count)
+        places = tss[anchor] + np.exp(rng.uniform(np.log(_REACH[0]), np.log(_REACH[1]), count)) * rng.choice(
+            [-1, 1], count
+        )
         room = elements_in[domain_of[anchor]]
         room = room[free[room]]
         if len(genes) < wanted or not len(room):
