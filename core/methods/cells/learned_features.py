@@ -99,6 +99,11 @@ def with_features(cell: CellTables, genes: pd.DataFrame, housekeeping: np.ndarra
     return replace(cell, elements=elements, genes=cell.genes[["reason", "tpm", "expressed"]].assign(**of_genes))
 
 
+def _log_totals(tile: Tile, values: np.ndarray) -> np.ndarray:
+    totals = tile.totals(values)
+    return np.log(np.where(totals > 0, totals, np.nan))
+
+
 class Learned(Abc):
     """Each gene brings its own coefficients: the columns `weight.intercept` and `weight.FEATURE`."""
 
@@ -126,18 +131,18 @@ class Learned(Abc):
             distance = np.abs(middles[near] - gene["tss"])
             expected = self._by_distance(distance) if scene.measured else tile.columns["contact"]
             strength = level[near] * np.sqrt(tile.columns["contact"])
-            steep = tile.totals(level[near] * expected)
-            flat = tile.totals(level[near] * np.sqrt(expected) if scene.measured else strength)
+            total = _log_totals(tile, strength)
+            by_distance = _log_totals(tile, level[near] * np.sqrt(expected)) if scene.measured else total
             between = np.maximum(before[near] - right[tile.genes], left[tile.genes] - (before + promoters)[near])
             outside_body = (middles[near] < gene["body_start"]) | (middles[near] > gene["body_end"])
             features = {
                 "log_distance": np.log(distance + _PROMOTER),
-                "element_share": np.log(tile.shares(strength)),
+                "element_share": np.log(strength) - total,
                 "gene_share": np.log(expected / np.maximum(reached[near], expected)),
                 "cluster": cluster[near],
                 "promoters_between": np.log1p(np.maximum(between, 0)),
                 "in_other_gene": (is_genic[near] & outside_body).astype(float),
-                "closeness": np.log(steep / np.where(flat > 0, flat, np.nan)),
+                "closeness": _log_totals(tile, level[near] * expected) - by_distance,
                 **{name: gene[name] for name in _OF_GENES},
             }
             odds = gene["weight.intercept"] + sum(
