@@ -208,7 +208,7 @@ def test_a_sample_sheet_with_a_title_and_numbered_replicates(file):
     assert read_sample_sheet(file("sample|replicate\nA|1\nA|2\nB|1\n")).replicates == {}
 
 
-LONG = gzip.compress(tabbed("".join(f"chr1|{at}|{at + 7}\n" for at in range(5000))))
+LONG = gzip.compress(tabbed("".join(f"chr1|{at}|{at + 7}\n" for at in range(5000))), mtime=0)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_the_name_decides_only_where_the_content_cannot(tmp_path, name, content,
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"", "has no rows of data"), (gzip.compress(PEAKS)[:-12], "is cut off or damaged")]
+    ("content", "cause"), [(b"", "has no rows of data"), (gzip.compress(PEAKS, mtime=0)[:-12], "is cut off or damaged")]
 )
 def test_an_unreadable_file_keeps_the_role_of_its_name_and_says_why(draft, content, cause):
     drop(draft, "B.narrowPeak", content)
