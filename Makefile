@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 
-.PHONY: run test lint types imports
+BENCH ?= build/bench
+
+.PHONY: run test lint types imports bench
 
 run: $(READY)
 	$(BIN)/cislink serve --browser
@@ -25,6 +27,22 @@ types: $(READY)-test
 
 imports: $(READY)-test
 	$(BIN)/lint-imports
+
+# About half an hour, and 10 GB of simulated inputs in $(BENCH). STARE names a STARE_ABCpp program to time too.
+bench: $(READY)-test
+	$(BIN)/python benchmarks/scale.py demo $(BENCH)
+	$(BIN)/python benchmarks/scale.py paper $(BENCH)
+	$(BIN)/python benchmarks/scale.py tenfold $(BENCH) --only run
+	for size in demo paper; do \
+		$(BIN)/cislink run $(BENCH)/$$size/study.toml --out $(BENCH)/$$size-results --no-cache > /dev/null && \
+		$(BIN)/python benchmarks/dashboard.py $(BENCH)/$$size-results || exit 1; done
+	$(BIN)/python benchmarks/dashboard.py $(BENCH)/tenfold-results
+	$(BIN)/python benchmarks/dashboard.py $(BENCH)/demo-results --visitors 30
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/capp_tests.py
+	$(BIN)/python benchmarks/cells.py $(STARE)
+	$(BIN)/python benchmarks/arrowhead.py
+	$(BIN)/python benchmarks/overlap.py
+	$(BIN)/python benchmarks/multiome.py
 
 $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -49,7 +49,8 @@ def apart(task: Callable[[Path], None], folder: Path) -> None:
 
 def run(label: str, folder: Path, study: str) -> float:
     (folder / "study.toml").write_text(study)
-    return timed(label, sys.executable, "-m", "cislink", "run", folder / "study.toml", "--out", folder / "results")
+    command = "-m", "cislink", "run", folder / "study.toml", "--out", folder / "results", "--no-cache"
+    return timed(label, sys.executable, *command)
 
 
 def placed(random: np.random.Generator, count: int, width: int) -> pd.DataFrame:
@@ -106,7 +107,7 @@ def inference_alone(folder: Path) -> None:
         return posterior
 
     with mock.patch.object(ivea, "infer", timed_inference):
-        cislink.run(DATA / "ivea-chr22/study.toml", folder / "example", jobs=1)
+        cislink.run(DATA / "ivea-chr22/study.toml", folder / "example", jobs=1, cache=False)
     print(f"{'IVEA, inference alone, chr22 example':52}{sum(spent):7.2f} CPU s", flush=True)
 
 
@@ -118,7 +119,7 @@ def real_studies(folder: Path) -> None:
         peaks = '{DATA}/k562/DNase.narrowPeak.gz'
         expression = '{DATA}/k562/gene_expressions.txt'"""
     bursts = f"ivea.burst_sizes = '{DATA}/hg19/gene_burst_sizes.hg19.txt'\n"
-    for method in "ivea", "abc", "abc-tss", "gabc":
+    for method in "ivea", "abc", "abc-tss", "gabc", "learned":
         run(f"{method}, K562, whole genome", folder, f"methods = ['{method}']\n{bursts * (method == 'ivea')}{cell}")
 
 

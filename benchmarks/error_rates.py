@@ -37,7 +37,7 @@ def measure(scenario: str, seed: int) -> list[dict[str, object]]:
         toml = simulate(recipe, seed, Path(folder, "inputs"), Workers(1))
         toml.write_text(f"methods = {METHODS}\n" + toml.read_text().partition("[evidence]")[0])
         truth = pd.read_csv(toml.with_name("truth.tsv"), sep="\t")
-        study, rows = cislink.run(toml, Path(folder, "results"), jobs=1), []
+        study, rows = cislink.run(toml, Path(folder, "results"), jobs=1, cache=False), []
         for method in METHODS:
             links, trust = study.links(method), trust_of(Links(study.method(method)))
             true, pairs = len(links.merge(truth, on=KEYS)), sum(each.pairs for each in trust) or np.nan

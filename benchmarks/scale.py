@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,10 @@ from cislink.core.simulate.study_files import simulate
 from cislink.core.workers import Workers
 
 RECIPES = {"demo": preset("demo"), "paper": preset("paper"), "tenfold": replace(preset("paper"), samples=1_000)}
+
+
+def simulated(size: str, inputs: Path) -> None:
+    simulate(RECIPES[size], 1, inputs, Workers())
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -99,15 +104,18 @@ def readers(inputs: Path) -> None:
 
 
 def exports(results: Path, folder: Path) -> None:
-    study = cislink.open(results)
-    links = study.links("capp")
-    baseline = seconds(lambda: links.to_csv(folder / "links.tsv", sep="\t")), "pandas writing the links"
-    report("study.links", seconds(lambda: cislink.open(results).links("capp")), *baseline)
+    measured = {}
     for suffix, options in [*((suffix, []) for suffix in WRITERS), (".parquet", ["--all"])]:
-        out = folder / f"links{suffix}"
-        taken, memory = in_process("-m", "cislink", "export", results, *options, "--out", out)
-        report(" ".join(["cislink export", *options, suffix]), taken, *baseline, memory)
-        out.unlink()
+        command = "-m", "cislink", "export", results, *options, "--out", folder / f"links{suffix}"
+        measured[" ".join(["cislink export", *options, suffix])] = in_process(*command)
+    # Only now, since a child's peak memory counts what its parent held.
+    links = cislink.open(results).links("capp")
+    baseline = seconds(lambda: links.to_csv(folder / "links.tsv", sep="\t")), "pandas writing the links"
+    for what, (taken, memory) in measured.items():
+        report(what, taken, *baseline, memory)
+    report("study.links", seconds(lambda: cislink.open(results).links("capp")), *baseline)
+    for file in folder.glob("links.*"):
+        file.unlink()
 
 
 def main() -> None:
@@ -118,13 +126,14 @@ def main() -> None:
     options = parser.parse_args()
     inputs, results = options.folder / options.size, options.folder / f"{options.size}-results"
     if not (inputs / "study.toml").exists():
-        simulate(RECIPES[options.size], 1, inputs, Workers())
+        with ProcessPoolExecutor(1) as apart:
+            apart.submit(simulated, options.size, inputs).result()
     size = sum(file.stat().st_size for file in inputs.glob("atac/*.gz"))
     print(f"{options.size} (simulated): {RECIPES[options.size].samples:,} peak files, {size / 1e6:,.0f} MB")
     runs(inputs, results, only_capp=bool(options.only))
     if not options.only:
-        readers(inputs)
         exports(results, options.folder)
+        readers(inputs)
         start = [
             min(in_process(*command)[0] for _ in range(5)) for command in (["-m", "cislink", "--help"], ["-c", ""])
         ]
