@@ -1,6 +1,6 @@
 """Results of costly tasks, kept between runs: a rerun reuses them, and an interrupted run resumes.
 
-A task's key is a digest of everything that it is given, with each file standing for its content, and of the
+A task's key is a digest of everything that it is given, with each file's place and content, and of the
 program itself. The folder is private to the user and is never shared, which is why pickle is safe here.
 """
 
@@ -56,7 +56,8 @@ class _Digester(pickle.Pickler):
         if isinstance(value, Path) or (isinstance(value, str) and os.path.isabs(value) and os.path.isfile(value)):  # noqa: PTH113, PTH117
             path = Path(value)
             files = sorted(path.rglob("*")) if path.is_dir() else [path]
-            return repr([(file.name, _content(file)) for file in files if file.is_file()])
+            # Where it lies counts too, since a result may keep the path and read from it later.
+            return repr([(str(file.absolute()), _content(file)) for file in files if file.is_file()])
         return None
 
 

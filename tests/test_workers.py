@@ -11,6 +11,7 @@ import cislink
 from cislink.core import cache, cluster
 from cislink.core.cache import StepCache
 from cislink.core.errors import InputError
+from cislink.core.io.contacts.dumps import open_dump
 from cislink.core.io.regions import read_bed
 from cislink.core.pipeline import run_study
 from cislink.core.workers import Workers
@@ -120,3 +121,27 @@ def test_a_rerun_with_a_changed_setting_reads_no_peaks_and_equals_a_fresh_run(
     monkeypatch.setattr("cislink.core.inputs.accessibility.read_peaks", None)
     assert_same_links(run_study(toml, tmp_path / "again", keeping()), fresh)
     assert len(fresh.links()) != len(first.links())
+
+
+def opened(path):
+    return path
+
+
+def test_a_result_that_names_its_file_is_not_reused_for_a_copy_elsewhere(keeping, tmp_path):
+    for folder in "ab":
+        track = tmp_path / folder / "dnase.bw"
+        track.parent.mkdir()
+        track.write_text("the same")
+        assert keeping().map("Step", opened, [track]) == [track]
+
+
+def first_weight(dump):
+    return dump.weights(["chr1"], 5000, "KR")["chr1"][0]
+
+
+def test_a_changed_file_of_weights_beside_a_dump_is_read_again(keeping, tmp_path):
+    dump = tmp_path / "chr1_5kb.RAWobserved"
+    dump.write_text("0\t0\t9\n0\t5000\t4\n5000\t5000\t9\n")
+    for weight in 2, 3:
+        (tmp_path / "chr1_5kb.KRnorm").write_text(f"{weight}\n1\n")
+        assert keeping().map("Step", first_weight, [open_dump(dump, None)]) == [weight]

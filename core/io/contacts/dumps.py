@@ -119,6 +119,10 @@ class Dumps(MatrixFile):
 
     def __init__(self, source: Path, files: dict[str, Path], form: str) -> None:
         self.label, self.format, self._files = str(source), form, files
+        # Held here, so that the step cache sees every file that is read.
+        self._norms = {
+            kind: {chrom: norm for chrom, path in files.items() if (norm := _norm_file(path, kind))} for kind in _KINDS
+        }
         first = next(iter(files.values()))
         pieces = [piece for _, piece in zip(range(1 if source.is_dir() else 2**31), _cells(first), strict=False)]
         if not any((values > 0).any() for *_, values in pieces):
@@ -138,11 +142,11 @@ class Dumps(MatrixFile):
         return max(len(_read_norm(norm)) if norm else 0, 0 if self._lone is None else self._lone.shape[0])
 
     def normalizations(self, resolution: int) -> list[str]:
-        return [kind for kind in _KINDS if any(_norm_file(path, kind) for path in self._files.values())]
+        return [kind for kind in _KINDS if self._norms[kind]]
 
     def weights(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
-        norms = {chrom: _norm_file(self._files[chrom], name) for chrom in chroms}
-        return usable_weights({chrom: _read_norm(path) for chrom, path in norms.items() if path})
+        norms = self._norms.get(name, {})
+        return usable_weights({chrom: _read_norm(norms[chrom]) for chrom in chroms if chrom in norms})
 
     def values(self, chrom: str, resolution: int, reach: int | None) -> sparse.csr_array:
         path = self._files[chrom]
