@@ -51,6 +51,15 @@ def _checksums(study: StudyFile, runs: list[PlannedRun], context: Context) -> li
     return [{"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)]
 
 
+def _recorded_settings(study: StudyFile, runs: list[PlannedRun]) -> dict[str, Any]:
+    """Only its method knows which keys of a [[runs]] are files, whose folders must not be recorded."""
+    options = {run.name: study.record(run.options) for run in runs}
+    again = [
+        {key: options[given["name"]].get(key, value) for key, value in given.items()} for given in study.settings.runs
+    ]
+    return study.record(study.settings) | {"runs": again}
+
+
 def run_study(toml: Path, out: Path, workers: Workers) -> Study:
     study, runs, context = _prepare(toml, workers)
     with staged(out) as folder:
@@ -76,7 +85,7 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
         if on_panel:
             write.write_panel(folder, context)
         described = {
-            "settings": study.record(study.settings),
+            "settings": _recorded_settings(study, runs),
             "inputs": _checksums(study, runs, context),
             "tss_rule": context.genes.tss_rule,
             "state_model": asdict(context.state_model) if on_panel else None,

@@ -1,0 +1,33 @@
+"""Whole runs of a study that is small enough to work out by hand."""
+
+import pytest
+
+import cislink
+
+CELL = '[[cells]]\nname = "K"\naccessibility = "counts.tsv"\nexpression = "rna.tsv"\n'
+FILES = {
+    "genes.bed": "chr1|100000|120000|A|0|+\nchr1|200000|230000|B|0|-\n",
+    "counts.tsv": "chrom|start|end|count\nchr1|99800|100300|90\nchr1|130000|130500|50\nchr1|229800|230300|80\n",
+    "rna.tsv": "gene|TPM|count\nA|50|500\nB|30|600\n",
+}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Call it with the study file's text, and any files that differ. In those, | stands for a tab."""
+
+    def written(text, files=None):
+        for name, content in (FILES | (files or {})).items():
+            (tmp_path / name).write_text(content.replace("|", "\t"))
+        (tmp_path / "study.toml").write_text(f'genes = "genes.bed"\n{text}')
+        return cislink.run(tmp_path / "study.toml", tmp_path / "results", jobs=1)
+
+    return written
+
+
+def test_the_manifest_holds_no_folder_of_a_second_runs_files(run, tmp_path_factory):
+    bursts = tmp_path_factory.mktemp("elsewhere") / "bursts.txt"
+    bursts.write_text("A\t0.5\nB\t0.1\n")
+    study = run(f"methods = []\n{CELL}[[runs]]\nname = 'again'\nmethod = 'ivea'\nburst_sizes = '{bursts}'")
+    assert study.manifest["settings"]["runs"] == [{"name": "again", "method": "ivea", "burst_sizes": "bursts.txt"}]
+    assert "elsewhere" not in (study.folder / "manifest.json").read_text()
