@@ -31,3 +31,11 @@ def test_the_manifest_holds_no_folder_of_a_second_runs_files(run, tmp_path_facto
     study = run(f"methods = []\n{CELL}[[runs]]\nname = 'again'\nmethod = 'ivea'\nburst_sizes = '{bursts}'")
     assert study.manifest["settings"]["runs"] == [{"name": "again", "method": "ivea", "burst_sizes": "bursts.txt"}]
     assert "elsewhere" not in (study.folder / "manifest.json").read_text()
+
+
+def test_a_truth_may_list_no_link_but_may_not_be_blank(run):
+    text = f"methods = ['abc']\n{CELL}[evidence]\ntruth = 'truth.tsv'"
+    study = run(text, {"truth.tsv": "chrom|start|end|gene|effect\n"})
+    assert any("lists no true link" in notice for notice in study.manifest["notices"])
+    with pytest.raises(cislink.InputError, match="has no rows"):
+        run(text, {"truth.tsv": ""})

@@ -19,6 +19,7 @@ from cislink.core.io.gene_sets import read_gene_sets
 from cislink.core.io.link_tables import read_links
 from cislink.core.io.motifs import Motif, read_motifs, require_fasta
 from cislink.core.io.regions import read_bed
+from cislink.core.io.table import OnlyHeader
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source, StudySettings
 
@@ -73,7 +74,10 @@ def load_evidence(settings: StudySettings, genes: Genes, ledger: Ledger) -> Evid
     if given.eqtl:
         tables["eqtl"] = load_eqtls(given.eqtl, genome, table, chromosomes, ledger)
     if given.truth:
-        tables["truth"] = _truth(given.truth, genome, genes, ledger)
+        try:
+            tables["truth"] = _truth(given.truth, genome, genes, ledger)
+        except OnlyHeader:  # a simulation with nothing planted
+            ledger.notice(f"{given.truth.file.name} lists no true link, so by it every link that is called is false.")
     if given.gene_sets:
         tables["gene_sets"] = _gene_sets(given.gene_sets.file, table, ledger)
     if given.footprints:

@@ -22,6 +22,10 @@ _OPENING_LINES = 400
 _FIRST_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\n|\r|\Z)")
 
 
+class OnlyHeader(InputError):
+    """The table names its columns, and lists nothing."""
+
+
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
 
@@ -44,7 +48,7 @@ class Table:
                 break
         layout = find_layout([line[1].decode() for line in opening], header)
         if layout is None or not layout.rows:
-            raise self.fault("has no rows of data.")
+            raise (InputError if layout is None else OnlyHeader)(f"{path}: has no rows of data.")
         if layout.header and any(layout.header[layout.width :]):
             raise self.fault(f"its header names {len(layout.header)} columns, but its rows have {layout.width}.")
         self.header = layout.header and layout.header[: layout.width]
