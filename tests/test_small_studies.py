@@ -39,3 +39,14 @@ def test_a_truth_may_list_no_link_but_may_not_be_blank(run):
     assert any("lists no true link" in notice for notice in study.manifest["notices"])
     with pytest.raises(cislink.InputError, match="has no rows"):
         run(text, {"truth.tsv": ""})
+
+
+def test_unmatched_chromosomes_of_counts_and_reads_are_named(run):
+    files = {
+        "counts.tsv": FILES["counts.tsv"] + "contig7|0|500|9\n",
+        "k27.tagAlign": "1|99900|99936|N|1000|+\ncontig8|0|36|N|1000|+\n",
+    }
+    assert run(f"methods = ['abc']\n{CELL}h3k27ac = 'k27.tagAlign'", files).manifest["notices"] == [
+        "counts.tsv: 1 of 2 chromosomes have no annotated gene: contig7.",
+        "k27.tagAlign: 1 of 2 chromosomes have no annotated gene: contig8.",
+    ]

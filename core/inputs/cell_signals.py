@@ -25,6 +25,7 @@ class Signal:
     path: Path
     total: float
     lengths: dict[str, int]  # of the chromosomes, where the file states them
+    chromosomes: list[str]  # those that it has reads or signal on
 
     def count(self, regions: pd.DataFrame) -> np.ndarray:
         raise NotImplementedError
@@ -90,7 +91,7 @@ class CountTable(PeakSignal):
 
 def peak_signal(path: Path, peaks: pd.DataFrame) -> PeakSignal:
     distinct = distinct_peaks(peaks)
-    return PeakSignal(path, float(distinct["signal"].sum()), {}, distinct)
+    return PeakSignal(path, float(distinct["signal"].sum()), {}, intervals.chromosomes_of(distinct), distinct)
 
 
 def holds_coverage(path: Path) -> bool:
@@ -108,9 +109,10 @@ def load_signal(path: Path, sample: str, chromosomes: Chromosomes, edges: pd.Dat
     else:
         is_peaks = format_suffix(path) in (".narrowpeak", ".broadpeak")
         rows = chromosomes.respell(read_peaks(path) if is_peaks else read_counts(path, sample))
-        require_shared_chromosome(path, intervals.chromosomes_of(rows), chromosomes)
+        names = intervals.chromosomes_of(rows)
+        require_shared_chromosome(path, names, chromosomes)
         total = float(rows["signal"].sum())
-        signal = peak_signal(path, rows) if is_peaks else CountTable(path, total, {}, intervals.sort(rows))
+        signal = peak_signal(path, rows) if is_peaks else CountTable(path, total, {}, names, intervals.sort(rows))
     if not signal.total > 0:
         raise InputError(f"{path}: holds no reads or signal.")
     return signal
@@ -124,7 +126,8 @@ def _load_track(path: Path, chromosomes: Chromosomes) -> TrackSignal:
     whole = pd.DataFrame({"chrom": list(lengths), "start": 0, "end": list(lengths.values())})
     total = float(np.nansum(bigwig.summarise(path, whole, "mean") * whole["end"].to_numpy()))
     spellings = {chromosomes.match(name) or name: name for name in lengths}
-    return TrackSignal(path, total, {ours: lengths[name] for ours, name in spellings.items()}, spellings)
+    respelled = {ours: lengths[name] for ours, name in spellings.items()}
+    return TrackSignal(path, total, respelled, list(spellings), spellings)
 
 
 def _tally(stream: ReadStream, chromosomes: Chromosomes, edges: pd.DataFrame) -> ReadSignal:
@@ -133,12 +136,12 @@ def _tally(stream: ReadStream, chromosomes: Chromosomes, edges: pd.DataFrame) ->
     tallies: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
     seen = set()
     for name, starts, ends in stream:
-        seen.add(name)
-        if (chrom := chromosomes.match(name) or name) in positions:
+        seen.add(chrom := chromosomes.match(name) or name)
+        if chrom in positions:
             at, begun, over = tallies.get(chrom, (positions[chrom], 0, 0))
             begun = begun + np.searchsorted(np.sort(starts), at, "left")
             tallies[chrom] = at, begun, over + np.searchsorted(np.sort(ends), at, "right")
     if seen:
         require_shared_chromosome(stream.path, sorted(seen), chromosomes)
     lengths = {chromosomes.match(name) or name: length for name, length in stream.lengths.items()}
-    return ReadSignal(stream.path, stream.total, lengths, tallies)
+    return ReadSignal(stream.path, stream.total, lengths, sorted(seen), tallies)

@@ -108,6 +108,8 @@ def load_cell(
         edges = pd.concat([table[intervals.COORDINATES] for table in (*regions, promoter_windows(genes.table))])
         task = partial(load_signal, sample=name, chromosomes=genes.chromosomes, edges=edges)
         assay = Assay(workers.map(f"Counting in {name}", task, paths))
+        for signal in assay.signals:
+            note_unmatched(signal.path.name, signal.chromosomes, genes.chromosomes, ledger)
         for table in regions[:1]:
             _require_fit(assay, table)
         return assay
