@@ -176,9 +176,11 @@ def domains(
 ) -> None:
     """Call contact domains with Arrowhead, and write them in Juicer's BEDPE layout."""
     from cislink.core.io.domains import write_domains
+    from cislink.core.io.plain import spare_inputs
     from cislink.core.ledger import Ledger
     from cislink.core.methods.domains.calling import call_domains
 
+    spare_inputs(out, Path(map))
     ledger, source = Ledger(), map if "://" in map else Path(map)
     with _workers(jobs) as workers:  # `more` catches the rest of `--resolution 5000 10000`
         calls = call_domains(source, [*(resolution or []), *(more or [])], normalization, chrom, workers, ledger)
@@ -195,9 +197,11 @@ def refit_states(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Fit the model of element states to TF ChIP-seq peaks. Repeat the first two options for more samples."""
+    from cislink.core.io.plain import spare_inputs
     from cislink.core.io.state_model import write_state_model
     from cislink.core.methods.refit import refit_state_model, tf_files_by_sample
 
+    spare_inputs(out, *accessibility, *tf_peaks, elements)
     model = refit_state_model(accessibility, tf_files_by_sample(tf_peaks, len(accessibility)), elements, seed)
     write_state_model(model, out)
     _say([f"Wrote {out}: slope {model.slope:.4g}, intercept {model.intercept:.4g}, ten-fold AUROC {model.auroc:.3f}"])
@@ -215,8 +219,10 @@ def refit_learned(
 ) -> None:
     """Fit the learned model to CRISPR results."""
     from cislink.core.analysis import learned_refit
+    from cislink.core.io.plain import spare_inputs
     from cislink.core.settings import CrisprSource
 
+    spare_inputs(out, study, crispr, chain, housekeeping)
     source = CrisprSource.model_construct(file=crispr, genome=genome, chain=chain, sample=sample)
     with _workers() as workers:
         lines = learned_refit.refit_learned(study, source, out, workers, housekeeping)

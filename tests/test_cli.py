@@ -92,3 +92,10 @@ def test_bad_arguments(main, demo, demo_inputs, tmp_path):
         assert (status, len(error.splitlines())) == (2, 1)
         assert message in error
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_domains_never_writes_over_its_map(cli, tmp_path):
+    dump, text = tmp_path / "chr1.txt", "0\t0\t9\n0\t5000\t4\n5000\t5000\t9\n"
+    dump.write_text(text)
+    done = cli("domains", dump, "--out", "chr1.txt", cwd=tmp_path)
+    assert done.returncode == 2 and "is an input" in done.stderr and dump.read_text() == text

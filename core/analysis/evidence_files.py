@@ -10,7 +10,7 @@ from cislink.core.analysis.summary import counted, describe_accounts
 from cislink.core.analysis.variants import read_list, variant_table
 from cislink.core.errors import InputError
 from cislink.core.io.files import format_suffix
-from cislink.core.io.plain import write_tsv
+from cislink.core.io.plain import spare_inputs, write_tsv
 from cislink.core.ledger import Account, Ledger
 from cislink.core.settings import CrisprSource, Source
 from cislink.core.study.study import Study
@@ -22,8 +22,7 @@ def _require_files(out: Path, *inputs: Path | None) -> None:
     for path in filter(None, inputs):
         if not path.is_file():
             raise InputError(f"{path}: there is no such file.")
-        if out.exists() and out.samefile(path):
-            raise InputError(f"{out}: is an input, so it is left alone. Choose another --out.")
+    spare_inputs(out, *inputs)
 
 
 def _write(study: Study, out: Path, table: pd.DataFrame, ledger: Ledger, findings: list[str]) -> list[str]:

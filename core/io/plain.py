@@ -25,6 +25,8 @@ _FORMULA = r"^(\s*(?:[=@]|[-+].))"
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` only if the block ends without an error."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Give the name of a file to write.")
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -35,6 +37,11 @@ def whole_file(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
+
+
+def spare_inputs(out: Path, *inputs: Path | None) -> None:
+    if out.exists() and any(path.exists() and out.samefile(path) for path in filter(None, inputs)):
+        raise InputError(f"{out}: is an input, so it is left alone. Choose another --out.")
 
 
 def _inert(text: pa.Array | pa.ChunkedArray) -> pa.Array:
