@@ -204,3 +204,18 @@ def test_burst_sizes(write, genes):
     with_box = 0.865 - 0.0751 * 3 + 0.6018 - 0.1006 * 3 + 0.1516
     expected = [(with_box + 0.865 - 0.0751 * 3) / 2, 0.865 - 0.0751 * 4, 0.865 - 0.0751 * 2]
     np.testing.assert_allclose(np.log10(burst_sizes_from_epd(promoters, motifs, genes, Ledger())), expected)
+
+
+def test_rows_of_one_symbol_are_summed_unless_it_names_several_genes(write, genes):
+    rows = ("gene", "TPM", "count", "length"), ("A", 30, 300, 1_000), ("B", 1, 2, 500), ("A", 10, 200, 2_000)
+    path, ledger = write("rna.tsv", *rows), Ledger()
+    assert load_expression(path, "cell", genes.table, ledger).iloc[0].tolist() == [40, 500, 1_250]
+    assert ledger.accounts[0].dropped == {"summed with a row of the same name": 1}
+    twice = genes.table.assign(gene=["A", "B", "A"])
+    np.testing.assert_array_equal(load_expression(path, "cell", twice, Ledger())["tpm"], [np.nan, 1, np.nan])
+
+
+def test_a_gene_does_not_take_the_expression_of_another_with_its_symbol(write, genes):
+    table = genes.table.assign(gene=["A", "B", "A"], gene_id=["ENSG01.1", "ENSG02.1", "ENSG03.1"])
+    path = write("rna.tsv", ("gene_id", "gene_name", "TPM"), ("ENSG01.7", "A", 30), ("ENSG09", "B", 5))
+    np.testing.assert_array_equal(load_expression(path, "cell", table, Ledger())["tpm"], [30, 5, np.nan])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.errors import InputError, listed
-from cislink.core.inputs.genes import Genes, match_genes
+from cislink.core.inputs.genes import Genes, match_genes, without_version
 from cislink.core.inputs.regions import require_shared_chromosome
 from cislink.core.io.bursts import read_burst_sizes, read_epd
 from cislink.core.io.expression import read_quantification
@@ -21,7 +21,8 @@ def _rows_of_genes(path: Path, genes: pd.DataFrame, *name_columns: pd.Series) ->
     """Each gene's row in the file by the first column that has it, or -1."""
     found = np.full(len(genes), -1)
     for names in name_columns:
-        rows = np.flatnonzero(names.notna())
+        # A row that one gene has by its identifier is not another's by their shared symbol.
+        rows = np.setdiff1d(np.flatnonzero(names.notna()), found)
         found = np.where(found < 0, np.append(rows, -1)[match_genes(genes, names.iloc[rows])], found)
     if (found < 0).all():
         raise InputError(
@@ -31,23 +32,45 @@ def _rows_of_genes(path: Path, genes: pd.DataFrame, *name_columns: pd.Series) ->
     return found
 
 
+def _summed_by_gene(given: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """Rows of one name become one, unless identifiers tell them apart or several genes have that name."""
+    repeated = given["name"].duplicated(keep=False)
+    if not repeated.any():
+        return given
+    by_id = without_version(given["gene_id"]).isin(without_version(genes["gene_id"].dropna()))
+    ambiguous = given["name"].isin([*genes["gene"][genes["gene"].duplicated()], *given["name"][by_id]])
+    merging = repeated & ~ambiguous
+    parts = given[merging]
+    groups = parts.groupby("name")
+    summed = groups[list(given.filter(["tpm", "count"]))].sum()
+    if "length" in given:  # as RSEM weights a gene's transcripts
+        weighted = (parts["length"] * parts["tpm"]).groupby(parts["name"]).sum() / summed["tpm"]
+        summed["length"] = weighted.fillna(groups["length"].mean())
+    return pd.concat([given[~merging], summed.reset_index()], ignore_index=True)
+
+
 def load_expression(path: Path, cell: str, genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """`tpm`, `count` and `length` for each gene. Any two of them give the third; the rest is missing."""
-    given = read_quantification(path).drop_duplicates().reset_index(drop=True)
+    read = read_quantification(path)
+    given = read.drop_duplicates().reset_index(drop=True)
+    repeats = len(read) - len(given)
     if "tpm" not in given and "length" in given:
         density = (given["count"] / given["length"]).where(given["length"] > 0, 0)
         given["tpm"] = 1e6 * density / density.sum()
-    elif "count" in given and "tpm" in given and "length" not in given:
+    given = _summed_by_gene(given, genes)
+    if "count" in given and "tpm" in given and "length" not in given:
         relative = (given["count"] / given["tpm"]).where(given["tpm"] > 0)
         given["length"] = relative * _TYPICAL_LENGTH / relative.median()  # IVEA's k absorbs the unit
     rows = _rows_of_genes(path, genes, given["gene_id"], given["name"])
     unused = given["name"].drop(np.unique(rows[rows >= 0]))
     repeated = given["name"].duplicated(keep=False)[unused.index]
-    ledger.count(
-        f"Expression rows of {cell}",
-        len(given),
-        {"names no annotated gene": unused[~repeated], "shares its name with another row": unused[repeated]},
-    )
+    dropped = {
+        "repeats another row exactly": repeats,
+        "summed with a row of the same name": len(read) - repeats - len(given),
+        "names no annotated gene": unused[~repeated],
+        "shares its name with another row": unused[repeated],
+    }
+    ledger.count(f"Expression rows of {cell}", len(read), dropped)
     return given.reindex(index=rows, columns=["tpm", "count", "length"]).reset_index(drop=True)
 
 
