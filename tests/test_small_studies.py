@@ -16,10 +16,10 @@ FILES = {
 def run(tmp_path):
     """Call it with the study file's text, and any files that differ. In those, | stands for a tab."""
 
-    def written(text, files=None):
+    def written(text, files=None, genes="genes.bed"):
         for name, content in (FILES | (files or {})).items():
             (tmp_path / name).write_text(content.replace("|", "\t"))
-        (tmp_path / "study.toml").write_text(f'genes = "genes.bed"\n{text}')
+        (tmp_path / "study.toml").write_text(f'genes = "{genes}"\n{text}')
         return cislink.run(tmp_path / "study.toml", tmp_path / "results", jobs=1)
 
     return written
@@ -50,3 +50,13 @@ def test_unmatched_chromosomes_of_counts_and_reads_are_named(run):
         "counts.tsv: 1 of 2 chromosomes have no annotated gene: contig7.",
         "k27.tagAlign: 1 of 2 chromosomes have no annotated gene: contig8.",
     ]
+
+
+def test_an_imports_identifier_tells_two_genes_of_one_symbol_apart(run):
+    line = 'chr1|x|gene|{0}|{0}9|.|+|.|gene_id "ENSG0{1}.2"; gene_name "Y_RNA";\n'
+    files = {
+        "genes.gtf": line.format(1001, 1) + line.format(90001, 2),
+        "links.tsv": "chrom|start|end|gene|gene_id\nchr1|10|20|Y_RNA|ENSG02\nchr1|30|40|Y_RNA|\n",
+    }
+    study = run("[[imports]]\nname = 'theirs'\nfile = 'links.tsv'", files, genes="genes.gtf")
+    assert study.links()["gene_id"].tolist() == ["ENSG02.2", "ENSG01.2"]

@@ -48,7 +48,7 @@ def gene_rows_named(rows: pd.DataFrame, genes: pd.DataFrame) -> np.ndarray:
     """For each row (chrom, start, `gene` and `gene_id`), the annotation's gene, or -1.
 
     The exact symbol is tried first, then the identifier, then any letter case. Of several genes with one
-    name, the nearest is taken.
+    name, that with the row's identifier is taken, or else the nearest.
     """
     found = np.full(len(rows), -1)
     names = intervals.chromosomes_of(genes)
@@ -70,9 +70,20 @@ def gene_rows_named(rows: pd.DataFrame, genes: pd.DataFrame) -> np.ndarray:
         left = pd.DataFrame({"row": open_rows, "key": numbers[: len(wanted)][codes]})
         right = pd.DataFrame({"gene_row": np.arange(len(genes)), "key": numbers[len(wanted) :]})
         hits = left.merge(right[right["key"] >= 0])
-        farthest_first = np.argsort(-np.abs(at[hits["row"]] - tss[hits["gene_row"]]), kind="stable")
-        found[hits["row"].to_numpy()[farthest_first]] = hits["gene_row"].to_numpy()[farthest_first]
+        worst_first = np.lexsort((-np.abs(at[hits["row"]] - tss[hits["gene_row"]]), _same_id(hits, rows, genes)))
+        found[hits["row"].to_numpy()[worst_first]] = hits["gene_row"].to_numpy()[worst_first]
     return found
+
+
+def _same_id(hits: pd.DataFrame, rows: pd.DataFrame, genes: pd.DataFrame) -> np.ndarray:
+    """Which of a row's rival genes has its identifier."""
+    same = hits["row"].duplicated(keep=False).to_numpy(copy=True)
+    theirs, ours = (
+        without_version(table["gene_id"].take(hits[column][same]).astype("str").fillna("")).to_numpy()
+        for table, column in ((rows, "row"), (genes, "gene_row"))
+    )
+    same[same] = (theirs == ours) & (theirs != "")
+    return same
 
 
 def require_same_tss(source: Source, theirs: np.ndarray, gene_rows: np.ndarray, genes: pd.DataFrame) -> None:
