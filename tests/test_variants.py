@@ -134,3 +134,9 @@ def test_the_command_ranks_lists_the_unplaced_and_spares_its_input(cli, demo, de
     assert table[["variant", "status"]].iloc[-1].tolist() == ["lost", "unplaced: has no position"]
     assert (set(table["trait"]), set(table["data"])) == ({"Simulated trait A"}, {"simulated"})
     assert cli("variants", demo.folder, tmp_path / "in.tsv", "--out", tmp_path / "in.tsv").returncode == 2
+
+
+@pytest.mark.parametrize("text", ['genes = "genes.bed"\n', "set\tabout\tGATA1\tTAL1\n", "GATA1\t0.5\nTAL1\t0.2\n"])
+def test_a_file_of_another_kind_is_refused(text):
+    with pytest.raises(InputError, match="is not a list of variants"):
+        read_variants(Path("list"), text.encode())

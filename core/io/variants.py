@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import limits
-from cislink.core.errors import InputError
+from cislink.core.errors import InputError, listed
 from cislink.core.io.files import read_utf8
 from cislink.core.io.layout import holds_no_row
 from cislink.core.io.regions import CHROM_NAMES, coordinate_columns
 from cislink.core.io.table import Table
 
 MOST_VARIANTS = 20_000_000
+_MOST_UNREAD = 0.9  # the share of entries that are neither a position nor an rsID
 _NUMBER = r"\d{1,3}(?:,\d{3}){1,3}|\d{1,10}"
 _POSITION = rf"^(?P<chrom>[\w.]+?)[:_\-\s]+(?P<position>{_NUMBER})(?:-(?P<end>{_NUMBER})|[:_\-\s]+[A-Za-z*<].*)?$"
 _BED_ROW = re.compile(r"[^\s:]+[\s,;]+\d+[\s,;]+\d+([\s,;]|$)")
@@ -131,5 +132,12 @@ def read_variants(path: Path, content: bytes | None = None) -> tuple[pd.DataFram
         found = _tabled(Table(path, False, content))
     else:
         found = _listed(content.decode().splitlines())
+    names = found["variant"].fillna("")
+    unplaced = names[found["start"].isna()]
+    if (words := unplaced[~unplaced.str.fullmatch(r"rs\d+", case=False)]).size > _MOST_UNREAD * len(found):
+        raise InputError(
+            f"{path}: is not a list of variants: it holds {listed(words, 4)}. "
+            "Give positions such as chr1:1000, rsIDs, BED, VCF, or a table with 'chrom' and 'pos'."
+        )
     stated = _BUILD.search(content[:200_000]) or re.search(rb"_[ACGT]+_(b3[78])\b", content[:200_000])
-    return found.assign(variant=found["variant"].fillna("")), stated[1].decode() if stated else None
+    return found.assign(variant=names), stated[1].decode() if stated else None
