@@ -140,3 +140,8 @@ def test_the_command_ranks_lists_the_unplaced_and_spares_its_input(cli, demo, de
 def test_a_file_of_another_kind_is_refused(text):
     with pytest.raises(InputError, match="is not a list of variants"):
         read_variants(Path("list"), text.encode())
+
+
+def test_intervals_that_start_together_stay_apart(demo):
+    found = pasted(demo, "chr1\t999\t1000\nchr1\t999\t5000\n").placed
+    assert found[["variant", "weight"]].to_numpy().tolist() == [["chr1:1000", 1], ["chr1:1000-5000", 1]]

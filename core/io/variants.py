@@ -92,6 +92,8 @@ def _tabled(table: Table) -> pd.DataFrame:
     else:
         found = _named(table.text(table.require(*_IDS)))
     found["variant"] = found["chrom"] + ":" + (found["start"] + 1).astype("Int64").astype("str")
+    is_span = found["end"] - found["start"] > 1
+    found.loc[is_span, "variant"] += "-" + found["end"][is_span].astype(np.int64).astype("str")
     for column in (column for column in (identifier, rsid) if column is not None):
         found["variant"] = found["variant"].where(table.text(column).isin(["", ".", "NA"]), table.text(column))
     for role, column in more.items():
