@@ -13,7 +13,7 @@ from cislink.core.io.checksum import checksum
 from cislink.core.ledger import Ledger
 from cislink.core.methods import imports
 from cislink.core.methods.context import Context
-from cislink.core.methods.plan import PlannedRun, plan_runs
+from cislink.core.methods.plan import PlannedRun, allowed_by_files, plan_runs
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile, recorded_name
 from cislink.core.study import landscape, write
@@ -25,7 +25,8 @@ from cislink.core.workers import Workers
 
 def _prepare(toml: Path, workers: Workers) -> tuple[StudyFile, list[PlannedRun], Context]:
     study = StudyFile(toml, METHOD_NAMES)
-    return study, plan_runs(study), Context(study.settings, workers)
+    context = Context(study.settings, workers)
+    return study, allowed_by_files(study, plan_runs(study), context.ledger), context
 
 
 def _read_quick_inputs(context: Context) -> None:

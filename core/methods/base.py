@@ -139,6 +139,8 @@ class Method:
     options: type[Settings]
     lacks: Callable[[StudySettings], str | None]  # what the study must add before the method can run
     predict: Callable[[Context, Any], Prediction]
+    # What its files lack, which the study file cannot show. A method that nobody asked for then stands aside.
+    files_lack: Callable[[StudySettings], str | None] | None = None
     # Every scored pair of the given genes (ascending rows of one chromosome); None if all are stored.
     rescore: Callable[[Stored, np.ndarray], pd.DataFrame] | None = None
     # For an element and a gene row that were not scored together.

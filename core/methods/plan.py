@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cislink.core.errors import suggestion
+from cislink.core.ledger import Ledger
 from cislink.core.methods import imports
 from cislink.core.methods.base import Method
 from cislink.core.methods.registry import METHOD_NAMES, method_named
@@ -55,3 +56,15 @@ def plan_runs(study: StudyFile) -> list[PlannedRun]:
     if not runs:
         raise study.fault("no method can run. Add a [panel], [[cells]] or [[imports]]")
     return runs
+
+
+def allowed_by_files(study: StudyFile, runs: list[PlannedRun], ledger: Ledger) -> list[PlannedRun]:
+    """Without the methods that run only by default, and that the files turn out not to allow."""
+    allowed = []
+    for run in runs:
+        asked = study.settings.methods is not None or run.name != run.kind or run.kind in study.method_tables
+        if not asked and run.method.files_lack and (lacking := run.method.files_lack(study.settings)):
+            ledger.notice(f"{run.method.title} is left out, since it needs {lacking}.")
+        else:
+            allowed.append(run)
+    return allowed

@@ -15,6 +15,7 @@ from cislink.core.inputs.cell_signals import TrackSignal
 from cislink.core.inputs.cells import Cell
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import classify_elements
+from cislink.core.io.expression import read_quantification
 from cislink.core.methods.base import Cutoff, Method, Prediction
 from cislink.core.methods.cells import engine, hic
 from cislink.core.methods.cells.ivea_model import BandMatrix, Gamma, Reads, infer
@@ -261,6 +262,12 @@ def lacks(settings: StudySettings) -> str | None:
     return None if has_expression else "a cell type with 'expression' under [[cells]]"
 
 
+def files_lack(settings: StudySettings) -> str | None:
+    measures = (set(read_quantification(cell.expression)) for cell in settings.cells if cell.expression)
+    usable = any("count" in given and given & {"tpm", "length"} for given in measures)
+    return None if usable else "expression as read counts with TPM or lengths, as RSEM's genes.results has"
+
+
 _RECALL = Recall(Ivea, IveaOptions)
 METHOD = Method(
     title="IVEA",
@@ -268,6 +275,7 @@ METHOD = Method(
     score_label="IVEA score",
     options=IveaOptions,
     lacks=lacks,
+    files_lack=files_lack,
     predict=predict,
     rescore=_RECALL.rescore,
     passed_over=_RECALL.passed_over,
