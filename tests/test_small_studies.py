@@ -69,3 +69,12 @@ def test_tpm_alone_runs_all_but_ivea_unless_it_is_asked_for(run):
     assert study.manifest["notices"][0].startswith("IVEA is left out")
     with pytest.raises(cislink.InputError, match="IVEA needs read counts"):
         run(f"methods = ['ivea']\n{CELL}", files)
+
+
+def test_a_cells_logs_are_not_taken_for_counts(run):
+    text, logs = f"methods = ['abc']\n{CELL}", FILES["counts.tsv"].replace("0\n", ".5\n")
+    with pytest.raises(cislink.InputError, match=r"counts\.tsv: .* may be logs"):
+        run(text, {"counts.tsv": logs})
+    assert set(run(text, {"counts.tsv": logs.replace("count", "signal")}).links()["activity"]) == {9.5, 5.5, 8.5}
+    with pytest.raises(cislink.InputError, match=r"rna\.tsv, line 3: .* seem to be logs"):
+        run(text, {"rna.tsv": "gene|TPM|count\nA|5.6|8.9\nB|4.9|9.2\n"})

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from cislink.core.errors import InputError
+from cislink.core.io.numerals import look_like_logs
 
 _LARGEST_LOG = 64
-_LARGEST_LOG_COUNT = 30
 _ROWS_TO_JUDGE = 1000
 
 
@@ -31,7 +31,7 @@ def linear(values: np.ndarray, scale: str, path: Path, key: str) -> np.ndarray:
     if low < 0:
         raise InputError(f"{path}: has negative values, which {scale} data cannot have. {cure}")
     judged = scale == "counts" or (scale == "tpm" and len(values) >= _ROWS_TO_JUDGE)
-    if judged and high < _LARGEST_LOG_COUNT and (values[values > 0] % 1 != 0).mean() > 0.5:
+    if judged and look_like_logs(values):
         raise InputError(f"{path}: its values are fractions of at most {high:.1f}, so not {scale}. {cure}")
     if scale == "counts" and high < 1000 and _has_thousands_points(values):
         raise InputError(f"{path}: its counts seem to have a point between thousands (1.038). Save them without it.")

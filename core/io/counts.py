@@ -5,10 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core.errors import listed
+from cislink.core.io.numerals import look_like_logs
 from cislink.core.io.regions import REGION_NAME, bed_columns, coordinate_columns, regions_in, regions_named_in
 from cislink.core.io.table import Table
 
-_COUNT_NAMES = ("count", "counts", "read_count", "reads", "signal", "activity", "value")
+_COUNT_NAMES = ("count", "counts", "read_count", "reads")
+_SIGNAL_NAMES = ("signal", "activity", "value")
 
 
 def read_counts(path: Path, sample: str) -> pd.DataFrame:
@@ -19,7 +21,7 @@ def read_counts(path: Path, sample: str) -> pd.DataFrame:
     else:
         taken = bed_columns(table)
         regions = regions_in(table, taken)
-    column = table.find(sample, *_COUNT_NAMES)
+    column = table.find(sample, *_COUNT_NAMES, *_SIGNAL_NAMES)
     if column is None:
         others = [*taken, table.find("length", "width"), table.find("Geneid", "name", "id")]
         numeric = [index for index in range(table.width) if index not in others and table.looks_numeric(index)]
@@ -34,6 +36,11 @@ def read_counts(path: Path, sample: str) -> pd.DataFrame:
     signal = table.numbers(column)
     if (negative := signal < 0).any():
         raise table.cell_fault(int(negative.argmax()), column, "is negative. Give counts, not their logs.")
+    if column != table.find(*_SIGNAL_NAMES) and look_like_logs(signal):
+        raise table.fault(
+            f"its values are fractions of at most {signal.max():.1f}, so they may be logs. Give counts; "
+            "or, if they are a signal on a linear scale, head their column 'signal'."
+        )
     counts = regions.assign(signal=signal).drop_duplicates()
     if (repeated := counts.duplicated(["chrom", "start", "end"])).any():
         raise table.fault("repeats an earlier element with another count.", int(repeated.idxmax()))

@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cislink.core.io.numerals import look_like_logs
 from cislink.core.io.table import Table
 
 # Rows that a counter or a spreadsheet adds, and that are no gene.
 SUMMARY_ROW = r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?)"
 _STRANDED_SHARE = 0.8
+_ROWS_TO_JUDGE = 1000  # a few genes may all have a low TPM
 _MEASURES = {
     "tpm": ("TPM", "tpm_unstranded"),
     "count": ("expected_count", "count", "counts", "NumReads", "est_counts", "read_count", "unstranded"),
@@ -60,4 +62,8 @@ def read_quantification(path: Path) -> pd.DataFrame:
         genes[key] = np.nan_to_num(values)
         if (negative := genes[key] < 0).any():
             raise table.cell_fault(int(negative.argmax()), column, "is negative. Give values that are not logs.")
+        if (key == "count" or len(genes) >= _ROWS_TO_JUDGE) and look_like_logs(genes[key].to_numpy()):
+            raise table.cell_fault(
+                int(genes[key].argmax()), column, "is its column's largest value, so these seem to be logs. Undo them."
+            )
     return genes

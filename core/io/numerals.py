@@ -9,6 +9,7 @@ from cislink.core.io.layout import MISSING
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity|nan))$"
 _COMMA_GROUPS = r"^[-+]?([1-9]\d{0,2}(,\d{3})+|\d{1,3})(\.\d+)?$"
 _POINT_GROUPS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d{1,3})(,\d+)?$"
+_LARGEST_LOG_COUNT = 30
 
 
 class BadNumber(ValueError):
@@ -61,3 +62,9 @@ def to_numbers(cells: pa.ChunkedArray, delimiter: str, whole: bool) -> np.ndarra
     if (row := _first(cells, _PLAIN, matching=False)) >= 0:
         raise BadNumber(row)
     return pc.cast(pc.utf8_ltrim(cells, "+"), pa.float64()).to_numpy()
+
+
+def look_like_logs(counts: np.ndarray) -> bool:
+    """Whether values that should be counts are mostly fractions, and none is larger than a count's log."""
+    positive = counts[counts > 0]
+    return bool(len(positive) and positive.max() < _LARGEST_LOG_COUNT and (positive % 1 != 0).mean() > 0.5)
