@@ -1,5 +1,6 @@
 """Whole runs of a study that is small enough to work out by hand."""
 
+import pybigtools
 import pytest
 
 import cislink
@@ -78,3 +79,21 @@ def test_a_cells_logs_are_not_taken_for_counts(run):
     assert set(run(text, {"counts.tsv": logs.replace("count", "signal")}).links()["activity"]) == {9.5, 5.5, 8.5}
     with pytest.raises(cislink.InputError, match=r"rna\.tsv, line 3: .* seem to be logs"):
         run(text, {"rna.tsv": "gene|TPM|count\nA|5.6|8.9\nB|4.9|9.2\n"})
+
+
+def test_h3k27ac_peaks_of_another_build_are_refused(run):
+    def peaks(shift):
+        return "".join(f"chr1|{at + shift}|{at + shift + 200}|.|0|.|5\n" for at in range(900, 10_001_000, 1_000))
+
+    genes = "".join(f"chr1|{at}000|{at}900|G{at}|0|+\n" for at in range(1, 300))
+    files = {"genes.bed": genes, "open.broadPeak": peaks(0), "k27.broadPeak": peaks(500)}
+    with pytest.raises(cislink.InputError, match=r"k27\.broadPeak: .* different genome builds"):
+        run("[[cells]]\nname = 'K'\npeaks = 'open.broadPeak'\nh3k27ac = 'k27.broadPeak'", files)
+
+
+def test_tracks_whose_headers_disagree_are_refused(run, tmp_path):
+    for name, length in ("open.bw", 300_000), ("k27.bw", 310_000):
+        pybigtools.open(str(tmp_path / name), "w").write({"chr1": length}, [("chr1", 0, 250_000, 1.0)])
+    text = "elements = 'counts.tsv'\n[[cells]]\nname = 'K'\naccessibility = 'open.bw'\nh3k27ac = 'k27.bw'"
+    with pytest.raises(cislink.InputError, match=r"k27\.bw: .* different lengths for chr1"):
+        run(text)

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.cell_elements import Summits, centred, unblocked
 from cislink.core.inputs.cell_expression import load_expression
@@ -110,6 +112,8 @@ def load_cell(
         assay = Assay(workers.map(f"Counting in {name}", task, paths))
         for signal in assay.signals:
             note_unmatched(signal.path.name, signal.chromosomes, genes.chromosomes, ledger)
+            if type(signal) is PeakSignal:
+                require_same_build(signal.path, signal.rows, genes.table)
         for table in regions[:1]:
             _require_fit(assay, table)
         return assay
@@ -142,6 +146,7 @@ def load_cell(
         candidates = unblocked(listed_elements, blocklist, f"Elements of {name}", ledger)
         regions = [candidates]
     h3k27ac = load(settings.h3k27ac, *regions) if settings.h3k27ac else None
+    _require_same_lengths([*accessibility.signals, *(h3k27ac.signals if h3k27ac else [])], genes)
     return Cell(settings, accessibility, h3k27ac, expression, candidates)
 
 
@@ -168,6 +173,18 @@ def _require_fit(assay: Assay, regions: pd.DataFrame) -> None:
             raise InputError(
                 f"{signal.path}: peaks or elements lie past the end of its {listed(past)}. "
                 "The files are probably of different genome builds."
+            )
+
+
+def _require_same_lengths(signals: list[Signal], genes: Genes) -> None:
+    """Headers show two builds. The mitochondrion is spared, since hg19 and GRCh37 differ in it alone."""
+    for one, other in combinations(signals, 2):
+        shared = [chrom for chrom in genes.chromosomes.names if chrom in one.lengths and chrom in other.lengths]
+        differing = [c for c in shared if one.lengths[c] != other.lengths[c] and alias_key(c) != "m"]
+        if differing:
+            raise InputError(
+                f"{other.path}: its header and that of {one.path.name} give different lengths for "
+                f"{listed(differing)}. Use files of one genome build."
             )
 
 
