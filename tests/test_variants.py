@@ -145,3 +145,9 @@ def test_a_file_of_another_kind_is_refused(text):
 def test_intervals_that_start_together_stay_apart(demo):
     found = pasted(demo, "chr1\t999\t1000\nchr1\t999\t5000\n").placed
     assert found[["variant", "weight"]].to_numpy().tolist() == [["chr1:1000", 1], ["chr1:1000-5000", 1]]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_allele_keeps_its_probability_in_any_order(demo, order):
+    rows = ["1 1000 G 0.1 1", "1 1000 G 0.2 1", "1 1000 T 0.7 1"][::order]
+    assert sorted(pasted(demo, "\n".join(["chrom pos alt pip cs", *rows])).placed["weight"]) == [0.2, 0.7]

@@ -30,9 +30,13 @@ def _weighted(variants: pd.DataFrame) -> pd.DataFrame:
     )
     locus = locus.mask(locus.str.fullmatch(r"L?\d+") | ("region" in variants), within + locus)
     variants = variants.assign(trait=trait, locus=locus.mask(alone, variants["variant"]))
-    distinct = variants.drop_duplicates(["variant", "chrom", "start", "trait", "locus"])
-    if "probability" in distinct:
+    keys = ["variant", "chrom", "start", "trait", "locus"]
+    if measures := list(variants.filter(["probability", "r2"])):  # of repeats, the highest counts, in any order
+        variants = variants.sort_values(measures, ascending=False)
+    if "probability" in variants:  # each allele of a site has its own
+        distinct = variants.drop_duplicates([*keys, *variants.filter(["allele"])]).sort_index()
         return distinct.assign(weight=distinct["probability"])
+    distinct = variants.drop_duplicates(keys).sort_index()
     share = distinct.get("r2", pd.Series(1.0, distinct.index))
     return distinct.assign(weight=share / share.groupby([distinct["trait"], distinct["locus"]]).transform("sum"))
 

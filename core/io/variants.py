@@ -27,6 +27,7 @@ _TEXT = {
     "trait": ("DISEASE/TRAIT", "trait", "phenotype", "disease"),
     "locus": ("credible_set", "cs_id", "cs", "studyLocusId", "locus", "lead", "lead_snp", "index_snp", "SNP_A"),
     "region": ("region",),
+    "allele": ("alt", "allele2", "A2"),
     "gene": ("gene_name", "gene", "symbol"),
     "gene_id": ("gene_id", "phenotype_id"),
 }
@@ -115,7 +116,7 @@ def read_variants(path: Path, content: bytes | None = None) -> tuple[pd.DataFram
     """The variants, and the genome build if the file shows it. `content` (UTF-8) stands in for the file's own.
 
     The columns are variant, chrom, start and end (missing where the file gives no position), and whichever
-    of trait, locus, region, gene, gene_id, probability and r2 it has.
+    of trait, locus, region, allele, gene, gene_id, probability and r2 it has.
     """
     content = read_utf8(path) if content is None else content
     if content.count(b"\n") > MOST_VARIANTS:
