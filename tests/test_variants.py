@@ -39,6 +39,7 @@ def pasted(study, text):
         "chr1:1,000-1,000\nchr2:2000-2000",
         "rs5\t1\t1000\nrs6\t2\t2000\n",
         "variant\nchr1:1000\nchr2:2000\n",
+        "SNP\tposition\nrs5\tchr1:1000\nrs6\tchr2:2000\n",
     ],
 )
 def test_every_format_gives_the_same_two_variants(demo, text):

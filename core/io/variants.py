@@ -90,6 +90,8 @@ def _tabled(table: Table) -> pd.DataFrame:
         if (backward := start > found["end"]).any():
             raise table.fault("the end is before the start.", int(backward.argmax()))
         found["start"] = np.minimum(start, found["start"])  # start = end is a position counted from 1
+    elif position is not None and not table.looks_numeric(position):  # as chr1:1000
+        found = _named(table.text(position))
     else:
         found = _named(table.text(table.require(*_IDS)))
     found["variant"] = found["chrom"] + ":" + (found["start"] + 1).astype("Int64").astype("str")
