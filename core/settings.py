@@ -27,7 +27,7 @@ SAMPLE_FIELD = "{sample}"
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
-    located = (info.context or {}).get("folder", Path()) / path.expanduser()
+    located = (info.context or {}).get("folder", Path()) / os.path.expanduser(path)  # noqa: PTH111 - ~old.bed is a name
     if SAMPLE_FIELD not in str(path) and not located.exists():
         raise ValueError(f"there is no file {located}")
     return located

@@ -97,3 +97,8 @@ def test_tracks_whose_headers_disagree_are_refused(run, tmp_path):
     text = "elements = 'counts.tsv'\n[[cells]]\nname = 'K'\naccessibility = 'open.bw'\nh3k27ac = 'k27.bw'"
     with pytest.raises(cislink.InputError, match=r"k27\.bw: .* different lengths for chr1"):
         run(text)
+
+
+def test_a_file_name_may_start_with_a_tilde(run):
+    study = run(f"methods = ['abc']\n{CELL}", {"~old genes.bed": FILES["genes.bed"]}, genes="~old genes.bed")
+    assert study.genes["gene"].tolist() == ["A", "B"]
