@@ -263,7 +263,13 @@ class StudySettings(Settings):
                 raise ValueError(f"no [[contacts]] is named '{wanted}'. {suggestion(wanted, maps)}")
         if self.domains.call and not maps:
             raise ValueError("[domains] call = true needs a map under [[contacts]]")
+        if "window" in self.domains.model_fields_set and not self.has_panel:
+            raise ValueError("nothing reads [domains] window without a panel. Set a cell method's own, as in [abc]")
         return self
+
+    @property
+    def has_panel(self) -> bool:
+        return bool(self.panel or self.single_cell)
 
 
 Model = TypeVar("Model", bound=Settings)

@@ -102,3 +102,11 @@ def test_tracks_whose_headers_disagree_are_refused(run, tmp_path):
 def test_a_file_name_may_start_with_a_tilde(run):
     study = run(f"methods = ['abc']\n{CELL}", {"~old genes.bed": FILES["genes.bed"]}, genes="~old genes.bed")
     assert study.genes["gene"].tolist() == ["A", "B"]
+
+
+def test_domains_do_not_claim_to_limit_a_cells_pairs(run):
+    text = f"methods = ['abc']\n{CELL}[domains]\n"
+    with pytest.raises(cislink.InputError, match="nothing reads"):
+        run(text + "window = 1000")
+    study = run(text + "files = ['domains.bed']", {"domains.bed": "chr1|0|5000\n"})
+    assert len(study.links()) and ["only shown" in notice for notice in study.manifest["notices"]] == [True]

@@ -61,7 +61,8 @@ class Context:
     @cached_property
     def domains(self) -> Domains | None:
         """None where the study pairs within a window instead."""
-        return study_domains(self.settings.domains, self.maps, self.genes, self.workers, self.ledger)
+        given = self.settings
+        return study_domains(given.domains, self.maps, self.genes, self.workers, self.ledger, given.has_panel)
 
     @cached_property
     def panel(self) -> Panel:

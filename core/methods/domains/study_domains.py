@@ -26,9 +26,14 @@ class Domains:
 
 
 def study_domains(
-    settings: DomainSettings, maps: list[ContactMap], genes: Genes, workers: Workers, ledger: Ledger
+    settings: DomainSettings,
+    maps: list[ContactMap],
+    genes: Genes,
+    workers: Workers,
+    ledger: Ledger,
+    pairing: bool = True,
 ) -> Domains | None:
-    """None where the study gives no files and calls none."""
+    """None where the study gives no files and calls none. Without `pairing` they are only shown."""
     if settings.files:
         calls, sources = _from_files(settings, genes, ledger)
         searched = genes.chromosomes.names
@@ -42,7 +47,10 @@ def study_domains(
     columns = [*intervals.COORDINATES, "source", "resolution", "used"]
     calls = intervals.sort(calls[columns].astype({"source": "str", "resolution": "Int64", "used": bool}))
     merged = intervals.merge(calls[calls["used"]])
-    _note_gaps(merged, genes, searched, ledger)
+    if pairing:
+        _note_gaps(merged, genes, searched, ledger)
+    else:
+        ledger.notice("The domains are only shown: they limit the pairs of a panel, and this study has none.")
     return Domains(merged, calls, tuple(sources))
 
 
