@@ -82,10 +82,11 @@ window.cislink = window.cislink || {};
   window.dash_clientside.cislink = {
     start: here,
 
-    route(address, path, barQuery) {
+    route(address, path, barQuery, pickerQuery) {
       dash_clientside.set_props("search", { value: new URLSearchParams(address.search).get("q") || "" });
       const query = only(address.search, (key) => shared(key) || key === "sample");
-      return [fresh(address.path.replace(/(.)\/$/, "$1"), path), fresh(query, barQuery)];
+      const picked = only(query, (key) => !isCutoff(key));
+      return [fresh(address.path.replace(/(.)\/$/, "$1"), path), fresh(query, barQuery), fresh(picked, pickerQuery)];
     },
 
     frame(path, site) {

@@ -216,7 +216,7 @@
     if (showsRun !== (phase === "running")) redraw(EVERY);
     else if (phase !== seen.phase && !["unchecked", "checking"].includes(phase)) redraw(AFTER_CHECK);
     if (phase === "finished" && showsRun) {
-      dash_clientside.set_props("bar-query", { data: query((key) => key === "study") });
+      dash_clientside.set_props("picker-query", { data: query((key) => key === "study") });
     }
     seen = { draft, phase };
     if (phase === "unchecked") await post(`/run/do/check?draft=${draft}`).catch((error) => {

@@ -49,7 +49,10 @@ def layout(pages: Sequence[Page]) -> html.Div:
     ]
     brand = go([html.Img(src="/assets/icon-cislink.svg", alt=""), "cislink"], "/?", "brand")
     bar = [html.Div(id="study"), top_bar.search_box(), html.Div(id="pickers")]
-    stores = [dcc.Store(id="site", data=site), *(dcc.Store(id=name) for name in ("address", "path", "bar-query"))]
+    stores = [
+        dcc.Store(id="site", data=site),
+        *(dcc.Store(id=name) for name in ("address", "path", "bar-query", "picker-query")),
+    ]
     return html.Div(
         [
             html.A("Skip to the page", href="#page", className="skip"),
@@ -91,9 +94,11 @@ def connect(app: Dash, library: Library, sections: dict[str, Section]) -> None:
         "route",
         Output("path", "data"),
         Output("bar-query", "data"),
+        Output("picker-query", "data"),
         Input("address", "data"),
         State("path", "data"),
         State("bar-query", "data"),
+        State("picker-query", "data"),
     )
     in_browser("frame", Output("page", "children"), Input("path", "data"), State("site", "data"))
     in_browser(
@@ -118,13 +123,22 @@ def connect(app: Dash, library: Library, sections: dict[str, Section]) -> None:
             raise PreventUpdate
         return draw(sections[name], library, queries[0])
 
-    @app.callback([Output(name, "children") for name in ("study", "pickers", "thresholds")], Input("bar-query", "data"))
-    def draw_top_bar(query: str | None) -> list[Any]:
+    # Apart from the sliders, so that moving one does not close a list that has just been opened.
+    @app.callback(Output("study", "children"), Output("pickers", "children"), Input("picker-query", "data"))
+    def draw_pickers(query: str | None) -> list[Any]:
         if query is None:
             raise PreventUpdate
         study = top_bar.study_picker(library, dict(parse_qsl(query)).get("study", ""))
         try:
-            view = View.of(library, query)
-            return [study, top_bar.pickers(view), top_bar.thresholds(view)]
+            return [study, top_bar.pickers(View.of(library, query))]
+        except InputError:
+            return [study, None]
+
+    @app.callback(Output("thresholds", "children"), Input("bar-query", "data"))
+    def draw_thresholds(query: str | None) -> Any:
+        if query is None:
+            raise PreventUpdate
+        try:
+            return top_bar.thresholds(View.of(library, query))
         except InputError as fault:
-            return [study, None, html.Span(str(fault), role="alert")]
+            return html.Span(str(fault), role="alert")

@@ -1,15 +1,18 @@
 """The locus figure: tracks stacked on one genomic axis that pans and zooms."""
 
+import re
+
 import pandas as pd
 
 from cislink.components.figures import theme
 from cislink.components.figures.arc_track import POOR_FDR, STATE_COLOURS
 from cislink.components.figures.theme import Figure, Trace, key, plain
 from cislink.components.figures.tracks import UNIT, Track
+from cislink.core.analysis.locus import NARROWEST, WIDEST
 from cislink.core.study.search import Region
 
 _GAP = 8
-_MARGIN = {"l": 104, "r": 88, "t": 30, "b": 44}
+_MARGIN = {"l": 104, "r": 80, "t": 30, "b": 44}
 
 
 def legend(links: pd.DataFrame, elements: pd.DataFrame, sample: str | None) -> list[Trace]:
@@ -25,6 +28,8 @@ def legend(links: pd.DataFrame, elements: pd.DataFrame, sample: str | None) -> l
     entries = [
         key(name, STATE_COLOURS[state], "square") for state, name in names.items() if (elements["state"] == state).any()
     ]
+    if len(links):
+        entries.append(key("Linked TSS", theme.GENE, "square"))
     if "empirical_fdr" in links and (links["empirical_fdr"] > POOR_FDR).any():
         entries.append(key(f"Empirical FDR > {POOR_FDR}", theme.MUTED, dash="4px,3px"))
     return entries
@@ -33,13 +38,19 @@ def legend(links: pd.DataFrame, elements: pd.DataFrame, sample: str | None) -> l
 def _colour_bar(scale: dict, low: float, high: float, height: int) -> dict:
     length = min((high - low) * height, 100)
     return {
-        "title": {"text": f"{scale['title']}<br> ", "font": {"size": 10.5, "color": theme.MUTED}},
+        "title": {"text": f"{scale['title']}<br>\u00a0", "font": {"size": 10, "color": theme.MUTED}},
         "tickvals": list(scale["ticks"]),
         "ticktext": list(scale["ticks"].values()),
         "tickfont": {"size": 10, "color": theme.MUTED},
-        **{"x": 1, "xpad": 12, "y": high, "yanchor": "top", "ypad": 2, "len": length, "lenmode": "pixels"},
+        **{"x": 1, "xpad": 10, "y": high, "yanchor": "top", "ypad": 2, "len": length, "lenmode": "pixels"},
         **{"thickness": 7, "outlinewidth": 0.5, "outlinecolor": theme.RULE},
     }
+
+
+def _left_margin(tracks: list[Track]) -> int:
+    """Wider where a sample's name needs it."""
+    letters = [len(re.sub("<.*?>", "", text)) for track in tracks for text in track.ticks.values()]
+    return min(max(_MARGIN["l"], 12 * max(letters, default=0) - 60), 132)
 
 
 def locus_figure(tracks: list[Track], region: Region, genome: str, keys: list[Trace], chosen: Region | None) -> Figure:
@@ -78,11 +89,11 @@ def locus_figure(tracks: list[Track], region: Region, genome: str, keys: list[Tr
         {"visible": False, "domain": [0, 0.001]},
         height + _MARGIN["t"] + _MARGIN["b"],
         **axes,
-        margin=_MARGIN,
+        margin=_MARGIN | {"l": _left_margin(tracks)},
         shapes=stripes,
         dragmode="pan",
         hoverdistance=14,
         showlegend=True,
         legend={"y": 1 + 6 / height, "itemclick": False, "itemdoubleclick": False, "font": {"size": 10.5}},
-        meta={"chrom": region.chrom, "unit": UNIT},
+        meta={"chrom": region.chrom, "unit": UNIT, "spans": [NARROWEST, WIDEST]},
     )

@@ -27,6 +27,7 @@ BLUES = [[0, "#FFFFFF"], [0.3, "#D3E2F3"], [0.65, "#6B9FD4"], [1, "#12386B"]]
 GREYS = [[0, "#FFFFFF"], [0.25, "#DDE1E7"], [0.26, "#A5AEBB"], [1, "#111722"]]
 FONT = "Inter, 'Helvetica Neue', Arial, sans-serif"
 
+_NAMES_IN_HALF_A_ROW = 24
 _AXIS = {
     "automargin": True,
     "gridcolor": GRID,
@@ -121,6 +122,11 @@ def rule_at(value: float, along: str = "x") -> dict[str, Any]:
     across = "y" if along == "x" else "x"
     ends = {f"{along}0": value, f"{along}1": value, f"{across}0": 0, f"{across}1": 1, f"{across}ref": "paper"}
     return {"type": "line", "line": {"color": MUTED, "width": 1, "dash": "dot"}, **ends}
+
+
+def roomy(names: int) -> dict[str, Any]:
+    """Layout for a figure with this many names along its x axis. With many, it gets a whole row of a narrow page."""
+    return {"meta": {"roomy": True}} if names > _NAMES_IN_HALF_A_ROW else {}
 
 
 def marked_simulated(drawn: Figure) -> Figure:

@@ -19,7 +19,7 @@ from cislink.core.study.search import Region, Search
 from cislink.core.study.study import Study
 
 WIDEST = 10_000_000
-_NARROWEST = 1_000
+NARROWEST = 1_000
 _AROUND_A_GENE = 400_000
 _LINKS_IN_VIEW = 12
 
@@ -65,7 +65,7 @@ def element_region(run: Run, element: int) -> Region:
 
 def widened(region: Region, span: float, centre: float | None = None) -> Region:
     centre = (region.start + region.end) / 2 if centre is None else centre
-    span = min(max(span, _NARROWEST), WIDEST)
+    span = min(max(span, NARROWEST), WIDEST)
     start = max(round(centre - span / 2), 0)
     return Region(region.chrom, start, start + round(span))
 

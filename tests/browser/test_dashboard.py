@@ -84,6 +84,25 @@ def test_an_arc_opens_its_evidence_and_dragging_loads_the_next_region(demo, serv
     assert f"{start:,}-{end:,}" in visitor.text("#tracks h2") != before
 
 
+def test_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(demo, serve, visitor):
+    page = visitor.page
+    visitor.open(f"{serve(demo.folder)}/locus?q=chr2:4M-6M")
+    page.locator("#tracks .js-plotly-plot").hover()
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    page.keyboard.up("Control")
+    page.wait_for_url("**at=*")
+    visitor.settle()
+    start, end = map(int, re.split("[:-]", visitor.query["at"])[1:])
+    assert 4e6 < start < end < 6e6 and f"{start:,}-{end:,}" in visitor.text("#tracks h2")
+
+    visitor.click("nav a:text-is('Network')")
+    page.wait_for_timeout(300)
+    page.locator(".network").hover()
+    page.mouse.wheel(0, 100)
+    page.wait_for_function("scrollY > 0", timeout=5000)
+
+
 def test_a_node_of_the_network_opens_its_locus(demo, serve, visitor):
     visitor.open(f"{serve(demo.folder)}/network")
     name, node = next((name, node) for name, node in visitor.page.evaluate(_NODES).items() if name.startswith("g"))
@@ -96,10 +115,12 @@ def test_a_node_of_the_network_opens_its_locus(demo, serve, visitor):
 def test_the_keyboard_moves_a_slider_and_every_page_follows(demo, serve, visitor):
     visitor.open(serve(demo.folder))
     visitor.page.locator("[data-key='cut.fdr'] input").focus()
+    picker = visitor.page.query_selector("select[data-key=sample]")
     for _ in range(2):  # the second press needs the focus to have survived the redraw
         visitor.page.keyboard.press("ArrowLeft")
         visitor.settle()
     assert visitor.query == {"cut.fdr": "0.02"}
+    assert picker.evaluate("list => list.isConnected")  # a redrawn list would close
     links = demo.links("capp", cutoffs={"fdr": 0.02})
     assert f"{len(links):,}" in visitor.text(".tiles")
     visitor.page.get_by_role("link", name="Properties").press("Enter")
@@ -139,7 +160,7 @@ _COLLISIONS = """() => {
 }"""
 
 
-@pytest.mark.parametrize("width", [1024, 1440])
+@pytest.mark.parametrize("width", [1024, 1366])
 def test_gene_labels_never_collide_in_a_dense_region(blood, serve, visitor, width):
     visitor.page.set_viewport_size({"width": width, "height": 800})
     visitor.open(f"{serve(blood.folder)}/locus?q=6:31M-33M")
