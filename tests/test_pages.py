@@ -69,6 +69,8 @@ def test_a_study_without_links_says_why_on_every_page(tiny_study, tmp_path, knob
         assert found
         assert path not in CORE_PAGES or reason in str(found), path
     assert "tracks" in charts(contents(study, "/locus"))
+    assert "sample-elements" in charts(contents(study, "/samples"))
+    assert "≈" not in str(contents(study, "/")["headline"])
 
 
 @pytest.mark.parametrize("text", ["", "nan", "-1", "1e400", "9" * 30, "chr1", "chr1:5-5", "chr1:99M-100M", "\0<b>"])
@@ -85,6 +87,13 @@ def test_the_locus_shows_exactly_the_links_of_its_window(demo):
     assert sorted(zip(shown["start"], shown["gene"], strict=True)) == sorted(
         zip(links["start"], links["gene"], strict=True)
     )
+
+
+def test_the_nearest_gene_is_set_against_capp_under_its_test(demo):
+    table = charts(contents(demo, "/compare", **{"cut.fdr": 0.2}))["nearest-test"].data.set_index("group")
+    links = demo.links("capp", cutoffs={"fdr": 0.2}).query("effect == 'enhancer' and not self_promoter")
+    assert list(table.loc["CAPP", ["tested", "significant"]]) == [len(links), (links["q_value"] <= 0.1).sum()]
+    assert 0 < table.loc["Nearest gene", "significant"] < table.loc["Nearest gene", "tested"]
 
 
 def test_every_chart_and_table_downloads(demo):

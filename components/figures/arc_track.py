@@ -11,6 +11,7 @@ from cislink.core.study.search import Region
 MOST_ARCS = 400
 POOR_FDR = 0.25
 _MOST_HOTSPOTS = 1200
+_CROWD = 60  # among more arcs, those of other genes fade further
 _FOOT = 7  # pixels from the middle of the row of elements to where an arc starts
 _STEPS = np.linspace(0, np.pi, 33)
 _GRIPS = slice(4, -4, 3)
@@ -21,7 +22,8 @@ _STATE_HEIGHTS = {"inactive": 6, "no link": 8, "enhancer": 13, "silencer": 13, "
 def _curves(links: pd.DataFrame, region: Region, room: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
     """Arcs by points."""
     element, tss = ((links["start"] + links["end"]) / 2).to_numpy()[:, None], links["tss"].to_numpy()[:, None]
-    rise = np.minimum(np.abs(tss - element) / (0.75 * (region.end - region.start)), 1) ** 0.5
+    reach, span = np.abs(tss - element), region.end - region.start
+    rise = np.minimum(reach / np.clip(reach.max(), span / 40, span), 1) ** 0.5  # the longest arc fills the track
     side = np.where(links["effect"] == "silencer", -1, 1)[:, None]
     tallest = np.where(side < 0, room["silencer"], room["enhancer"]) - _FOOT - 3
     x = element + (tss - element) * (1 - np.cos(_STEPS)) / 2
@@ -43,12 +45,12 @@ def _arcs(links: pd.DataFrame, region: Region, room: dict[str, int], clickable: 
             "poor": links["empirical_fdr"].to_numpy() > POOR_FDR if "empirical_fdr" in links else False,
         }
     )
-    traces = []
+    traces, context = [], 0.55 if len(links) <= _CROWD else 0.3
     for (emphasis, colour, poor), rows in sorted(looks.groupby(list(looks)).indices.items()):
         arc = lines(
             strokes(*x[rows].T), strokes(*y[rows].T), colour, (1, 1.6, 3)[emphasis], dash="4px,3px" if poor else "solid"
         )
-        traces.append(arc | {"opacity": (0.55, 0.95, 1)[emphasis] * (0.75 if poor and emphasis < 2 else 1)})
+        traces.append(arc | {"opacity": (context, 0.95, 1)[emphasis] * (0.75 if poor and emphasis < 2 else 1)})
     rows = list(links.itertuples())
     grips = _GRIPS if len(rows) * 9 <= _MOST_HOTSPOTS else slice(10, 23, 6)
     texts = np.repeat([_describe(link) for link in rows], len(_STEPS[grips])).tolist()

@@ -41,7 +41,7 @@ def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: s
         own, at = tested[tested["active"] == active], x[tested["active"] == active]
         if len(own):
             shade, summary = colour if active else "#8A96A6", basic.five_numbers(own["expression"].to_numpy())
-            medians[name] = 2 ** summary["median"] - 1
+            medians[name] = (2 ** own["expression"] - 1).median()
             traces.append(basic.box(summary, at.mean(), shade, width=len(own), hoverinfo="skip", whiskerwidth=0.15))
             traces.append(_points(own, at, chosen, color=shade, symbol="circle" if active else "diamond"))
             titles.append(
@@ -58,7 +58,14 @@ def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: s
         ticks="",
     )
     drawn = theme.figure(
-        traces, across, _expression_axis(gene, unit), HEIGHT, showlegend=False, annotations=titles, margin={"t": 22}
+        traces,
+        across,
+        _expression_axis(gene, unit),
+        HEIGHT,
+        showlegend=False,
+        annotations=titles,
+        margin={"t": 22},
+        **theme.roomy(len(names)),
     )
     told = [f"{numbers.decimal(level)} {unit} where {name.lower()}" for name, level in reversed(medians.items())]
     return Chart(drawn, f"Median {gene}: {'; '.join(told)}.", samples)
@@ -81,7 +88,7 @@ def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: str | 
         "tickvals": np.log2(1 + np.array(_FOLD_TICKS)).tolist(),
         "ticktext": ["0", *(f"{fold}×" for fold in _FOLD_TICKS[1:])],
     }
-    x = theme.axis("Accessibility, over the threshold for being active", **ticks)
+    x = theme.axis("Accessibility (1× is the threshold for being active)", **ticks)
     legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top"}
     drawn = theme.figure(
         traces,
@@ -122,15 +129,15 @@ def _errors(rows: pd.DataFrame, column: str, low: str, high: str) -> dict:
     }
 
 
-def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series) -> Chart:
+def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series, colour: str = theme.ENHANCER) -> Chart:
     """Activity, contact and their share, for the chosen element among the gene's strongest."""
     chosen = competitors["element"] == element
     rows = competitors[chosen | (competitors.index < _COMPETITORS)]
-    colours = np.where(rows["element"] == element, theme.ENHANCER, theme.INACTIVE).tolist()
+    colours = np.where(rows["element"] == element, colour, theme.INACTIVE).tolist()
     targets = [pair_target(row.chrom, row.start, row.end, row.gene) for row in rows.itertuples()]
     traces, axes = [], {}
     for place, (column, title) in enumerate(
-        {"activity": "Activity", "contact": "× Contact", "share": "→ Share of the gene"}.items()
+        {"activity": "Activity", "contact": "× Contact", "share": "→ Share"}.items()
     ):
         suffix = str(place + 1) * bool(place)
         bars: theme.Trace = {
@@ -146,14 +153,14 @@ def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series) -> Cha
             | ({} if column == "contact" else {"error_x": _errors(rows, column, f"{column}_low", f"{column}_high")})
         )
         axes[f"xaxis{suffix}"] = theme.axis(
-            title, domain=[0.345 * place, 0.345 * place + 0.3], nticks=3, tickformat=".0%" if place == 2 else ".3~r"
+            title, domain=[0.37 * place, 0.37 * place + 0.26], nticks=3, tickformat=".0%" if place == 2 else ".3~r"
         )
     y = theme.named_axis(_place_names(rows, gene), autorange="reversed")
     drawn = theme.figure(traces, axes.pop("xaxis"), y, HEIGHT, showlegend=False, **axes)
     own = competitors[chosen].iloc[0]
     reading = (
         f"This element has {numbers.share(own['share'])} of the activity × contact that reaches {own['gene']}, "
-        f"and ranks {own.name + 1:,} of {len(competitors):,}."
+        f"and ranks {own.name + 1:,} of the gene's {len(competitors):,}."
     )
     return Chart(drawn, reading, competitors.drop(columns=["element", "gene_row"]))
 

@@ -36,9 +36,7 @@ def place_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
     lows, highs = np.minimum(start, label_at - half) - 4 * pixel, np.maximum(end, label_at + half) + 4 * pixel
     rows = [claim(low, high) for low, high in zip(lows, highs, strict=True)]
     labelled = [row is not None for row in rows]
-    return genes.assign(
-        row=[_MOST_ROWS - 0.35 if row is None else row for row in rows], label_at=label_at, labelled=labelled
-    )
+    return genes.assign(row=[_MOST_ROWS if row is None else row for row in rows], label_at=label_at, labelled=labelled)
 
 
 def gene_track(placed: pd.DataFrame, region: Region, chosen: int | None) -> Track:
@@ -72,5 +70,5 @@ def gene_track(placed: pd.DataFrame, region: Region, chosen: int | None) -> Trac
                 "customdata": [target(gene=name, element=None) for name in named["gene"]],
             },
         ]
-    depth = float(placed["row"].max()) + (0.8 if placed["labelled"].all() else 0.3) if len(placed) else 0.8
+    depth = float(placed["row"].max()) + (0.8 if placed["labelled"].all() else 0.25) if len(placed) else 0.8
     return Track("Genes", round(25 * (depth + 0.25)), (depth, -0.25), traces)

@@ -17,6 +17,7 @@ _LOOKS = [*ELEMENT_TYPES, "inactive"]
 _COLOURS = {**theme.TYPE_COLOURS, "inactive": theme.INACTIVE}
 _SYMBOLS = {"enhancer": "circle", "silencer": "circle-dot", "dual": "circle-cross", "inactive": "circle"}
 _WEBGL_NODES = 2_000
+_FRAME = (900, 510)  # about the pixels that a drawing is fitted into
 
 STYLESHEET = [
     {
@@ -50,10 +51,10 @@ STYLESHEET = [
             **{
                 "label": "data(label)",
                 "font-family": "Inter, Arial, sans-serif",
-                "font-size": 11,
+                "font-size": "data(font)",
                 "font-style": "italic",
             },
-            **{"color": theme.INK, "text-valign": "bottom", "text-margin-y": 2, "min-zoomed-font-size": 6},
+            **{"color": theme.INK, "text-valign": "bottom", "text-margin-y": 2, "min-zoomed-font-size": 5},
             **{"text-outline-color": "white", "text-outline-width": 2, "z-index": 2},
         },
     },
@@ -84,6 +85,12 @@ class Drawing:
         return 12 + 22 * np.sqrt(degrees / max(degrees.max(), 20))
 
     @property
+    def font_size(self) -> float:
+        """Larger in a wide drawing, so that names can still be read when all of it is in view."""
+        shrink = (np.ptp(self.placed.xy, axis=0) / _FRAME).max()
+        return round(float(np.clip(10 * shrink, 11, 20)), 1)
+
+    @property
     def gene_names(self) -> list[str]:
         return self.links.run.genes["gene"].take(self.placed.genes).tolist()
 
@@ -99,8 +106,9 @@ def cytoscape_elements(drawing: Drawing) -> list[dict[str, Any]]:
         {"go": pair_target(place.chrom, place.start, place.end, None, "/locus", q=names[its_gene[node]])}
         for node, place in enumerate(places)
     ]
+    font = drawing.font_size
     data += [
-        {"go": target("/locus", q=name), "label": name, "size": round(size, 1)}
+        {"go": target("/locus", q=name), "label": name, "font": font, "size": round(size, 1)}
         for name, size in zip(names, drawing.gene_sizes.tolist(), strict=True)
     ]
     classes = looks + ["gene" + " asked" * bool(row == drawing.gene_row) for row in placed.genes]
@@ -119,6 +127,11 @@ def cytoscape_elements(drawing: Drawing) -> list[dict[str, Any]]:
     return nodes + edges
 
 
+def _edges(placed: Placed, chosen: np.ndarray, line: dict[str, Any]) -> theme.Trace:
+    x, y = (strokes(placed.xy[placed.source[chosen], side], placed.xy[placed.target[chosen], side]) for side in (0, 1))
+    return {"x": packed(x), "y": packed(y), "mode": "lines", "line": line, "opacity": 0.55, "showlegend": False}
+
+
 def network_figure(drawing: Drawing, height: int, overview: bool) -> Figure:
     """An `overview` has small marks and no labels, and its genes lead to their components."""
     placed, looks = drawing.placed, drawing.element_looks
@@ -129,21 +142,12 @@ def network_figure(drawing: Drawing, height: int, overview: bool) -> Figure:
         np.clip(70 / np.sqrt(len(xy)) / 8, 0.14, 0.55) if overview else min(800 / span[0], (height - 90) / span[1], 1)
     )
     edges, nodes = list[theme.Trace](), list[theme.Trace]()
+    dashed = drawing.links.silences[drawing.chosen] & (not overview)
     for code, look in reversed(list(enumerate(_LOOKS))):
         own, colour = looks[placed.source] == code, _COLOURS[look]
         if own.any():
-            ends = [strokes(xy[placed.source[own], side], xy[placed.target[own], side]) for side in (0, 1)]
             line = {"color": colour, "width": max(1.3 * scale, 0.5)}
-            edges.append(
-                {
-                    "x": packed(ends[0]),
-                    "y": packed(ends[1]),
-                    "mode": "lines",
-                    "line": line,
-                    "opacity": 0.55,
-                    "showlegend": False,
-                }
-            )
+            edges += [_edges(placed, own & ~dashed, line), _edges(placed, own & dashed, line | {"dash": "dot"})]
             rim = {"color": "white" if look != "dual" else theme.INK, "width": 0 if overview else scale}
             marker = {
                 "color": colour,
@@ -167,7 +171,7 @@ def network_figure(drawing: Drawing, height: int, overview: bool) -> Figure:
         **{
             "text": [f"<i>{plain(name)}</i>" for name in names],
             "textposition": "bottom center",
-            "textfont": {"size": max(11 * scale, 4)},
+            "textfont": {"size": max(drawing.font_size * scale, 4)},
         },
         "marker": {
             "color": theme.GENE,

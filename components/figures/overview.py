@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.components.figures import basic, numbers, theme
-from cislink.components.figures.theme import Chart, plain
+from cislink.components.figures.theme import Chart
 from cislink.core.analysis.trust import Trust
 
 HEIGHT = 290
@@ -66,7 +66,7 @@ def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float
         f"{(contact >= threshold).sum():,} of the {measured.sum():,} significant pairs "
         f"with a measured contact reach {threshold:g}."
     )
-    reading += f" Another {(~measured).sum():,} stay as links with contact not measured." * (not measured.all())
+    reading += f" Those with no measured contact ({(~measured).sum():,}) stay links." * (not measured.all())
     return Chart(drawn, reading, table)
 
 
@@ -168,5 +168,5 @@ def same_error(yields: pd.DataFrame, rate: float) -> Chart:
         list(yields["title"]), list(yields["total"]), f"Pairs at an empirical FDR of {rate:g}", height=HEIGHT
     )
     drawn["layout"]["bargap"] = 0.6
-    told = "; ".join(f"{plain(row.title)} finds {row.total:,}" for row in yields.itertuples())
+    told = "; ".join(f"{row.title} finds {row.total:,}" for row in yields.itertuples())
     return Chart(drawn, f"With the false share held at {rate:.0%}, and no contact filter: {told}.", yields)

@@ -90,7 +90,7 @@ def tau_distribution(tau: pd.Series, is_target: np.ndarray) -> Chart:
     edges = np.linspace(0, 1, 21)
     table, traces, told = pd.DataFrame({"tau_from": edges[:-1], "tau_to": edges[1:]}), [], []
     for name, colour, values in (
-        ("Other genes", theme.INACTIVE, tau[~is_target]),
+        ("Other genes" if is_target.any() else "Expressed genes", theme.INACTIVE, tau[~is_target]),
         ("Linked genes", theme.GENE, tau[is_target]),
     ):
         if len(values):

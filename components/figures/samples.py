@@ -45,9 +45,8 @@ def similarity_map(index: pd.DataFrame) -> Chart:
         heat["customdata"] = [[target(sample=one, other=other) for other in names] for one in names]
         heat["hovertemplate"] = "%{text}: %{z:.2f}<extra></extra>"
     x = _sample_axis(names, tickangle=-90, showline=False)
-    drawn = theme.figure(
-        [heat], x, _sample_axis(names, autorange="reversed", showline=False), min(200 + 20 * len(names), 540)
-    )
+    y = _sample_axis(names, autorange="reversed", showline=False)
+    drawn = theme.figure([heat], x, y, min(200 + 20 * len(names), 560))
     if np.isnan(values).all():
         return Chart(
             drawn, "No sample has an active link.", index.rename_axis("sample").reset_index(allow_duplicates=True)
@@ -90,6 +89,7 @@ def active_elements(samples: pd.DataFrame, elements: int | None, chosen: str | N
         showlegend=1 < len(traces) <= len(theme.SERIES),
         barmode="overlay",
         bargap=0.2,
+        **theme.roomy(len(names)),
     )
     counts = samples.set_index("sample")["active_elements"]
     reading = f"From {counts.min():,} in {counts.idxmin()} to {counts.max():,} in {counts.idxmax()}"

@@ -13,7 +13,7 @@ from cislink.core.analysis.window import Accessibility, ContactWindow
 from cislink.core.study.search import Region
 
 UNIT = 1e6  # the axis is in Mb
-PLOT_PIXELS = 620  # the narrowest that the tracks are drawn, so labels that fit here fit everywhere
+PLOT_PIXELS = 570  # the narrowest that the tracks are drawn, so labels that fit here fit everywhere
 _HEAT_COLUMNS = 190
 _NAMED_ROWS = 20
 _STRONGEST_FOLD = 30
@@ -99,10 +99,10 @@ def _row_names(samples: pd.DataFrame, chosen: str | None) -> dict[float, str]:
     names = list(samples["sample"])
     if len(names) <= _NAMED_ROWS:
         return {
-            row: f"<b>{plain(name, 15)}</b>" if name == chosen else plain(name, 15) for row, name in enumerate(names)
+            row: f"<b>{plain(name, 16)}</b>" if name == chosen else plain(name, 16) for row, name in enumerate(names)
         }
     places = pd.Series(range(len(names))).groupby(samples["group"].to_numpy()).mean()
-    wanted = [(names.index(chosen), f"<b>{plain(chosen, 15)}</b>")] if chosen in names else []
+    wanted = [(names.index(chosen), f"<b>{plain(chosen, 16)}</b>")] if chosen in names else []
     wanted += [(row, plain(group or f"{len(names)} samples", 15)) for group, row in places.items()]
     ticks: dict[float, str] = {}
     for row, text in wanted:
@@ -131,7 +131,7 @@ def accessibility_track(found: Accessibility, region: Region, chosen: str | None
     for levels, colour, width in marks:
         across = strokes(np.full(len(levels), region.start), np.full(len(levels), region.end))
         traces.append(lines(across, strokes(levels, levels), colour, width))
-    scale = {"title": "Accessibility", "ticks": {0: "closed", 66: "active", 255: f"{_STRONGEST_FOLD}× over"}}
+    scale = {"title": "Accessibility", "ticks": {0: "closed", 66: "1× (active)", 255: f"{_STRONGEST_FOLD}×"}}
     height = max(11 * count, 66) if count <= _NAMED_ROWS else 170
     return Track("", height, (count - 0.5, -0.55), traces, _row_names(found.samples, chosen), scale)
 

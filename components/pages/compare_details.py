@@ -14,7 +14,7 @@ from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, switch, toolbar
 from cislink.core.analysis import motifs, retest, tracks
 from cislink.core.analysis.compare import NEAREST, Comparison
-from cislink.core.analysis.ranking import rivals
+from cislink.core.analysis.ranking import elements_in, rivals
 from cislink.core.memo import remembered
 
 
@@ -62,18 +62,45 @@ def under_test(view: View, found: Comparison) -> Card | None:
     return Card(figures.retest_bars(table, reading, _colours(other)), below=note(rule))
 
 
-def against_nearest(view: View) -> Chart | None:
+def _with_nearest(view: View) -> Comparison | None:
     found = compared(view.only("sample", "effect"), (NEAREST,), "called") if rivals(view.study) else None
-    if not found or not len(found.sides[0].links) or not len(found.sides[1].links):
+    return found if found and all(len(side.links) for side in found.sides) else None
+
+
+def against_nearest(view: View) -> Chart | None:
+    if (found := _with_nearest(view)) is None:
         return None
     chart = venn_chart(
         found, "links", lambda region: target(against=NEAREST, also=NO_THIRD, top="called", region=f"links-{region}")
     )
     ours, nearest = found.counts("links")
     reading = f"{numbers.share(ours[1] / ours.sum())} of the links of {found.sides[0].title} skip the nearest gene."
-    if _has_expression(view) and (tested := _retested(found, 1).iloc[0])["tested"]:
-        reading += f" {numbers.share(tested['significant'] / tested['tested'])} of the nearest genes pass CAPP's test."
     return Chart(chart.figure, reading, chart.data)
+
+
+def nearest_under_test(view: View) -> Card | None:
+    """The CAPP paper's figure 4A."""
+    if not _has_expression(view) or (found := _with_nearest(view)) is None:
+        return None
+    ours, table = found.sides[0], _retested(found, 1)
+    nearest, table = table.iloc[0], table[table["ours"] | (table.index == 0)]
+    if not nearest["tested"]:
+        return None
+    rule = f"The nearest gene is taken for each linked element of {ours.title}."
+    if ours.run.kind == "capp":
+        links = view.links_of(ours.run)
+        own = (links.silences == (found.effect == "silencer")) & ~links.self_promoter
+        q = links.column("q_value")[own & elements_in(ours.run, found.sample)[links.element]]
+        row = (ours.title, True, len(q), len(q), (q <= retest.FDR).sum())
+        table = pd.concat([table, pd.DataFrame([row], columns=table.columns)], ignore_index=True)
+        rule += f" {ours.title} chose its links by this test, so their passing shows nothing."
+    reading = (
+        f"{numbers.share(nearest['significant'] / nearest['tested'])} of the testable links to the nearest gene "
+        f"pass at q ≤ {retest.FDR}."
+    )
+    chart = figures.retest_bars(table.assign(group=table["group"].str.removesuffix(": all")), reading, _colours(1))
+    chart.figure["layout"]["bargap"] = 0.6
+    return Card(chart, below=note(rule))
 
 
 def conservation_by_category(view: View, found: Comparison) -> Chart | None:

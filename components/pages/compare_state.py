@@ -78,7 +78,7 @@ def venn_chart(found: Comparison, unit: str, opens: Callable[[int], str], chosen
         if region >> side & 1
     ]
     total = counts[0].sum()
-    reading = f"{titles[0]} shares {numbers.share(1 - counts[0, 1] / total)} of its {total:,}."
+    reading = f"{titles[0]} shares {numbers.share(1 - counts[0, 1] / total)} of its {total:,} {unit}."
     return Chart(
         venn(titles, counts, opens, chosen), reading, pd.DataFrame(rows, columns=["region", "counted_in", unit])
     )

@@ -53,11 +53,12 @@ def _controls(view: View, locus: Locus) -> html.Div:
 
 def _reading(view: View, locus: Locus, links: pd.DataFrame, unlabelled: int) -> str:
     region = locus.region
-    text = f"{counted(len(links), 'link')} in {numbers.length(region.end - region.start)}"
-    if view.sample and view.run.on_panel:
+    text = f"{counted(len(links), 'link') if len(links) else 'No link'} in {numbers.length(region.end - region.start)}"
+    if view.sample and view.run.on_panel and len(links):
         text += f", {links['active'].sum():,} active in {view.sample}"
     if locus.gene_row is not None:
-        text += f"; {view.run.genes['gene'][locus.gene_row]} has {view.links.gene_degrees[locus.gene_row] or 'none'}"
+        total = view.links.gene_degrees[locus.gene_row]
+        text += f"; {view.run.genes['gene'][locus.gene_row]} has " + (f"{total:,} in all" if total else "none")
     cuts = [f"The {MOST_ARCS} strongest are drawn."] * (len(links) > MOST_ARCS)
     cuts += [f"Zoom in to name {counted(unlabelled, 'more gene')}."] * bool(unlabelled)
     return " ".join([f"{text}.", *cuts, locus.remark]).strip()
@@ -147,7 +148,7 @@ def link_table(view: View) -> Grid:
 PAGE = Page(
     "/locus",
     "Locus",
-    "What regulates this gene? Drag to move, and click an arc, an element or a gene for its evidence.",
+    "What regulates this gene? Drag to move, Ctrl+scroll to zoom, and click an arc, element or gene for evidence.",
     [
         Section("tracks", "Tracks", tracks_card, (*PAIR_KEYS, "versus"), 8),
         Stack([Section("links", "Links in view", link_table, PAIR_KEYS), locus_evidence.VERDICT], 4),

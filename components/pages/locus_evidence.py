@@ -67,6 +67,13 @@ def verdict(view: View) -> Card:
     return Card(body, f"Evidence for {gene}")
 
 
+def _colour(view: View, chosen: Selection) -> str:
+    """Green and vermilion are for links alone."""
+    links = view.links
+    own = np.flatnonzero((links.element == chosen.element) & (links.gene_row == chosen.gene_row))
+    return theme.INK if not len(own) else theme.SILENCER if links.silences[own[0]] else theme.ENHANCER
+
+
 def _panel_samples(view: View) -> tuple[Selection, pd.DataFrame, str] | None:
     chosen = chosen_pair(view)
     if chosen is None or not view.run.on_panel:
@@ -80,8 +87,7 @@ def expression_by_state(view: View) -> Chart | None:
     if (found := _panel_samples(view)) is None:
         return None
     chosen, samples, gene = found
-    colour = theme.INK if chosen.pair is None else theme.TYPE_COLOURS[chosen.pair["effect"]]
-    return evidence.by_state(samples, gene, expression_unit(view.study), colour, view.sample)
+    return evidence.by_state(samples, gene, expression_unit(view.study), _colour(view, chosen), view.sample)
 
 
 @needs_locus
@@ -100,7 +106,7 @@ def score_parts(view: View) -> Card | None:
     if (chosen := _scored_by_activity(view)) is None:
         return None
     table = competition.competitors(view.run, chosen.gene_row, view.run.elements["sample"].iloc[chosen.element])
-    chart = evidence.score_parts(table, chosen.element, view.run.genes.iloc[chosen.gene_row])
+    chart = evidence.score_parts(table, chosen.element, view.run.genes.iloc[chosen.gene_row], _colour(view, chosen))
     return Card(chart, below=note(competition.INTERVAL_NOTE) if table["share_low"].notna().any() else None)
 
 
@@ -116,7 +122,7 @@ VERDICT = Section("evidence", "Evidence", verdict, PAIR_KEYS)
 CHARTS = [
     Section(
         "expression-by-state",
-        "Expression where the element is active, and where not",
+        "Expression by the element's state",
         expression_by_state,
         PAIR_KEYS,
         6,
@@ -124,6 +130,6 @@ CHARTS = [
     Section(
         "expression-by-accessibility", "Expression against accessibility", expression_by_accessibility, PAIR_KEYS, 6
     ),
-    Section("score-parts", "The score taken apart, beside the gene's other elements", score_parts, PAIR_KEYS, 7),
+    Section("score-parts", "The score taken apart", score_parts, PAIR_KEYS, 7),
     Section("removal", "Remove this element", removal, PAIR_KEYS, 5),
 ]

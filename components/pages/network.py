@@ -26,6 +26,7 @@ from cislink.core.analysis.summary import counted
 from cislink.core.io.graphml import write_graphml
 from cislink.core.io.link_files import graph_tables
 from cislink.core.memo import remembered
+from cislink.core.schema import ELEMENT_TYPES
 
 _SCOPE_KEYS = ("q", "component")
 _MOST_DRAWN = 800
@@ -65,7 +66,7 @@ def _tally(links: Links, chosen: np.ndarray, sample: str | None) -> str:
     elements, genes, parts = (len(np.unique(ids[chosen])) for ids in (links.element, links.gene_row, links.components))
     text = f"{counted(len(chosen), 'link')} between {counted(elements, 'element')} and {counted(genes, 'gene')}"
     text += f", in {parts:,} components" * (parts > 1)
-    return text + (f"; {links.active_in(sample)[chosen].sum():,} are active in {sample}." if sample else ".")
+    return text + (f"; {counted(links.active_in(sample)[chosen].sum(), 'link')} active in {sample}." if sample else ".")
 
 
 def _controls(view: View, chrom: str) -> html.Div:
@@ -84,7 +85,9 @@ def _controls(view: View, chrom: str) -> html.Div:
             chrom * whole,
             ["component"],
         ),
-        switch("Elements", "type", _TYPES, view.choice("type", _TYPES)),
+        switch("Elements", "type", _TYPES, view.choice("type", _TYPES))
+        if view.links.silences.any() or view.get("type")
+        else None,
         lit,
     )
 
@@ -108,7 +111,11 @@ def graph_card(view: View) -> Card:
         style={"height": _HEIGHT, "width": "100%"},
         **{"minZoom": 0.1, "maxZoom": 1.5, "autoungrabify": True, "autounselectify": True},
     )
-    keys = [badge(name.capitalize(), name) for name in ("enhancer", "silencer", "dual")]
+    kinds = [name for code, name in enumerate(ELEMENT_TYPES) if code in drawing.element_looks]
+    keys = [badge(name.capitalize(), name) for name in kinds]
+    hint = (
+        "Dashed lines silence. " * bool(links.silences[drawn].any()) + "Ctrl+scroll to zoom; click to open the locus."
+    )
     keys += [badge(f"Inactive in {view.sample}", "inactive")] * bool(view.sample) + [
         badge("Gene, sized by its links", "gene")
     ]
@@ -119,9 +126,7 @@ def graph_card(view: View) -> Card:
         frame,
         scope.title,
         _controls(view, scope.chrom),
-        html.Div(
-            [*keys, html.Span("Dashed lines silence. Scroll to zoom, and click to open the locus.")], className="legend"
-        ),
+        html.Div([*keys, html.Span(hint)], className="legend"),
         reading,
         {"tsv": lambda: _link_table(links, passing, view.sample), "graphml": lambda: _graphml(view, passing)},
         lambda: network_figure(drawing, _HEIGHT + 60, overview=False),
@@ -144,13 +149,15 @@ def whole_chromosome(view: View) -> Card | None:
     if not len(every):
         return None
     drawn = network.strongest(links, every, _MOST_IN_OVERVIEW)
-    placed = ring_layout(links.element[drawn], links.gene_row[drawn], links.components[drawn], 1.5)
+    placed = ring_layout(links.element[drawn], links.gene_row[drawn], links.components[drawn], 1.3)
     reading = _tally(links, every, view.sample) + f" The {len(drawn):,} strongest are drawn." * (
         len(drawn) < len(every)
     )
     figure = network_figure(Drawing(links, drawn, placed, view.sample), 400, overview=True)
     files = {"tsv": lambda: _link_table(links, every, view.sample), "graphml": lambda: _graphml(view, every)}
-    return Card(Chart(figure, f"{reading} Click one to open it.", pd.DataFrame()), f"All of {chrom}", files=files)
+    return Card(
+        Chart(figure, f"{reading} Click a gene to open its component.", pd.DataFrame()), f"All of {chrom}", files=files
+    )
 
 
 def components(view: View) -> Grid | None:
@@ -164,8 +171,8 @@ def components(view: View) -> Grid | None:
         Field("genes"),
         Field("elements"),
         Field("links"),
-        Field("silencer_links", "Silencing"),
     ]
+    fields += [Field("silencer_links", "Silencing")] * bool(links.silences.any())
     if view.sample:
         active = np.bincount(links.components[links.active_in(view.sample)], minlength=len(table) + 1)[1:]
         table = table.assign(active_links=active)

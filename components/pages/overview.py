@@ -17,7 +17,7 @@ from cislink.components.widgets.terms import explained
 from cislink.core.analysis import thresholds
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.locus import with_places
-from cislink.core.analysis.summary import why_no_links
+from cislink.core.analysis.summary import counted, why_no_links
 from cislink.core.analysis.trust import links_at_same_error, trust_of
 from cislink.core.analysis.window import sample_order
 from cislink.core.errors import listed
@@ -35,8 +35,9 @@ def headline(view: View) -> list:
         about_samples = f"{run.panel.samples['tested'].sum():,} with expression"
     else:
         about_samples = listed(run.samples, 3) if run.samples else "the file names none"
+    effects = f"{len(links) - silencers:,} enhancer, {silencers:,} silencer" if silencers else "no silencer link"
     figures = [
-        (numbers.count(len(links)), "Links", f"{len(links) - silencers:,} enhancer, {silencers:,} silencer"),
+        (numbers.count(len(links)), "Links", effects if len(links) else "see why below"),
         (
             numbers.count(len(links.linked_elements)),
             "Linked elements",
@@ -45,14 +46,16 @@ def headline(view: View) -> list:
         (
             numbers.count(int(np.count_nonzero(links.gene_degrees))),
             "Linked genes",
-            f"{own:,} links are a gene's own promoter",
+            f"{counted(own, 'link')} from their own promoters" if own else f"of {len(run.genes):,}",
         ),
-        (numbers.count(len(run.samples)), "Samples", about_samples),
+        (numbers.count(len(run.samples)) if run.samples else numbers.MISSING, "Samples", about_samples),
     ]
     trusts = trust_of(links)
     false = sum(trust.false_share * trust.pairs for trust in trusts) / (sum(trust.pairs for trust in trusts) or np.nan)
-    if np.isnan(false):
-        figures.append((numbers.MISSING, "False share", "not measured for these links"))
+    if np.isnan(false) or not len(links):
+        figures.append(
+            (numbers.MISSING, "False share", "not measured for these links" if len(links) else "there is no link")
+        )
     else:
         figures.append((f"≈ {numbers.share(false)}", "False share", "estimated from decoy genes"))
     reason = [] if len(links) else [html.P(explained(f"There are no links. {why_no_links(links)}"), className="empty")]
@@ -95,7 +98,7 @@ def funnel(view: View) -> Chart:
     drawn["layout"]["xaxis"] = theme.axis(
         "Count (log scale)", range=[0, 1.35 * np.log10(max(*counts, 10))], showgrid=True, **ticks
     )
-    return Chart(drawn, f"{counts[0]:,} {steps['step'][0].lower()} lead to {counts[-1]:,} links.", steps)
+    return Chart(drawn, f"{counts[0]:,} {steps['step'][0].lower()} lead to {counted(counts[-1], 'link')}.", steps)
 
 
 def per_sample(view: View) -> Chart | None:

@@ -23,8 +23,15 @@ def _groups(view: View, measure: str) -> dict[str, Group]:
     return link_properties(view.study, view.links, view.sample)[measure]
 
 
+def _same_breadth(view: View) -> bool:
+    values = [group.values for group in _groups(view, "breadth").values()]
+    return bool(values and min(each.min() for each in values) == view.study.panel.samples["tested"].sum())
+
+
 def _panel(name: str, title: str, measure: str, draw: Callable[..., Chart], *labels: object) -> Section:
     def chart(view: View) -> Chart | None:
+        if measure == "breadth" and _same_breadth(view):
+            return None
         return draw(groups, *labels) if (groups := _groups(view, measure)) else None
 
     return Section(name, title, chart, ("sample",), 4)
@@ -43,6 +50,7 @@ def scope(view: View) -> object:
     parts += [f"Links from a gene's own promoter ({own:,}) are left out."] * bool(own)
     parts += ["There is no silencer among them, so no dual element either."] * (not links.silences[active].any())
     parts += ["τ needs a panel with expression, which this study lacks."] * (gene_expression_traits(view.study) is None)
+    parts += ["Every target is expressed in every sample, so breadth is not drawn."] * _same_breadth(view)
     return note(" ".join(parts))
 
 
@@ -74,7 +82,7 @@ def tests(view: View) -> Card | None:
         Field("p", "p", meaning=f"Two-sided. It is not given with fewer than {FEWEST_CLUSTERS} domains."),
         Field("q", "q", meaning="p after Benjamini-Hochberg correction over this table."),
     ]
-    reading = f"{(table['q'] <= 0.05).sum()} of {len(table)} differences hold at q ≤ 0.05."
+    reading = f"Differences that hold at q ≤ 0.05: {(table['q'] <= 0.05).sum()} of {len(table)}."
     method = note("Links of one gene or domain are not independent, so these rank tests count domains, not links.")
     return Card(Grid(table, fields, reading), below=method)
 

@@ -7,6 +7,7 @@ from dash import html
 from cislink.components.figures import basic, numbers, theme
 from cislink.components.figures.samples import similarity_map
 from cislink.components.figures.theme import Chart
+from cislink.components.pages.overview import per_sample
 from cislink.components.pages.page import Page, Section, require_links
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty, empty
@@ -60,10 +61,16 @@ def all_samples(view: View) -> Grid:
     most = table.iloc[0]
     reading = (
         f"{most['sample']} has the most active links, {most['links']:,}; the median is {table['links'].median():,.0f}."
+        if len(table) > 1
+        else f"{most['sample']} is this method's only sample. With more, this page also compares them."
     )
     return Grid(
         table, fields, reading, lambda row: target(sample=row["sample"]), lambda row: row["sample"] == first, 16
     )
+
+
+def elements_without_links(view: View) -> Chart | None:
+    return None if len(view.links) else per_sample(view)
 
 
 def similarity(view: View) -> Chart | None:
@@ -124,8 +131,10 @@ def side_by_side(view: View) -> Card | None:
     counts = [len(chosen) for chosen in changes.values()]
     colours, targets = [theme.ACCENT, theme.MUTED, theme.PALE_ACCENT], [target(change=kind) for kind in changes]
     drawn = basic.row_bars(list(names.values()), counts, "Links", colours, targets, height=290)
+    drawn["layout"]["bargap"] = 0.5
     reading = (
-        f"From {first} to {second}, {counted(counts[0], 'link')} are lost and {counts[2]:,} gained; {counts[1]:,} stay."
+        f"From {first} to {second}, the network loses {counted(counts[0], 'link')}, gains {counts[2]:,} "
+        f"and keeps {counts[1]:,}."
     )
     choices = {name: name for name in networks.names}
     controls = toolbar(picker("From", "sample", choices, first), picker("to", "other", choices, second))
@@ -147,6 +156,7 @@ PAGE = Page(
     "Which links are active in which cell type, and what changes between two of them?",
     [
         Section("all-samples", "Active networks", all_samples, ("sample",), 6),
+        Section("sample-elements", "Active elements per sample", elements_without_links, ("sample",), 6),
         Section("similarity", "How alike the samples are", similarity, (), 6),
         Section("specific-genes", "Most specific genes", specific_genes, ("sample",), 6),
         Section("active-links", "Active links", active_links, ("sample",), 6),

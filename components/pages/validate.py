@@ -204,6 +204,8 @@ def variant_densities(view: View) -> Chart | None:
         return None
     links = require_links(view)
     if not (links.element_types == ELEMENT_TYPES.index("dual")).any():
+        if not view.run.on_panel and not links.silences.any():
+            return None  # no threshold would give such a method a silencer
         raise Empty(
             f"{view.run.title} has no dual element here: none both enhances one gene and silences another. Try a "
             "looser threshold or another method."

@@ -273,8 +273,8 @@ def unplaced(view: View, targets: VariantTargets) -> Grid | None:
     rows = targets.variants.unplaced
     if rows.empty:
         return None
-    reading = "; ".join(f"{count:,} × {reason}" for reason, count in rows["reason"].value_counts().items()) + "."
-    return Grid(rows, [Field("variant"), Field("reason", "Why")], reading, page_size=11)
+    reading = "; ".join(f"{reason} ({count:,})" for reason, count in rows["reason"].value_counts().items()) + "."
+    return Grid(rows, [Field("variant"), Field("reason", "Why")], f"Why: {reading}", page_size=11)
 
 
 _OFFERS = {

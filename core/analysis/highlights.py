@@ -43,12 +43,17 @@ def highlights(links: Links) -> list[Highlight]:
     degrees, score = links.gene_degrees[links.gene_row], np.nan_to_num(links.column("score"))
     dual = links.element_types[links.element] == ELEMENT_TYPES.index("dual")
     busy = degrees >= min(5, degrees.max())
+    targets = np.bincount(links.element)[links.element]
+    measured = ~np.isnan(links.column("contact")) if "contact" in links.run.pairs else np.zeros(len(links), bool)
     reasons = {
         "A dual element, which also silences a gene": dual & distal & ~links.silences & busy,
+        # Where the maps cover only some chromosomes, these are the loci that show one.
+        "A distant enhancer with a measured contact": distal & ~links.silences & measured & ~measured.all(),
         "A strong enhancer that skips nearer genes": distal & ~links.silences & (intervening_genes(links) > 0) & busy,
         "The strongest enhancer": ~links.silences & ~links.self_promoter,
         "The strongest silencer": links.silences,
         "The gene with the most links": degrees == degrees.max(),
+        "The element with the most targets": (targets == targets.max()) & (targets > 1),
         "The longest link": distance == np.nan_to_num(distance).max(),
     }
     found: list[Highlight] = []

@@ -15,6 +15,7 @@ from cislink.core.study.study import Study
 
 STATES = [*ELEMENT_TYPES, "no link", "inactive"]
 _DEEPEST_CONTACT = 2_000_000
+_FEWEST_BINS = 4
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,15 @@ def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFram
 
 
 def contact_window(study: Study, region: Region, preferred: str | None = None) -> ContactWindow | None:
-    """From the first map that covers the chromosome, or the one of the preferred name."""
+    """From the first map that covers the chromosome, or the one of the preferred name. Too close up, there is none."""
     maps = [entry for entry in study.manifest["maps"] if "band" in entry and region.chrom in entry["chromosomes"]]
     if not maps:
         return None
     entry = min(maps, key=lambda entry: entry["name"] != preferred)
     step = entry["band_resolution"]
-    depth = int(min(max(0.75 * (region.end - region.start), 4 * step), _DEEPEST_CONTACT))
+    if region.end - region.start < _FEWEST_BINS * step:
+        return None
+    depth = int(min(0.75 * (region.end - region.start), _DEEPEST_CONTACT))
     first_bin, offsets = max(region.start - depth // 2, 0) // step, depth // step + 2
     cells = read_band(study, entry, Region(region.chrom, first_bin * step, region.end))
     row, offset = cells["start1"].to_numpy() // step - first_bin, (cells["start2"] - cells["start1"]).to_numpy() // step
