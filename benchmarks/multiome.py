@@ -22,7 +22,7 @@ MOST_GB = 4
 
 def measure(toml: Path) -> float:
     """Runs a study into a folder of its name, and returns its peak memory in GB."""
-    command = [sys.executable, "-m", "cislink", "run", str(toml), "--out", str(toml.with_suffix(""))]
+    command = [sys.executable, "-m", "cislink", "run", str(toml), "--out", str(toml.with_suffix("")), "--no-cache"]
     _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
     if status:
         sys.exit(f"{toml.name} failed")

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from cislink.core import intervals
 from cislink.core.methods.panel.ranks import rank_rows
@@ -52,6 +51,8 @@ def _other_chromosome(genes: pd.DataFrame, expression: np.ndarray, draws: int) -
 
     None where all the genes are on one chromosome.
     """
+    from scipy.spatial import KDTree  # slow to import, and the dashboard never needs it
+
     chromosome, names = pd.factorize(genes["chrom"])
     if len(names) < 2:
         return None
