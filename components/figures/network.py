@@ -24,7 +24,7 @@ STYLESHEET = [
         "selector": "node",
         "style": {"width": 14, "height": 14, "border-width": 1, "border-color": "white", "overlay-opacity": 0},
     },
-    {"selector": "edge", "style": {"width": 1.3, "opacity": 0.65, "curve-style": "straight", "overlay-opacity": 0}},
+    {"selector": "edge", "style": {"width": 1.6, "opacity": 0.8, "curve-style": "straight", "overlay-opacity": 0}},
     *(
         {
             "selector": f".{look}",

@@ -33,9 +33,8 @@ def similarity_map(index: pd.DataFrame) -> Chart:
     }
     heat = {
         "type": "heatmap",
-        "z": packed(index.to_numpy()),
+        "z": packed(values),  # without the diagonal, whose ones would wash the rest out
         "colorscale": theme.BLUES,
-        "zmin": 0,
         "colorbar": bar,
         "hoverongaps": False,
     }
@@ -46,7 +45,7 @@ def similarity_map(index: pd.DataFrame) -> Chart:
         heat["hovertemplate"] = "%{text}: %{z:.2f}<extra></extra>"
     x = _sample_axis(names, tickangle=-90, showline=False)
     y = _sample_axis(names, autorange="reversed", showline=False)
-    drawn = theme.figure([heat], x, y, min(200 + 20 * len(names), 560))
+    drawn = theme.figure([heat], x, y, min(200 + 20 * len(names), 560), plot_bgcolor=theme.RULE)
     if np.isnan(values).all():
         return Chart(
             drawn, "No sample has an active link.", index.rename_axis("sample").reset_index(allow_duplicates=True)
