@@ -20,13 +20,13 @@ def _number(value: float, apart_from: float | None = None) -> str:
 
 
 def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
-    value = pair[cutoff.column].item()
+    value, label = pair[cutoff.column].item(), cutoff.label[0].lower() + cutoff.label[1:]
     if np.isnan(value):
-        return f"{cutoff.label} is not measured, which does not count against it"
+        return f"{label} is not measured, which does not count against it"
     if cutoff.column == "rank":
         return f"it ranks {value:,} among the gene's elements (needs the top {limit:g})"
     shown = "within a loop" if np.isinf(value) else _number(value, limit)
-    return f"{cutoff.label} is {shown} (needs {cutoff.sign} {limit:g})"
+    return f"{label} is {shown} (needs {cutoff.sign} {limit:g})"
 
 
 def thresholds(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float]) -> list[str]:
@@ -117,4 +117,6 @@ def agreement(study: Study, run: Run, region: Region, sample: str, gene_row: int
         linking.append(other.title + f" ({', '.join(notes)})" * bool(notes))
     if not linking:
         return ["No other method links them."] * bool(silent)
-    return [f"Other methods that link them: {', '.join(linking)}." + f" Not {', '.join(silent)}." * bool(silent)]
+    return [
+        f"Other methods that link them: {', '.join(linking)}." + f" These do not: {', '.join(silent)}." * bool(silent)
+    ]

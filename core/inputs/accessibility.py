@@ -20,6 +20,9 @@ from cislink.core.io.regions import read_peaks
 from cislink.core.ledger import Ledger
 from cislink.core.workers import Workers
 
+_FILES_A_MERGE = 50
+_Scored = tuple[sparse.csc_array, int]
+
 
 @dataclass(frozen=True)
 class Accessibility:
@@ -85,15 +88,14 @@ def _read_sample(genes: Genes, paths: list[Path]) -> tuple[list[pd.DataFrame], _
         peaks = distinct_peaks(given[[*COORDINATES, "signal"]])
         require_shared_chromosome(path, intervals.chromosomes_of(peaks), genes.chromosomes)
         require_same_build(path, peaks, genes.table)
-        replicates.append(peaks)
+        narrow = np.int32 if peaks["end"].max() < 2**30 else np.int64  # all samples' peaks may be held at once
+        replicates.append(peaks.astype({"start": narrow, "end": narrow}))
         rows += len(given)
         names |= set(intervals.chromosomes_of(peaks))
     return replicates, _Tally(rows, sum(map(len, replicates)), sorted(names))
 
 
-def _score_sample(
-    elements: pd.DataFrame, index: IntervalIndex, replicates: list[pd.DataFrame]
-) -> tuple[sparse.csc_array, int]:
+def _score_sample(elements: pd.DataFrame, index: IntervalIndex, replicates: list[pd.DataFrame]) -> _Scored:
     """The mean score over replicates, and how many peaks counted for an element."""
     total, used = np.zeros(len(elements)), 0
     for peaks in replicates:
@@ -103,6 +105,26 @@ def _score_sample(
     rows = np.flatnonzero(total).astype(np.int32)
     column = (total[rows] / len(replicates), rows, np.array([0, len(rows)], np.int32))
     return sparse.csc_array(column, shape=(len(elements), 1)), used
+
+
+def _read_and_score(
+    genes: Genes, elements: pd.DataFrame, index: IntervalIndex, paths: list[Path]
+) -> tuple[_Scored, _Tally]:
+    replicates, tally = _read_sample(genes, paths)
+    return _score_sample(elements, index, replicates), tally
+
+
+def _score_on_merged_peaks(
+    paths: list[list[Path]], genes: Genes, blocklist: pd.DataFrame | None, workers: Workers, ledger: Ledger
+) -> tuple[pd.DataFrame, list[_Scored], list[_Tally]]:
+    peaks, tallies = zip(*workers.map("Reading peaks", partial(_read_sample, genes), paths), strict=True)
+    tables = [table for replicates in peaks for table in replicates]
+    union = tables[0].iloc[:0]
+    for start in range(0, len(tables), _FILES_A_MERGE):
+        union = intervals.merge(union, *tables[start : start + _FILES_A_MERGE])
+    elements = _usable(union, blocklist, ledger)
+    scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
+    return elements, scored, list(tallies)
 
 
 def from_peaks(
@@ -115,12 +137,13 @@ def from_peaks(
 ) -> Accessibility:
     samples = sorted(files)
     ledger.files |= {path for paths in files.values() for path in paths}
-    read = workers.map("Reading peaks", partial(_read_sample, genes), [files[name] for name in samples])
-    peaks, tallies = [replicates for replicates, _ in read], [tally for _, tally in read]
-    candidates = intervals.merge(*(table for replicates in peaks for table in replicates)) if given is None else given
-    elements = _usable(candidates, blocklist, ledger)
-    scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
-    del read, peaks  # with a thousand samples they take gigabytes
+    paths = [files[name] for name in samples]
+    if given is None:
+        elements, scored, tallies = _score_on_merged_peaks(paths, genes, blocklist, workers, ledger)
+    else:  # then no sample's peaks need to be held, which for a thousand samples would take gigabytes
+        elements = _usable(given, blocklist, ledger)
+        task = partial(_read_and_score, genes, elements, IntervalIndex(elements))
+        scored, tallies = map(list, zip(*workers.map("Reading peaks", task, paths), strict=True))
     rows, distinct = sum(tally.rows for tally in tallies), sum(tally.distinct for tally in tallies)
     unused = distinct - sum(used for _, used in scored)
     ledger.count("Peak rows", rows, {"repeats a peak for another summit": rows - distinct, "on no element": unused})

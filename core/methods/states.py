@@ -32,7 +32,7 @@ def activity_thresholds(panel: Panel, model: StateModel) -> np.ndarray:
 def active_states(panel: Panel, model: StateModel) -> np.ndarray:
     """Elements by samples: true where the probability of being active is above one half."""
     scores = panel.accessibility
-    states = np.empty(scores.shape[::-1], bool)
+    packed = np.zeros((-(-scores.shape[1] // 8), scores.shape[0]), np.uint8)  # so that turning it over is cheap
     for column, name in enumerate(panel.samples["sample"]):
         feature = min_max(scores[:, [column]].toarray().ravel())
         if not feature.any() and len(feature) > 1:
@@ -40,10 +40,11 @@ def active_states(panel: Panel, model: StateModel) -> np.ndarray:
                 f"{panel.matrix or 'Peaks'}: sample {name} has the same accessibility at every element, "
                 "so its states cannot be told. Check its data, or remove it."
             )
-        states[column] = model.slope * feature + model.intercept > 0
-        if panel.matrix and (share := states[column].mean()) > _MOST_ACTIVE:
+        active = model.slope * feature + model.intercept > 0
+        packed[column // 8] |= active.view(np.uint8) << (7 - column % 8)
+        if panel.matrix and (share := active.mean()) > _MOST_ACTIVE:
             raise InputError(
                 f"{panel.matrix}: {share:.1%} of the elements come out active in {name}. "
                 'The values are probably logs: set accessibility_scale = "log2".'
             )
-    return np.ascontiguousarray(states.T)
+    return np.unpackbits(np.ascontiguousarray(packed.T), axis=1, count=scores.shape[1]).view(bool)

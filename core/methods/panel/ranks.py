@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 _EXACT_GROUP = 8
+_CELLS_A_PIECE = 500_000
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Ranks:
 
 
 def rank_rows(values: np.ndarray) -> Ranks:
+    """In pieces, since ranking needs several times the memory of its input."""
+    parts = [_rank(rows) for rows in np.array_split(values, values.size // _CELLS_A_PIECE + 1)]
+    return Ranks(*(np.concatenate(field) for field in zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def _rank(values: np.ndarray) -> Ranks:
     count = values.shape[1]
     order = np.argsort(values, axis=1)
     ordered = np.take_along_axis(values, order, axis=1)
