@@ -240,7 +240,7 @@ def benchmark(
     by_gene: Annotated[bool, typer.Option("--by-gene", help="Resample whole genes, not single pairs.")] = False,
 ) -> None:
     """Measure each method, and distance alone, against CRISPR results."""
-    from cislink.core.analysis.evidence_files import write_benchmark
+    from cislink.core.analysis.evidence.commands import write_benchmark
     from cislink.core.study.study import Study
 
     _say(write_benchmark(Study(results), out, crispr, genome, chain, sample, by_gene))
@@ -258,7 +258,7 @@ def variants(
     sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
 ) -> None:
     """Rank the genes that variants may act on, in each sample."""
-    from cislink.core.analysis.evidence_files import write_variants
+    from cislink.core.analysis.evidence.commands import write_variants
     from cislink.core.study.study import Study
 
     _say(write_variants(Study(results), out, file, genome, chain, trait, method, sample))

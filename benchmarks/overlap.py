@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyranges
 
-from cislink.core.analysis.overlap import UNITS, overlap_of
+from cislink.core.analysis.comparison.overlap import UNITS, overlap_of
 
 LINKS, CHROMOSOMES, LENGTH, GENE_SPACING = 425_000, 23, 130_000_000, 150_000
 

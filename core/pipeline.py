@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cislink.core.analysis.digest import digest
+from cislink.core.analysis.evidence.digest import digest
 from cislink.core.inputs.evidence import load_evidence
 from cislink.core.intervals import COORDINATES
 from cislink.core.io.checksum import checksum

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cislink
-from cislink.core.analysis import precision_recall as pr
-from cislink.core.analysis.benchmark import benchmark
+from cislink.core.analysis.evidence import precision_recall as pr
+from cislink.core.analysis.evidence.benchmark import benchmark
+from cislink.core.analysis.evidence.support import against_truth, variants_by_element_type
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.support import against_truth, variants_by_element_type
 from cislink.core.ledger import Ledger
 from cislink.core.settings import CrisprSource
 

@@ -11,10 +11,11 @@ from scipy.stats import fisher_exact
 
 from cislink import InputError
 from cislink.components.figures.venn import circles
-from cislink.core.analysis import motifs, overlap, tracks
-from cislink.core.analysis.compare import Comparison
-from cislink.core.analysis.ranking import ranked
-from cislink.core.analysis.retest import retested
+from cislink.core.analysis.comparison import overlap
+from cislink.core.analysis.comparison.ranking import ranked
+from cislink.core.analysis.comparison.retest import retested
+from cislink.core.analysis.comparison.sides import Comparison
+from cislink.core.analysis.evidence import motifs, signals
 from cislink.core.io.motifs import read_motifs
 
 link = st.tuples(st.sampled_from(["1", "2"]), st.integers(0, 20), st.integers(1, 8), st.integers(0, 3))
@@ -79,10 +80,10 @@ def test_the_retest_gives_capps_own_p_values(demo, effect):
 
 def test_conservation_and_signal_show_what_was_planted(demo):
     found = Comparison(demo, ["capp", "simulated-peca"])
-    medians = tracks.conservation_by_category(found, 1).groupby("group", observed=True)["conservation"].median()
+    medians = signals.conservation_by_category(found, 1).groupby("group", observed=True)["conservation"].median()
     assert medians.is_monotonic_decreasing
     assert len(medians) == 3
-    middle = tracks.signal_by_state(found, 1).query("track == 0").groupby("state", observed=True)["30"].mean()
+    middle = signals.signal_by_state(found, 1).query("track == 0").groupby("state", observed=True)["30"].mean()
     assert middle["active"] > 10 * middle["inactive"]
 
 

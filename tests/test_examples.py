@@ -9,7 +9,7 @@ import pytest
 
 import cislink
 from cislink import InputError
-from cislink.core.analysis.compare import Comparison, telling_rivals
+from cislink.core.analysis.comparison.sides import Comparison, telling_rivals
 from cislink.core.examples import download, example
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile

@@ -10,9 +10,9 @@ from cislink.components import shell
 from cislink.components.library import Library
 from cislink.components.pages import lesson, lesson_state
 from cislink.components.view import View
-from cislink.core.analysis import lesson_power
-from cislink.core.analysis.lesson_examples import FEW, Examples
-from cislink.core.analysis.lesson_power import NOISES, power_curve, rank_test, wins_by_chance
+from cislink.core.analysis.lesson import power
+from cislink.core.analysis.lesson.examples import FEW, Examples
+from cislink.core.analysis.lesson.power import NOISES, power_curve, rank_test, wins_by_chance
 from cislink.core.analysis.provenance import example_behind
 from cislink.core.pipeline import run_study
 from cislink.core.simulate.recipe import preset
@@ -132,9 +132,9 @@ def test_the_sliders_largest_panel_equals_a_run_on_its_files(tmp_path, monkeypat
     recipe = replace(
         preset("demo"), chromosome_megabases=[6, 5], genes=120, elements=1_200, samples=30, stand_ins=False
     )
-    monkeypatch.setattr(lesson_power, "preset", lambda name: recipe)
-    monkeypatch.setattr(lesson_power, "SAMPLE_COUNTS", [recipe.samples])
-    monkeypatch.setattr(lesson_power, "_states", lesson_power._states.__wrapped__)
+    monkeypatch.setattr(power, "preset", lambda name: recipe)
+    monkeypatch.setattr(power, "SAMPLE_COUNTS", [recipe.samples])
+    monkeypatch.setattr(power, "_states", power._states.__wrapped__)
     row = power_curve.__wrapped__(recipe.noise).iloc[0]
 
     toml = simulate(recipe, 0, tmp_path / "inputs", Workers(1))

@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import fisher_exact
 
 from cislink import InputError
-from cislink.core.analysis.cell_types import cell_type_enrichment
+from cislink.core.analysis.evidence.at_locus import crispr_in, variant_region, variants_in
+from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
+from cislink.core.analysis.evidence.variants import VariantTargets, own_list, read_list
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.local_evidence import crispr_in, variant_region, variants_in
-from cislink.core.analysis.variants import VariantTargets, own_list, read_list
 from cislink.core.io.variants import read_variants
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source

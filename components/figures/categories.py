@@ -6,7 +6,7 @@ import pandas as pd
 
 from cislink.components.figures import numbers, theme
 from cislink.components.figures.theme import Chart, plain
-from cislink.core.analysis.compare import CATEGORIES, NO_ELEMENT, OTHER_GENE, OURS_ALONE, SAME_GENE, UNLINKED
+from cislink.core.analysis.comparison.sides import CATEGORIES, NO_ELEMENT, OTHER_GENE, OURS_ALONE, SAME_GENE, UNLINKED
 
 _GENES = (0.62, 0.9)
 _WORDS = {

@@ -8,7 +8,7 @@ import pandas as pd
 from cislink.components.figures import basic, numbers, theme
 from cislink.components.figures.theme import Chart, Figure, plain
 from cislink.components.figures.venn import SIDE_COLOURS
-from cislink.core.analysis.tracks import BIN, FLANK, STATES
+from cislink.core.analysis.evidence.signals import BIN, FLANK, STATES
 
 _FEWEST_FOR_A_CURVE = 5
 _HEAT_ROWS = 90

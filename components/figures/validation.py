@@ -10,7 +10,7 @@ import pandas as pd
 from cislink.components.figures import basic, numbers, theme
 from cislink.components.figures.theme import Chart, Trace, plain
 from cislink.components.view import target
-from cislink.core.analysis.benchmark import BASELINE
+from cislink.core.analysis.evidence.benchmark import BASELINE
 from cislink.core.study.study import Study
 
 _HEIGHT = 360

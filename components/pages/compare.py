@@ -25,8 +25,8 @@ from cislink.components.widgets.controls import note, picker, switch, toolbar
 from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.wanted import wanted_evidence
-from cislink.core.analysis.compare import NEAREST, Comparison
-from cislink.core.analysis.overlap import UNITS
+from cislink.core.analysis.comparison.overlap import UNITS
+from cislink.core.analysis.comparison.sides import NEAREST, Comparison
 from cislink.core.io.link_files import element_names
 from cislink.core.schema import EFFECTS
 

@@ -12,9 +12,10 @@ from cislink.components.pages.compare_state import NO_THIRD, compared, our_run, 
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, switch, toolbar
-from cislink.core.analysis import motifs, retest, tracks
-from cislink.core.analysis.compare import NEAREST, Comparison
-from cislink.core.analysis.ranking import elements_in, rivals
+from cislink.core.analysis.comparison import retest
+from cislink.core.analysis.comparison.ranking import elements_in, rivals
+from cislink.core.analysis.comparison.sides import NEAREST, Comparison
+from cislink.core.analysis.evidence import motifs, signals
 from cislink.core.memo import remembered
 
 
@@ -109,7 +110,7 @@ def conservation_by_category(view: View, found: Comparison) -> Chart | None:
         return None
     colours = [*_colours(other), theme.INK]
     subject = f"the elements of {found.sides[other].title}, by what {found.sides[0].title} has there"
-    return figures.conservation_curves(tracks.conservation_by_category(found, other), colours, subject)
+    return figures.conservation_curves(signals.conservation_by_category(found, other), colours, subject)
 
 
 def conservation_by_type(view: View) -> Chart | None:
@@ -117,7 +118,7 @@ def conservation_by_type(view: View) -> Chart | None:
         return None
     colours = [*theme.TYPE_COLOURS.values(), theme.INACTIVE]
     return figures.conservation_curves(
-        tracks.conservation_by_type(view.links_of(ours)), colours, f"the elements of {ours.title}"
+        signals.conservation_by_type(view.links_of(ours)), colours, f"the elements of {ours.title}"
     )
 
 
@@ -125,7 +126,7 @@ def signal(view: View, found: Comparison) -> Card | None:
     side = found.sides[other := _focus(view, found)]
     if not side.run.has_table("signal"):
         return None
-    profiles, ours = tracks.signal_by_state(found, other), found.sides[0].title
+    profiles, ours = signals.signal_by_state(found, other), found.sides[0].title
     kinds = {"all": "All", "shared": f"On a linked element of {ours}", "rest": "The rest"}
     kind = view.choice("around", kinds)
     profiles = profiles if kind == "all" else profiles[profiles["shared"] == (kind == "shared")]

@@ -10,8 +10,8 @@ from cislink.components.figures.theme import Chart
 from cislink.components.figures.venn import region_name, venn
 from cislink.components.view import View
 from cislink.components.widgets.card import Empty
-from cislink.core.analysis.compare import NEAREST, Comparison, telling_rivals
-from cislink.core.analysis.ranking import rivals
+from cislink.core.analysis.comparison.ranking import rivals
+from cislink.core.analysis.comparison.sides import NEAREST, Comparison, telling_rivals
 from cislink.core.memo import remembered
 from cislink.core.schema import EFFECTS
 from cislink.core.study.run import Run

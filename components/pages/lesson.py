@@ -19,7 +19,7 @@ from cislink.components.widgets.card import Card, card
 from cislink.components.widgets.controls import go, note
 from cislink.components.widgets.terms import GLOSSARY, attributes, explained
 from cislink.core.analysis.export import labelled
-from cislink.core.analysis.lesson_examples import real_example
+from cislink.core.analysis.lesson.examples import real_example
 from cislink.core.examples import example
 from cislink.core.memo import remembered
 

@@ -19,8 +19,8 @@ from cislink.components.widgets.card import Card
 from cislink.components.widgets.controls import go, note, slider, switch, tiles, toolbar
 from cislink.components.widgets.terms import attributes
 from cislink.core.analysis import competition, thresholds, window
-from cislink.core.analysis.lesson_examples import Examples
-from cislink.core.analysis.lesson_power import DEFAULTS, NOISES, SAMPLE_COUNTS, power_curve, rank_test, wins_by_chance
+from cislink.core.analysis.lesson.examples import Examples
+from cislink.core.analysis.lesson.power import DEFAULTS, NOISES, SAMPLE_COUNTS, power_curve, rank_test, wins_by_chance
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.locus import Locus, element_region, locus_links, widened
 from cislink.core.analysis.summary import counted

@@ -7,8 +7,8 @@ import numpy as np
 
 from cislink.components.figures.numbers import count, decimal, length, share
 from cislink.components.view import View
-from cislink.core.analysis.lesson_examples import FEW, Examples, real_example
-from cislink.core.analysis.lesson_power import DEFAULTS, SAMPLE_COUNTS, power_curve, rank_test
+from cislink.core.analysis.lesson.examples import FEW, Examples, real_example
+from cislink.core.analysis.lesson.power import DEFAULTS, SAMPLE_COUNTS, power_curve, rank_test
 from cislink.core.analysis.trust import trust_of
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.simulate.recipe import preset

@@ -2,7 +2,7 @@
 
 from cislink.components.library import Library
 from cislink.components.view import View, target
-from cislink.core.analysis.lesson_examples import Examples
+from cislink.core.analysis.lesson.examples import Examples
 from cislink.core.analysis.provenance import example_behind
 from cislink.core.demo import demo_study
 from cislink.core.memo import remembered

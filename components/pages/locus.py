@@ -22,7 +22,7 @@ from cislink.components.widgets.link_grid import link_grid
 from cislink.components.widgets.table import Grid
 from cislink.components.widgets.terms import attributes
 from cislink.core.analysis import window
-from cislink.core.analysis.local_evidence import crispr_in, variants_in
+from cislink.core.analysis.evidence.at_locus import crispr_in, variants_in
 from cislink.core.analysis.locus import Locus, NotFound, element_region, locus_links, widened
 from cislink.core.analysis.summary import counted, why_no_links
 

@@ -13,8 +13,8 @@ from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, picker, switch, tiles, toolbar
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.wanted import wanted_evidence
-from cislink.core.analysis import support
-from cislink.core.analysis.benchmark import BASELINE, Benchmark, benchmark
+from cislink.core.analysis.evidence import support
+from cislink.core.analysis.evidence.benchmark import BASELINE, Benchmark, benchmark
 from cislink.core.memo import remembered
 from cislink.core.schema import EFFECTS, ELEMENT_TYPES
 from cislink.core.study.run import Run

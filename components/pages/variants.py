@@ -19,17 +19,17 @@ from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.terms import attributes, term
 from cislink.components.widgets.wanted import wanted_evidence
-from cislink.core.analysis.cell_types import cell_type_enrichment
-from cislink.core.analysis.compare import telling_rivals
-from cislink.core.analysis.ranking import rivals
-from cislink.core.analysis.summary import counted
-from cislink.core.analysis.variants import (
+from cislink.core.analysis.comparison.ranking import rivals
+from cislink.core.analysis.comparison.sides import telling_rivals
+from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
+from cislink.core.analysis.evidence.variants import (
     VariantList,
     VariantTargets,
     example_positions,
     own_list,
     read_list,
 )
+from cislink.core.analysis.summary import counted
 from cislink.core.errors import InputError, listed
 from cislink.core.memo import remembered
 from cislink.core.settings import Source

@@ -1,5 +1,6 @@
 """What can be said of any method's pair, from its rule and the link table's columns alone."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,7 +21,8 @@ def _number(value: float, apart_from: float | None = None) -> str:
 
 
 def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
-    value, label = pair[cutoff.column].item(), cutoff.label[0].lower() + cutoff.label[1:]
+    value = pair[cutoff.column].item()
+    label = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), cutoff.label)  # but not ABC's A
     if np.isnan(value):
         return f"{label} is not measured, which does not count against it"
     if cutoff.column == "rank":

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cislink.core.analysis.precision_recall import auprc
+from cislink.core.analysis.evidence.precision_recall import auprc
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import load_crispr
 from cislink.core.io.learned_model import LearnedModel, write_learned_model

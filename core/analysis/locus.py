@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.local_evidence import variant_region
 from cislink.core.analysis.window import elements_in
 from cislink.core.errors import InputError
 from cislink.core.memo import remembered

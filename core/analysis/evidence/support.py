@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis import overlap
-from cislink.core.analysis.benchmark import BASELINE
+from cislink.core.analysis.comparison import overlap
+from cislink.core.analysis.comparison.ranking import located, ranked, rivals
+from cislink.core.analysis.comparison.retest import panel_element_of
+from cislink.core.analysis.evidence.benchmark import BASELINE
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.ranking import located, ranked, rivals
-from cislink.core.analysis.retest import panel_element_of
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.run import Run

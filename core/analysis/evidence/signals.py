@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis.compare import NO_ELEMENT, OTHER_GENE, UNLINKED, Comparison
+from cislink.core.analysis.comparison.ranking import elements_in
+from cislink.core.analysis.comparison.retest import panel_element_of
+from cislink.core.analysis.comparison.sides import NO_ELEMENT, OTHER_GENE, UNLINKED, Comparison
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.ranking import elements_in
-from cislink.core.analysis.retest import panel_element_of
 from cislink.core.io.profiles import region_means, region_profiles
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.settings import SignalSettings

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from cislink.core.analysis.benchmark import benchmark
+from cislink.core.analysis.evidence.benchmark import benchmark
+from cislink.core.analysis.evidence.variants import read_list, variant_table
 from cislink.core.analysis.export import labelled
 from cislink.core.analysis.summary import counted, describe_accounts
-from cislink.core.analysis.variants import read_list, variant_table
 from cislink.core.errors import InputError
 from cislink.core.io.files import format_suffix
 from cislink.core.io.plain import spare_inputs, write_tsv

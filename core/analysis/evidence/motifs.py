@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis.benchmark import expression_in
+from cislink.core.analysis.comparison.ranking import ranked, rivals
 from cislink.core.analysis.enrichment import hypergeometric_tail, q_values
-from cislink.core.analysis.ranking import ranked, rivals
+from cislink.core.analysis.evidence.benchmark import expression_in
 from cislink.core.inputs.evidence import Evidence
 from cislink.core.inputs.genes import match_genes
 from cislink.core.io.motifs import BASES, Motif, read_sequences

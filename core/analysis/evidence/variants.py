@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.analysis.comparison.ranking import elements_in, rivals
 from cislink.core.analysis.enrichment import enriched_sets
+from cislink.core.analysis.evidence.at_locus import resolve_variants
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.local_evidence import resolve_variants
-from cislink.core.analysis.ranking import elements_in, rivals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.variants import load_variants

@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.special import betainc
 
 from cislink.core import intervals
+from cislink.core.analysis.comparison.ranking import elements_in
+from cislink.core.analysis.comparison.retest import element_under
 from cislink.core.analysis.enrichment import q_values
-from cislink.core.analysis.ranking import elements_in
-from cislink.core.analysis.retest import element_under
 from cislink.core.memo import remembered
 from cislink.core.study.study import Study
 

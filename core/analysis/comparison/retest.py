@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis.compare import CATEGORIES, Comparison
+from cislink.core.analysis.comparison.sides import CATEGORIES, Comparison
 from cislink.core.analysis.enrichment import q_values
 from cislink.core.memo import remembered
 from cislink.core.methods.panel.capp import Options

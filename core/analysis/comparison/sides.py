@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis import overlap
-from cislink.core.analysis.ranking import elements_in, located, ranked, rivals
+from cislink.core.analysis.comparison import overlap
+from cislink.core.analysis.comparison.ranking import elements_in, located, ranked, rivals
 from cislink.core.errors import InputError
 from cislink.core.methods.panel.nearest import nearest_genes
 from cislink.core.study.run import Run

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cislink.core.analysis import precision_recall as pr
-from cislink.core.analysis.ranking import elements_in, ranked
+from cislink.core.analysis.comparison.ranking import elements_in, ranked
+from cislink.core.analysis.evidence import precision_recall as pr
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import candidate_pairs, joined_scores, load_crispr
 from cislink.core.ledger import Ledger

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cislink.core.analysis import motifs, ranking, support, tracks
-from cislink.core.analysis.benchmark import scored_crispr
+from cislink.core.analysis.comparison import ranking
+from cislink.core.analysis.evidence import motifs, signals, support
+from cislink.core.analysis.evidence.benchmark import scored_crispr
 from cislink.core.inputs.evidence import Evidence
 from cislink.core.ledger import Ledger
 from cislink.core.settings import EvidenceSettings
@@ -25,10 +26,10 @@ def digest(
         tables |= motifs.scan_motifs(study, evidence, settings.sequence.file, ledger)
     yield from ((f"evidence.{name}", table) for name, table in tables.items())
     if settings.conservation and runs:
-        for run, table in zip(runs, tracks.conservation_of(runs, settings.conservation.file), strict=True):
+        for run, table in zip(runs, signals.conservation_of(runs, settings.conservation.file), strict=True):
             yield run.table_name("conservation"), table
     for run in runs:
         if settings.signals:
-            yield run.table_name("signal"), tracks.signal_profiles(run, settings.signals)
+            yield run.table_name("signal"), signals.signal_profiles(run, settings.signals)
         if (reserve := ranking.reserve(run, study)) is not None:
             yield run.table_name("reserve"), reserve

@@ -1,0 +1,1 @@
+"""Methods set against each other."""

@@ -1,0 +1,1 @@
+"""Links set against outside evidence: CRISPR, variants, eQTLs, signal and motifs."""

@@ -1,0 +1,1 @@
+"""What the lesson finds and simulates in the demo."""
