@@ -1,12 +1,15 @@
 """Builds the Dash app. `python app.py` serves it, with the options of `cislink serve`."""
 
+import ctypes
 import logging
+import platform
 import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow
 import waitress
 from dash import Dash
 
@@ -16,11 +19,13 @@ from cislink.components.library import Library
 from cislink.components.pages import PAGES
 from cislink.components.routes import add_routes
 from cislink.components.run_routes import add_run_routes
+from cislink.components.warming import start_warming
 from cislink.core.demo import demo_study
 from cislink.core.errors import InputError
 from cislink.core.study.study import Study
 from cislink.core.workers import Workers
 
+_M_ARENA_MAX = -8
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/icon-cislink.svg">{%css%}</head>
@@ -49,20 +54,23 @@ def create_app(library: Library) -> Dash:
     return app
 
 
-def _warm(library: Library) -> None:
-    """Draws each page's default view while the browser is still starting."""
-    for section in (section for page in PAGES for section in page.sections if not section.live):
-        shell.draw(section, library, "")
+def _share_one_heap() -> None:
+    """Otherwise each thread keeps the most that it ever used, which adds half to a large study's memory."""
+    pyarrow.set_memory_pool(pyarrow.system_memory_pool())
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, browser: bool = False) -> None:
     """Serves results folders, or else the demo, until interrupted."""
+    _share_one_heap()
     studies = [Study(folder) for folder in results] or [demo_study(Workers())]
     library = Library(studies, read_only=not is_loopback(host))
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for all its sections at once
+    site = create_app(library).server
     try:
         server = waitress.create_server(
-            create_app(library).server,
+            site,
             host=host,
             port=port,
             threads=4,
@@ -75,7 +83,7 @@ def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, br
     port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
     address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
     print(f"cislink is at {address}" + " (read-only)" * library.read_only + "  Press Ctrl+C to stop.", flush=True)
-    threading.Thread(target=_warm, args=[library], daemon=True).start()
+    start_warming(site, library)
     if browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     server.run()

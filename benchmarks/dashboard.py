@@ -115,7 +115,7 @@ def measure(results: Path, visitors: int, steps: int, pause: float) -> None:
     server, port = start_server(results)
     try:
         process = psutil.Process(server.pid)
-        while process.cpu_percent(0.5) > 5:  # it draws each page's default view once, at start-up
+        while process.cpu_percent(2) > 5:  # it draws each page's default view once, at start-up
             pass
         with ThreadPoolExecutor(visitors) as pool:
             walks = [pool.submit(visit, port, itinerary(study, seed, steps), pause) for seed in range(visitors)]

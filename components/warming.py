@@ -1,0 +1,31 @@
+"""Drawing each page's default view ahead of time, in the moments when no visitor is waiting."""
+
+import threading
+import time
+
+from flask import Flask
+
+from cislink.components import shell
+from cislink.components.library import Library
+from cislink.components.pages import PAGES
+
+_QUIET_SECONDS = 1.5
+
+
+def start_warming(server: Flask, library: Library) -> None:
+    """The first page is drawn at once, while the browser is still starting."""
+    last_request = time.monotonic()
+
+    @server.before_request
+    def note_request() -> None:
+        nonlocal last_request
+        last_request = time.monotonic()
+
+    def warm() -> None:
+        for page in PAGES:
+            for section in (section for section in page.sections if not section.live):
+                while page is not PAGES[0] and (wait := last_request + _QUIET_SECONDS - time.monotonic()) > 0:
+                    time.sleep(wait)
+                shell.draw(section, library, "")
+
+    threading.Thread(target=warm, daemon=True).start()
