@@ -45,6 +45,7 @@ def first_page_seconds(results: Path) -> tuple[float, float, int]:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         sizes: list[int] = []
         page.on("response", lambda response: sizes.append(int(response.headers.get("content-length", 0))))
+        page.wait_for_timeout(1000)  # a browser that is still starting would take a core
         began = time.perf_counter()
         server, port = start_server(results)
         try:
