@@ -26,7 +26,7 @@ types: $(READY)-test
 	status=$$?; rm -r $$dir; exit $$status
 
 imports: $(READY)-test
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # About half an hour, and 10 GB of simulated inputs in $(BENCH). STARE names a STARE_ABCpp program to time too.
 bench: $(READY)-test
