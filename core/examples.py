@@ -1,5 +1,6 @@
 """Real studies to download. data/examples.toml holds their addresses and checksums, and no data."""
 
+import os
 import tomllib
 from dataclasses import dataclass
 from functools import partial
@@ -62,7 +63,7 @@ def _fetch(chosen: Example, out: Path, base_url: str, local: str) -> None:
         ) from error
 
 
-def download(chosen: Example, out: Path, workers: Workers, base_url: str = BASE_URL) -> Path:
+def download(chosen: Example, out: Path, workers: Workers, base_url: str | None = None) -> Path:
     """Fills `out` and returns its study file. Files that are already there and whole are not fetched again."""
     import pooch
 
@@ -81,6 +82,7 @@ def download(chosen: Example, out: Path, workers: Workers, base_url: str = BASE_
         raise InputError(
             f"{out}: already has a different {listed(changed)}, which is left alone. Choose another --out."
         )
+    base_url = base_url or os.environ.get("CISLINK_EXAMPLES_URL", BASE_URL)
     workers.map("Downloading", partial(_fetch, chosen, out, base_url), list(chosen.files))
     for name, text in chosen.written.items():
         with whole_file(out / name) as scratch:

@@ -1,6 +1,7 @@
 import gzip
 import sys
 
+import pandas as pd
 import pytest
 
 from cislink import cli as command_line
@@ -99,3 +100,31 @@ def test_domains_never_writes_over_its_map(cli, tmp_path):
     dump.write_text(text)
     done = cli("domains", dump, "--out", "chr1.txt", cwd=tmp_path)
     assert done.returncode == 2 and "is an input" in done.stderr and dump.read_text() == text
+
+
+def test_explain_prints_each_methods_verdict(main, demo):
+    link = demo.links("capp").iloc[0]
+    status, printed, _ = main("explain", demo.folder, f"{link.chrom}:{link.start}-{link.end}", link.gene)
+    assert status == 0 and printed.startswith("Simulated data.")
+    assert f"capp, {link.chrom}:{link.start:,}-{link.end:,} and {link.gene}: link" in printed
+
+
+def test_export_writes_the_peers_layouts(main, demo, tmp_path):
+    sample = demo.method("ivea").samples[0]
+    assert main("export", demo.folder, "--method", "abc", "--layout", "abc", "--out", "abc.tsv")[0] == 0
+    scores = pd.read_csv(tmp_path / "abc.tsv", sep="\t")["ABC.Score"]
+    assert scores.tolist() == pytest.approx(demo.links("abc")["score"].tolist(), abs=1e-6)
+    as_ivea = "export", demo.folder, "--method", "ivea", "--layout", "ivea", "--out", "ivea.bedpe"
+    status, _, said = main(*as_ivea)
+    assert status == 2 and "Give --sample" in said and not (tmp_path / "ivea.bedpe").exists()
+    assert main(*as_ivea, "--sample", sample)[0] == 0
+    assert len(pd.read_csv(tmp_path / "ivea.bedpe", sep="\t", header=None)) == len(demo.links("ivea", sample))
+
+
+def test_domains_takes_several_resolutions_either_way(main, data, tmp_path):
+    hic = data / "hg38" / "K562.chr22.hic"
+    assert main("domains", hic, "--resolution", 50_000, 100_000, "--out", "listed.bedpe")[0] == 0
+    assert main("domains", hic, "--resolution", 50_000, "--resolution", 100_000, "--out", "repeated.bedpe")[0] == 0
+    assert main("domains", hic, "--resolution", 50_000, "--out", "one.bedpe")[0] == 0
+    listed, repeated, one = ((tmp_path / f"{name}.bedpe").read_text() for name in ("listed", "repeated", "one"))
+    assert listed == repeated and len(listed) > len(one)

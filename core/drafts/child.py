@@ -93,9 +93,8 @@ def _work(draft: "Draft", status: Status, workers: Workers) -> None:
 
     folder = draft.folder / JOB / STUDY
     if status.task == "example":
-        address = os.environ.get("CISLINK_EXAMPLES_URL", examples.BASE_URL)
         fetched = draft.folder / FETCHED / status.example  # outside the job, so that a second try keeps what it has
-        examples.download(examples.example(status.example), fetched, workers, address)
+        examples.download(examples.example(status.example), fetched, workers)
         toml = fetched.rename(folder) / STUDY_FILE
     else:
         toml = _write_study(draft, status, folder)
