@@ -72,5 +72,5 @@ def describe_accounts(accounts: Iterable[Account]) -> list[str]:
         for reason, count in account.dropped.items():
             names = account.names.get(reason, [])[:5]
             examples = f" ({listed(names)}{', ...' * (count > len(names))})" if names else ""
-            lines.append(f"  {count:,} {reason}{examples}")
+            lines.append(f"  {count:,}: {reason}{examples}")
     return lines
