@@ -89,6 +89,11 @@ def test_scores_do_not_depend_on_the_signals_scale(small):
     assert small()[1]["score"].tolist() == small(signal=lambda value: 7 * value**1.2)[1]["score"].tolist()
 
 
+def test_closed_elements_are_no_links_and_change_no_score(small):
+    closed = [(start, 0) for start in range(101_000, 140_000, 2_000)]
+    assert small(more=closed)[1]["score"].to_dict() == small()[1]["score"].to_dict()
+
+
 def test_rescoring_gives_the_stored_pairs(demo):
     run = demo.method("learned")
     every = run.all_pairs(np.arange(60))

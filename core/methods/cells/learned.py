@@ -51,9 +51,16 @@ def _housekeeping(context: Context, path: Path) -> np.ndarray:
 def feature_tables(context: Context, settings: CellSettings, options: LearnedOptions) -> CellTables:
     housekeeping = _housekeeping(context, options.housekeeping) if options.housekeeping else None
     given = activity_tables(context, settings, ActivityOptions())
-    cell = with_features(given, context.genes.table, housekeeping)
-    joined = {"joined to a narrow peak under 500 bases away": len(given.elements) - len(cell.elements)}
-    context.ledger.count(f"Elements of {cell.sample} for the learned model", len(given.elements), joined)
+    # A rank would give a closed element some activity, and distance alone could then make it a link.
+    opened = given.elements[given.elements["accessibility"] > 0]
+    if opened.empty:
+        raise InputError(f"Cell {given.sample}: none of its elements has any accessibility. Check its files.")
+    cell = with_features(replace(given, elements=opened), context.genes.table, housekeeping)
+    dropped = {
+        "has no accessibility": len(given.elements) - len(opened),
+        "joined to a narrow peak under 500 bases away": len(opened) - len(cell.elements),
+    }
+    context.ledger.count(f"Elements of {cell.sample} for the learned model", len(given.elements), dropped)
     return cell
 
 
