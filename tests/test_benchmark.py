@@ -35,7 +35,7 @@ def reference(data):
 def test_the_command_gives_the_reference_areas(cli, data, published_abc, reference, tmp_path):
     done = cli("benchmark", published_abc.folder, "--crispr", data / FULCO, "--out", tmp_path / "out.tsv")
     assert done.returncode == 0, done.stderr
-    assert "1,239 not a valid connection" in done.stdout
+    assert "1,239: not a valid connection" in done.stdout
     table = pd.read_csv(tmp_path / "out.tsv", sep="\t")
     assert list(table)[:5] == ["method", "auprc", "lower", "upper", "precision_at_70"]
     assert table["method"].tolist() == ["abc", "distance"]
