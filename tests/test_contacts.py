@@ -1,4 +1,5 @@
 import gzip
+import io
 import pickle
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ from cislink.core.errors import InputError
 from cislink.core.inputs.contacts import load_map, load_maps
 from cislink.core.inputs.genes import load_genes
 from cislink.core.io.contacts import isolation, matrices
+from cislink.core.io.contacts.hic_index import HicIndex
 from cislink.core.ledger import Ledger
 from cislink.core.methods.contact import coarse_band, display_resolution, strongest_contact
 from cislink.core.settings import ContactSettings
@@ -309,6 +311,22 @@ def test_a_damaged_map_is_an_input_error(files, tmp_path, form, damage):
         contact_map = opened(path)
         for chrom in contact_map.lengths:
             contact_map.band(chrom, None)
+
+
+@pytest.mark.parametrize("part", ["tail", "block list", "weights"])
+def test_zeros_in_a_hic_are_not_taken_for_fewer_contacts(data, tmp_path, part):
+    whole = bytearray((data / "formats" / "test.hic").read_bytes())
+    index = HicIndex(stream := io.BytesIO(whole))
+    (block,) = index.block_places(stream, "1", 2_500_000)
+    start, count = {
+        "tail": (index.master_end, len(whole) - index.master_end),
+        "block list": (whole.index(block.to_bytes(8, "little")), 12),
+        "weights": (index.weight_places[2_500_000, "SCALE", "1"] + 44, 160),
+    }[part]
+    whole[start : start + count] = bytes(count)
+    (tmp_path / "map.hic").write_bytes(whole)
+    with pytest.raises(InputError, match="map.hic: .*damaged"):
+        opened(tmp_path / "map.hic").band("1", None)
 
 
 def test_a_packed_hic_is_told_to_be_unpacked(files, tmp_path):

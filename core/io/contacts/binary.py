@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from cislink.core.errors import InputError
-from cislink.core.io.contacts import isolation, matrices
+from cislink.core.io.contacts import hic_index, isolation, matrices
 from cislink.core.io.contacts.source import MatrixFile, usable_weights
 
 HIC_MAGIC, HDF5_MAGIC = b"HIC\0", b"\x89HDF"
 _LEAST_SECONDS = 30
 _SLOWEST_BYTES_PER_SECOND = 10**6
 _MOST_HEADER_SECONDS = 300
+_STRAY_ZEROS = 8
 _ON_COUNT_SCALE = re.compile(r"(GW_|INTER_)?(KR|SCALE|VC|VC_SQRT)")  # Juicer's weights
 
 
@@ -30,6 +31,12 @@ class BinaryFile(MatrixFile):
                 "and hic2cool versions are not). Write it again with a current cooler, hic2cool or hictk."
             )
         self._describe(*header)
+        if form == "hic":
+            try:
+                with Path(source).open("rb") as stream:
+                    hic_index.check_index(stream)
+            except (ValueError, OSError, OverflowError) as error:
+                raise self._unreadable(str(error)) from None
 
     def _describe(self, resolutions: list[int], lengths: dict[str, int]) -> None:
         if not resolutions or min(resolutions) <= 0:
@@ -61,10 +68,15 @@ class BinaryFile(MatrixFile):
         return self._ask("totals", chrom, resolution, name)
 
     def weights(self, chroms: list[str], resolution: int, name: str) -> dict[str, np.ndarray]:
-        vectors = usable_weights(self._vectors(chroms, resolution, name))
+        stored = self._vectors(chroms, resolution, name)
+        vectors = usable_weights(stored)
         bins = {chrom: matrices.bin_count(self.lengths[chrom], resolution) for chrom in vectors}
         if any(len(vectors[chrom]) < bins[chrom] for chrom in vectors):
             raise self._unreadable(f"its {name} weights end early")
+        if self.format == "hic" and name in ("KR", "SCALE"):  # these mask a bin with NaN
+            for chrom in vectors:
+                if np.count_nonzero(stored[chrom][: bins[chrom]] == 0) > _STRAY_ZEROS:
+                    raise self._unreadable(f"its {name} weights of {chrom} are partly blank")
         return {chrom: weights[: bins[chrom]] for chrom, weights in vectors.items()}
 
     def count_scale(self, chrom: str, resolution: int, name: str) -> float:

@@ -1,12 +1,15 @@
-"""A .hic file's tables of contents (versions 7 to 9), which hic-straw cannot list."""
+"""A .hic file's tables of contents (versions 7 to 9), which the libraries neither list nor check."""
 
 import io
 import struct
+from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
 
-_LONGEST_TEXT = 2**24
+_LONGEST_TEXT = _MOST_BLOCKS = 2**24
+_PADDING_BYTES = 64
+_BLOCK = np.dtype([("number", "<i4"), ("place", "<i8"), ("size", "<i4")])
 
 
 class Fields:
@@ -55,6 +58,8 @@ class HicIndex:
         stream.seek(self.master)
         fields.take(fields.size)
         places = {fields.text(): fields.take("qi")[0] for _ in range(fields.count())}
+        if "" in places or min(places.values(), default=1) <= 0:
+            raise ValueError("its list of matrices has blank entries")
         self.master_end = stream.tell()
         self._names = {number: name for number, (name, _) in enumerate(chromosomes) if name.lower() != "all"}
         self._matrices = {name: places[key] for n, name in self._names.items() if (key := f"{n}_{n}") in places}
@@ -75,9 +80,14 @@ class HicIndex:
                 fields.skip(fields.count(fields.size), fields.real)
                 fields.skip(fields.count(), f"i{fields.real}")
         places = {}
-        for _ in range(0 if _at_end(fields.stream) else fields.count()):
+        count = 0 if _at_end(fields.stream) else fields.count()
+        if not count and len(fields.stream.read(_PADDING_BYTES)) == _PADDING_BYTES:
+            raise ValueError("its list of weights is blank")
+        for _ in range(count):
             name, number, unit = fields.text(), fields.count(), fields.text()
             resolution, place, _ = fields.take(f"iq{fields.size}")
+            if not name or place <= 0:
+                raise ValueError("its list of weights has blank entries")
             if unit == "BP" and number in self._names:
                 places[resolution, name, self._names[number]] = place
         return places
@@ -88,16 +98,34 @@ class HicIndex:
         count = min(fields.count(fields.size), self.lengths[chrom] // resolution + 1)
         return np.array(fields.take(f"{count}{fields.real}"))
 
-    def block_places(self, stream: IO[bytes], chrom: str, resolution: int) -> set[int]:
-        """Where a matrix's compressed blocks begin."""
+    def blocks(self, stream: IO[bytes], chrom: str) -> Iterator[tuple[int, np.ndarray]]:
+        """Each resolution of a matrix, and where its compressed blocks begin."""
         fields = Fields(stream)
         stream.seek(self._matrices[chrom])
         for _ in range(fields.count("8xi")):
             unit, size, blocks = fields.text(), fields.count("20xi"), fields.count("8xi")
-            if (unit, size) == ("BP", resolution):
-                return {fields.count("4xq4x") for _ in range(blocks)}
-            fields.skip(blocks, "iqi")
+            entries = np.frombuffer(stream.read(min(blocks, _MOST_BLOCKS) * _BLOCK.itemsize), _BLOCK)
+            whole = len(np.unique(entries["number"])) == blocks and (entries["place"] > 0).all()
+            if unit not in ("BP", "FRAG") or not whole or (entries["size"] <= 0).any():
+                raise ValueError(f"the list of {chrom}'s blocks is corrupt")
+            if unit == "BP":
+                yield size, entries["place"]
+
+    def block_places(self, stream: IO[bytes], chrom: str, resolution: int) -> set[int]:
+        for size, places in self.blocks(stream, chrom):
+            if size == resolution:
+                return set(places.tolist())
         raise ValueError(f"{chrom} has no matrix at {resolution} bp")
+
+
+def check_index(stream: IO[bytes]) -> None:
+    """A download that broke off can leave zeros, which the libraries take for no contacts or no weights."""
+    if 7 <= Fields(stream).count("4xi") <= 9:
+        stream.seek(0)
+        index = HicIndex(stream)
+        for chrom in index.lengths:
+            if not list(index.blocks(stream, chrom)):
+                raise ValueError(f"the list of {chrom}'s blocks is blank")
 
 
 def _at_end(stream: IO[bytes]) -> bool:
