@@ -111,6 +111,17 @@ def test_normalised_values_are_refused_and_a_layer_of_counts_is_found(h5ad, pool
     assert summed(pooled) == [COUNTS[[0, 2, 4]].sum(axis=0).tolist(), COUNTS[[1, 3, 6]].sum(axis=0).tolist()]
 
 
+@pytest.mark.parametrize(("key", "layer"), [("raw/X", None), ("layers/umi", "umi")])
+def test_counts_and_labels_are_found_in_the_file_that_has_them(h5py, h5ad, pool, key, layer):
+    atac, rna = h5ad("atac.h5ad", COUNTS[:, 2:], PEAKS), h5ad("rna.h5ad", np.log1p(COUNTS[:, :2]), GENES)
+    h5ad("rna.h5ad", COUNTS[:, :2], GENES, key=key)
+    with h5py.File(rna, "a") as file, h5py.File(atac, "a") as unlabelled:
+        file.copy("var", "raw/var")
+        unlabelled["obs"].attrs["column-order"] = ["n_fragments"]
+    pooled, _ = pool([atac, rna], labels=None, layer=layer)
+    assert summed(pooled) == [COUNTS[[0, 2, 4]].sum(axis=0).tolist(), COUNTS[[1, 3, 6]].sum(axis=0).tolist()]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

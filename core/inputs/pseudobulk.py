@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cislink.core.errors import InputError, listed
+from cislink.core.errors import InputError, listed, suggestion
 from cislink.core.io.cell_counts import CellCounts, open_counts
 from cislink.core.io.cell_labels import labels_from, read_cell_labels
 from cislink.core.io.matrices import Matrix
@@ -41,10 +41,16 @@ def _assays(counts: CellCounts, ledger: Ledger) -> dict[str, pd.DataFrame]:
 def _labels(settings: SingleCellSettings) -> tuple[Path, pd.DataFrame]:
     if settings.labels:
         return settings.labels, read_cell_labels(settings.labels, settings)
-    with open_counts(settings.files[0], settings.layer) as counts:
-        if not counts.label_names:
-            raise InputError(f"{counts.path}: has no cell labels. Name a table of them as 'labels' in [single_cell].")
-        return counts.path, labels_from(counts.path, counts.barcodes, counts.label_names, counts.label, settings)
+    faults = []
+    for path in settings.files:
+        with open_counts(path, settings.layer) as counts:
+            try:
+                if counts.label_names:
+                    return path, labels_from(path, counts.barcodes, counts.label_names, counts.label, settings)
+            except InputError as fault:
+                faults.append(fault)
+    cure = "Name a table of them as 'labels' in [single_cell]."
+    raise faults[0] if faults else InputError(f"{settings.files[0]}: has no cell labels. {cure}")
 
 
 def _pool(
@@ -84,11 +90,14 @@ def _pool(
 
 
 def load_pseudobulks(settings: SingleCellSettings, workers: Workers, ledger: Ledger) -> Pseudobulks:
-    assays, barcodes = [], []
+    assays, barcodes, layers = [], [], dict[str, str]()
     for path in settings.files:
         with open_counts(path, settings.layer) as counts:
             assays.append(_assays(counts, ledger))
             barcodes.append(pd.Index(counts.barcodes))
+            layers |= counts.layers
+    if settings.layer is not None and settings.layer not in layers:
+        raise InputError(f"{settings.files[0]}: has no layer '{settings.layer}'. {suggestion(settings.layer, layers)}")
     for assay in "genes", "peaks":
         if (holders := sum(assay in found for found in assays)) != 1:
             raise InputError(

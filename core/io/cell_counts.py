@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cislink.core.errors import InputError, suggestion
+from cislink.core.errors import InputError, listed
 
 _VALUES_A_PART = 2**23
 _GENE_NAMES = ("gene_ids", "gene_id", "gene_symbols", "gene_name", "feature_name")
@@ -30,15 +30,24 @@ def _column(node: Any) -> pd.Series:
     return _text(node["values"]).mask(node["mask"][()])
 
 
+def _are_counts(values: np.ndarray) -> bool:
+    return bool((values >= 0).all() and (values == np.rint(values)).all())
+
+
+def _begins_as_counts(matrix: Any) -> bool:
+    return _are_counts(matrix[:10] if hasattr(matrix, "dtype") else matrix["data"][:10_000])
+
+
 class CellCounts:
     """Cells by features. `features` has `name`, `kind` ("" where not stated) and any other names of the genes."""
 
     def __init__(self, path: Path, file: Any, layer: str | None) -> None:
         self.path, self._file = path, file
+        self.layers: dict[str, str] = {}  # an .h5ad's matrices, and where each lies
         if "matrix/features" in file:
-            if layer is not None:
-                raise InputError(f"{path}: a 10x file has no layers. Leave 'layer' out of [single_cell].")
             self._open_10x()
+        elif "mod" in file:
+            raise InputError(f"{path}: is MuData. Save each assay as an .h5ad: mdata['rna'].write('rna.h5ad').")
         elif "obs" in file and "var" in file:
             self._open_anndata(layer)
         else:
@@ -53,11 +62,14 @@ class CellCounts:
         self.features = pd.DataFrame({key: _text(self._matrix["features"][name]) for key, name in names.items()})
 
     def _open_anndata(self, layer: str | None) -> None:
-        obs, var, layers = self._file["obs"], self._file["var"], list(self._file.get("layers", []))
-        if layer not in (None, "X", *layers):
-            raise InputError(f"{self.path}: has no layer '{layer}'. {suggestion(str(layer), ['X', *layers])}")
-        layer = layer or ("counts" if "counts" in layers else "X")
-        self._matrix = self._file["X" if layer == "X" else f"layers/{layer}"]
+        file = self._file
+        places = {"X": "X", "raw": "raw/X"} | {name: f"layers/{name}" for name in file.get("layers", [])}
+        self.layers = {name: place for name, place in places.items() if place in file}
+        if layer not in self.layers:
+            usual = [name for name in ("counts", "X", "raw") if name in self.layers]
+            layer = next((name for name in usual if name == "counts" or _begins_as_counts(file[places[name]])), "X")
+        self._matrix = file[places[layer]]
+        obs, var = file["obs"], file["raw/var" if places[layer] == "raw/X" else "var"]
         self._by_cell = self._matrix.attrs.get("encoding-type") != "csc_matrix"
         self.barcodes = _column(obs[obs.attrs["_index"]])
         names = {"name": var.attrs["_index"]} | {name: name for name in _GENE_NAMES if name in var}
@@ -87,10 +99,10 @@ class CellCounts:
                 stored = values.astype(np.float64), places, ends[first : stop + 1] - ends[first]
                 part = sparse.csr_array(stored, shape=(stop - first, width))
                 part.check_format()
-            if not (part.data >= 0).all() or (part.data != np.rint(part.data)).any():
+            if not _are_counts(part.data):
                 raise InputError(
                     f"{self.path}: its values are not raw counts, and normalised ones cannot be summed. "
-                    "Name the layer of counts as 'layer' in [single_cell]."
+                    f"Name the layer of counts as 'layer' in [single_cell]; the file has {listed(self.layers)}."
                 )
             yield slice(first, stop), part
 
