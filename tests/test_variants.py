@@ -12,6 +12,8 @@ from cislink.core.analysis.evidence.at_locus import crispr_in, variant_region, v
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
 from cislink.core.analysis.evidence.variants import VariantTargets, own_list, read_list
 from cislink.core.analysis.links import Links
+from cislink.core.chromosomes import Chromosomes
+from cislink.core.inputs.variants import load_variants
 from cislink.core.io.variants import read_variants
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source
@@ -38,6 +40,10 @@ def pasted(study, text):
         "variant_id\tgene_id\nchr1_1000_A_G_b38\tG1\nchr1_1000_A_G_b38\tG2\nchr2_2000_A_G_b38\tG1\n",
         "chr1:1,000-1,000\nchr2:2000-2000",
         "rs5\t1\t1000\nrs6\t2\t2000\n",
+        "1\trs5\t0\t1000\tA\tG\n2\t2:2000:C:T\t0.52\t2000\tC\tT\n",
+        "1 rs5 0 1000\n2 . 0 2000\n",
+        "CHROM GENPOS ID ALLELE0 ALLELE1\n1 1000 rs5 A G\n2 2000 rs6 C T\n",
+        " CHR  SNP    BP   R2\n   1  rs5  1000  0.1\n   2  rs6  2000  0.3\n",
         "variant\nchr1:1000\nchr2:2000\n",
         "SNP\tposition\nrs5\tchr1:1000\nrs6\tchr2:2000\n",
     ],
@@ -49,6 +55,14 @@ def test_every_format_gives_the_same_two_variants(demo, text):
         ["chr2", 1999, 2000, 1],
     ]
     assert found.unplaced.empty
+
+
+@pytest.mark.parametrize(("names", "found"), [(["chr1", "chrX"], "chrX"), (["1", "23", "X"], "23")])
+def test_chromosome_23_is_x_unless_the_species_has_one(names, found):
+    source, text = Source.model_construct(file=Path("list")), b"23 rs1 0 500 A G\n0 rs2 0 0 A G\n"
+    placed, unplaced = load_variants(source, "", Chromosomes(names), Ledger(), content=text)
+    assert placed[["variant", "chrom", "end"]].to_numpy().tolist() == [["rs1", found, 500]]
+    assert unplaced["variant"].tolist() == ["rs2"]
 
 
 def test_catalog_rows_are_split_or_left_unplaced_and_never_lost(data):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.chromosomes import Chromosomes
+from cislink.core.chromosomes import Chromosomes, alias_key
 from cislink.core.errors import InputError
 from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed
 from cislink.core.io.variants import read_variants
@@ -15,13 +15,26 @@ from cislink.core.settings import Source
 
 Resolver = Callable[[pd.Series], pd.DataFrame]  # from names to the chrom, start and end of those that it knows
 COLUMNS = ["variant", *intervals.COORDINATES, "trait", "locus", "weight"]
+_PLINK_NUMBERS = {"23": "X", "24": "Y", "25": "X", "xy": "X", "26": "MT"}  # 25 and XY: X's pseudo-autosomal regions
+
+
+def _with_plink_names(variants: pd.DataFrame, covered: Chromosomes) -> pd.DataFrame:
+    """Human association files number X as 23. Other species have a chromosome 23 of their own."""
+    theirs = {name: alias_key(name) for name in variants["chrom"].dropna().unique()}
+    own = [key for key in map(alias_key, covered.names) if key in _PLINK_NUMBERS]
+    if own or any(key.isdecimal() and int(key) > 26 for key in theirs.values()):
+        return variants
+    names = {name: _PLINK_NUMBERS[key] for name, key in theirs.items() if key in _PLINK_NUMBERS}
+    return variants.assign(chrom=variants["chrom"].replace(names))
 
 
 def _weighted(variants: pd.DataFrame) -> pd.DataFrame:
     """A variant's weight is its posterior probability; or else its share of its locus, by r² if that is given."""
     blank = pd.Series("", variants.index, "str")
     trait, locus = variants.get("trait", blank), variants.get("locus", blank)
-    if "r2" in variants and "locus" not in variants:  # the proxies of one lead variant
+    if "r2" in variants and "locus" not in variants and variants["chrom"][variants["start"].notna()].nunique() > 1:
+        variants = variants.drop(columns="r2")  # not linkage, but the fit of an association or an imputation
+    elif "r2" in variants and "locus" not in variants:  # the proxies of one lead variant
         locus = blank + variants["variant"].iloc[variants["r2"].fillna(0).argmax()]
     alone = locus.isin(["", "-1", "NA", "."])
     # Fine-mapping programs number the credible sets anew in each region.
@@ -74,7 +87,7 @@ def load_variants(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The placed variants (COLUMNS, sorted), and the unplaced (variant, trait, reason)."""
     rows, implied = read_variants(source.file, content)
-    given = _weighted(rows)
+    given = _weighted(_with_plink_names(rows, covered))
     inside, reasons = _place(given, source, genome, covered, implied, resolve)
     unplaced = given.loc[reasons.index, ["variant", "trait"]].assign(reason=reasons).reset_index(drop=True)
     dropped = {str(reason): names for reason, names in unplaced.groupby("reason")["variant"]}
@@ -87,7 +100,9 @@ def load_eqtls(source: Source, genome: str, genes: pd.DataFrame, covered: Chromo
     rows, implied = read_variants(source.file)
     if "gene" not in rows and "gene_id" not in rows:
         raise InputError(f"{source.file}: needs a column 'gene_id' or 'gene', as in GTEx's variant-gene pairs.")
-    named = rows.reindex(columns=["variant", *intervals.COORDINATES, "gene", "gene_id"], fill_value="")
+    named = _with_plink_names(rows, covered).reindex(
+        columns=["variant", *intervals.COORDINATES, "gene", "gene_id"], fill_value=""
+    )
     inside, reasons = _place(named, source, genome, covered, implied, None)
     pairs = inside[["variant", *intervals.COORDINATES]].assign(gene_row=gene_rows_named(inside, genes).astype(np.int32))
     ledger.count("eQTL pairs", len(rows), reasons.value_counts().to_dict())

@@ -1,4 +1,4 @@
-"""Lists of variants: pasted positions and rsIDs, BED, VCF, the GWAS Catalog, GTEx pairs and credible sets."""
+"""Lists of variants: pasted positions and rsIDs, BED, VCF, PLINK, the GWAS Catalog, GTEx pairs and credible sets."""
 
 import re
 from pathlib import Path
@@ -18,11 +18,12 @@ _MOST_UNREAD = 0.9  # the share of entries that are neither a position nor an rs
 _NUMBER = r"\d{1,3}(?:,\d{3}){1,3}|\d{1,10}"
 _POSITION = rf"^(?P<chrom>[\w.]+?)[:_\-\s]+(?P<position>{_NUMBER})(?:-(?P<end>{_NUMBER})|[:_\-\s]+[A-Za-z*<].*)?$"
 _BED_ROW = re.compile(r"[^\s:]+[\s,;]+\d+[\s,;]+\d+([\s,;]|$)")
+_PLINK_ROW = re.compile(r"\s*\w+\s+(?!\d+\s)\S+\s+-?\d[\d.e+-]*\s+-?\d+(\s+\S+\s+\S+)?\s*")  # .bim or .map
 _SPACED_POSITION = re.compile(r"[\w.]+[\s,;]+\d+(\s.*)?")
 _SEPARATOR = re.compile(r"[\s;]+|,(?!\d{3}\b)")
 _BUILD = re.compile(rb"(?im)^##(?:reference|contig|assembly)=.*?(GRCh3[78]|hg19|hg38|b37)")
 _IDS = ("variant_id", "variant", "Coord", "MarkerName", "SNP_B", "SNP", "SNPS", "rsid", "RS_Number", "id", "name")
-_RSIDS = ("rsid", "rs_id_dbSNP151_GRCh38p7", "rs_id_dbSNP155_GRCh38p13", "RS_Number", "SNP_B", "SNP", "SNPS")
+_RSIDS = ("rsid", "rs_id_dbSNP151_GRCh38p7", "rs_id_dbSNP155_GRCh38p13", "RS_Number", "SNP_B", "SNP", "SNPS", "rsids")
 _TEXT = {
     "trait": ("DISEASE/TRAIT", "trait", "phenotype", "disease"),
     "locus": ("credible_set", "cs_id", "cs", "studyLocusId", "locus", "lead", "lead_snp", "index_snp", "SNP_A"),
@@ -74,10 +75,12 @@ def _catalog(table: Table) -> pd.DataFrame:
 def _tabled(table: Table) -> pd.DataFrame:
     chrom, position = (
         table.find("CHR_B", *CHROM_NAMES),
-        table.find("BP_B", "pos", "position", "bp", "base_pair_location"),
+        table.find("BP_B", "pos", "position", "bp", "base_pair_location", "GENPOS"),
     )
     identifier, rsid, bed = table.find(*_IDS), table.find(*_RSIDS), coordinate_columns(table)
-    if not table.header and re.fullmatch(r"rs\d+", table.first_rows[0][0]):
+    if not table.header and _PLINK_ROW.fullmatch(" ".join(table.first_rows[0])):
+        chrom, identifier, position = 0, 1, 3
+    elif not table.header and re.fullmatch(r"rs\d+", table.first_rows[0][0]):
         identifier, chrom, position = 0, 1, 2
     elif not table.header:
         bed, identifier = [0, 1, 2], 3 if table.width > 3 else None
@@ -133,7 +136,7 @@ def read_variants(path: Path, content: bytes | None = None) -> tuple[pd.DataFram
         if table.find("CHR_ID") is not None and table.find("CHR_POS") is not None:
             return _catalog(table), "hg38"
         found = _tabled(table) if table.header or _BED_ROW.match(rows[0]) else _listed(content.decode().splitlines())
-    elif all(map(_BED_ROW.match, rows)):
+    elif all(map(_BED_ROW.match, rows)) or all(map(_PLINK_ROW.fullmatch, rows)):
         found = _tabled(Table(path, False, content))
     else:
         found = _listed(content.decode().splitlines())
