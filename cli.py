@@ -158,8 +158,10 @@ def report(
 ) -> None:
     """Write one HTML file with figures, methods and citations, which opens offline."""
     from cislink.components.report import write_report
+    from cislink.core.analysis.outputs import spare_inputs
     from cislink.core.study.study import Study
 
+    spare_inputs(out, results)
     write_report(Study(results), out, locus, method, sample)
     _say([f"Wrote {out}"])
 
@@ -175,8 +177,8 @@ def domains(
     jobs: Jobs = None,
 ) -> None:
     """Call contact domains with Arrowhead, and write them in Juicer's BEDPE layout."""
+    from cislink.core.analysis.outputs import spare_inputs
     from cislink.core.io.domains import write_domains
-    from cislink.core.io.plain import spare_inputs
     from cislink.core.ledger import Ledger
     from cislink.core.methods.domains.calling import call_domains
 
@@ -197,7 +199,7 @@ def refit_states(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Fit the model of element states to TF ChIP-seq peaks. Repeat the first two options for more samples."""
-    from cislink.core.io.plain import spare_inputs
+    from cislink.core.analysis.outputs import spare_inputs
     from cislink.core.io.state_model import write_state_model
     from cislink.core.methods.refit import refit_state_model, tf_files_by_sample
 
@@ -219,10 +221,8 @@ def refit_learned(
 ) -> None:
     """Fit the learned model to CRISPR results."""
     from cislink.core.analysis import learned_refit
-    from cislink.core.io.plain import spare_inputs
     from cislink.core.settings import CrisprSource
 
-    spare_inputs(out, study, crispr, chain, housekeeping)
     source = CrisprSource.model_construct(file=crispr, genome=genome, chain=chain, sample=sample)
     with _workers() as workers:
         lines = learned_refit.refit_learned(study, source, out, workers, housekeeping)

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from cislink.core.errors import InputError, listed, suggestion
-from cislink.core.io.plain import whole_file
+from cislink.core.io.plain import write_text
 from cislink.core.workers import Workers
 
 BASE_URL = "https://raw.githubusercontent.com"
@@ -85,6 +85,5 @@ def download(chosen: Example, out: Path, workers: Workers, base_url: str | None 
     base_url = base_url or os.environ.get("CISLINK_EXAMPLES_URL", BASE_URL)
     workers.map("Downloading", partial(_fetch, chosen, out, base_url), list(chosen.files))
     for name, text in chosen.written.items():
-        with whole_file(out / name) as scratch:
-            scratch.write_bytes(text.encode())
+        write_text(out / name, text)
     return out / "study.toml"

@@ -263,8 +263,24 @@ class StudySettings(Settings):
                 raise ValueError(f"no [[contacts]] is named '{wanted}'. {suggestion(wanted, maps)}")
         if self.domains.call and not maps:
             raise ValueError("[domains] call = true needs a map under [[contacts]]")
-        if "window" in self.domains.model_fields_set and not self.has_panel:
+        return self
+
+    @model_validator(mode="after")
+    def _all_is_read(self) -> Self:
+        """Judged by the inputs and not by `methods`, so that one can run fewer methods of the same study."""
+        if self.has_panel:
+            return self
+        if "window" in self.domains.model_fields_set:
             raise ValueError("nothing reads [domains] window without a panel. Set a cell method's own, as in [abc]")
+        if self.samples and (self.cells or self.imports):
+            raise ValueError("nothing reads the sample sheet ('samples') without a [panel] or [single_cell]")
+        if self.imports and not self.cells and (self.elements or self.blocklist):
+            raise ValueError("nothing reads 'elements' or 'blocklist' in a study of imports alone")
+        unread = [each.name for each in self.contacts if each.name not in {cell.contacts for cell in self.cells}]
+        if unread and self.cells and not self.domains.call:
+            raise ValueError(
+                f"nothing reads the map '{unread[0]}'. Put contacts = \"{unread[0]}\" in its [[cells]], or remove it"
+            )
         return self
 
     @property

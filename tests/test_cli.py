@@ -6,6 +6,8 @@ import pytest
 
 from cislink import cli as command_line
 
+CELL = b'[[cells]]\nname = "a"\npeaks = "genes.bed"'
+
 
 @pytest.fixture
 def main(monkeypatch, capsys, tmp_path):
@@ -66,6 +68,9 @@ def test_the_installed_command_exits_2_with_one_message(cli, tiny_study, tmp_pat
         (b'genes = "genes.bed"\n[panel]\npeaks = "{sample}.bed"\naccessibility_scale = "log2"', "nothing reads"),
         (b'genes = "genes.bed"\n[panel]\npeaks = "{sample}.bed"\nexpression_scale = "tpm"', "nothing reads"),
         (b'genes = "genes.bed"\n[domains]\nwindow = -5', "domains.window"),
+        (b'genes = "genes.bed"\nsamples = "genes.bed"\n' + CELL, "nothing reads the sample sheet"),
+        (b'genes = "genes.bed"\n[[contacts]]\nname = "m"\nfile = "genes.bed"\n' + CELL, 'Put contacts = "m"'),
+        (b'genes = "genes.bed"\nblocklist = "genes.bed"\n[[imports]]\nname = "i"\nfile = "genes.bed"', "nothing reads"),
     ],
 )
 @pytest.mark.parametrize("command", ["check", "run"])
@@ -128,3 +133,28 @@ def test_domains_takes_several_resolutions_either_way(main, data, tmp_path):
     assert main("domains", hic, "--resolution", 50_000, "--out", "one.bedpe")[0] == 0
     listed, repeated, one = ((tmp_path / f"{name}.bedpe").read_text() for name in ("listed", "repeated", "one"))
     assert listed == repeated and len(listed) > len(one)
+
+
+def test_out_spares_inputs_and_results(main, tiny_study, tmp_path):
+    folder = tiny_study(bare=True).parent
+    main("run", folder / "study.toml", "--out", "results")
+    (folder / "rna_counts.tsv.gz").rename("moved.tsv.gz")
+    for name in folder / "samples.tsv", "results/notes.html", "variants.tsv", "earlier.tsv":
+        (tmp_path / name).write_text("chr1:1000\n")
+    peaks = folder / "atac" / "beta-1.narrowPeak.gz"
+    for *arguments, out in [
+        ["export", "results", "moved.tsv.gz"],
+        ["export", "results", "results/genes.parquet"],
+        ["benchmark", "results", folder / "samples.tsv"],
+        ["variants", "results", "variants.tsv", "variants.tsv"],
+        ["report", "results", "results/notes.html"],
+        ["domains", folder / "contacts.cool", "results/manifest.json"],
+        ["refit-states", "--accessibility", "variants.tsv", "--tf-peaks", peaks.parent, peaks],
+    ]:
+        before = (tmp_path / out).read_bytes()
+        status, _, error = main(*arguments, "--out", out)
+        assert status == 2 and "is left alone" in error and (tmp_path / out).read_bytes() == before
+    (tmp_path / "earlier.tsv").chmod(0o600)
+    assert main("export", "results", "--out", "earlier.tsv")[0] == 0
+    assert (tmp_path / "earlier.tsv").read_text().startswith("chrom")
+    assert (tmp_path / "earlier.tsv").stat().st_mode & 0o777 == 0o600

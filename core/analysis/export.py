@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core.analysis.links import Links
+from cislink.core.analysis.outputs import spare_inputs
 from cislink.core.errors import InputError, listed
 from cislink.core.io.files import format_suffix
 from cislink.core.io.link_files import WRITERS, Writer
 from cislink.core.io.plain import write_tsv
 from cislink.core.schema import ELEMENT_TYPES
-from cislink.core.study.folder import MANIFEST
 from cislink.core.study.run import Run
 from cislink.core.study.study import Study
 
@@ -27,8 +27,7 @@ def labelled(table: pd.DataFrame, study: Study) -> pd.DataFrame:
 def _writer(study: Study, run: Run, sample: str | None, out: Path, layout: str | None) -> Writer:
     suffix = format_suffix(out)
     packed = suffix != out.suffix.lower()
-    if out.resolve().parent == study.folder and out.name in [MANIFEST, *study.manifest["files"]]:
-        raise InputError(f"{out}: is part of the results. Choose another --out.")
+    spare_inputs(out, study.folder)
     suffixes = [".tsv", ".txt", ".bedpe"] if layout else list(WRITERS)
     if suffix not in suffixes or packed and (suffix in (".parquet", ".graphml") or out.suffix != ".gz"):
         raise InputError(f"{out}: its suffix must be one of {listed(suffixes)}; tables of text may add .gz.")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core.analysis.evidence.precision_recall import auprc
+from cislink.core.analysis.outputs import spare_inputs
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import load_crispr
 from cislink.core.io.learned_model import LearnedModel, write_learned_model
@@ -44,9 +45,9 @@ def refit_learned(
     given = {key: value for key, value in table.items() if key != "model"} if isinstance(table, dict) else table
     options = study.validate(LearnedOptions, given, "learned")
     options = options.model_copy(update={"housekeeping": housekeeping or options.housekeeping})
-    inputs = [toml, *source.input_files(), *study.settings.input_files(), *options.input_files()]
-    if out.resolve() in {path.resolve() for path in inputs}:
-        raise InputError(f"{out}: is one of the inputs, so it is left alone. Choose another --out.")
+    if out.suffix.lower() != ".json":  # which also spares the study's files that only a pattern or a sheet names
+        raise InputError(f"{out}: a model is a JSON file. Give a name that ends in .json.")
+    spare_inputs(out, toml, *source.input_files(), *study.settings.input_files(), *options.input_files())
     context = Context(study.settings, workers)
     genes = context.genes
     crispr = load_crispr(source, study.settings.genome, genes.table, genes.chromosomes.names, context.ledger)

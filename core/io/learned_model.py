@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cislink.core.errors import InputError
 from cislink.core.io.files import read_utf8
+from cislink.core.io.plain import write_text
 from cislink.core.io.table import Table
 
 Weights = dict[str, float]  # of "intercept" and of each feature, in log-odds
@@ -43,10 +44,7 @@ def read_learned_model(path: Path) -> LearnedModel:
 
 
 def write_learned_model(model: LearnedModel, path: Path) -> None:
-    try:
-        path.write_text(model.model_dump_json() + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from error
+    write_text(path, model.model_dump_json() + "\n")
 
 
 def read_gene_list(path: Path) -> pd.Series:

@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -25,13 +26,15 @@ _FORMULA = r"^(\s*(?:[=@]|[-+].))"
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` only if the block ends without an error."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder. Give the name of a file to write.")
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is a folder or a device. Give the name of a file to write.")
+        scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
+            with suppress(OSError):
+                shutil.copymode(path, scratch)  # a private file stays private
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
@@ -39,9 +42,9 @@ def whole_file(path: Path) -> Iterator[Path]:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
 
 
-def spare_inputs(out: Path, *inputs: Path | None) -> None:
-    if out.exists() and any(path.exists() and out.samefile(path) for path in filter(None, inputs)):
-        raise InputError(f"{out}: is an input, so it is left alone. Choose another --out.")
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as scratch:
+        scratch.write_bytes(text.encode())
 
 
 def _inert(text: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cislink.core.errors import InputError
 from cislink.core.io.files import read_utf8
+from cislink.core.io.plain import write_text
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,4 @@ def read_state_model(path: Path) -> StateModel:
 
 
 def write_state_model(model: StateModel, path: Path) -> None:
-    try:
-        path.write_text(json.dumps(asdict(model), allow_nan=False) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from error
+    write_text(path, json.dumps(asdict(model), allow_nan=False) + "\n")

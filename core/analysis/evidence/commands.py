@@ -7,22 +7,23 @@ import pandas as pd
 from cislink.core.analysis.evidence.benchmark import benchmark
 from cislink.core.analysis.evidence.variants import read_list, variant_table
 from cislink.core.analysis.export import labelled
+from cislink.core.analysis.outputs import spare_inputs
 from cislink.core.analysis.summary import counted, describe_accounts
 from cislink.core.errors import InputError
 from cislink.core.io.files import format_suffix
-from cislink.core.io.plain import spare_inputs, write_tsv
+from cislink.core.io.plain import write_tsv
 from cislink.core.ledger import Account, Ledger
 from cislink.core.settings import CrisprSource, Source
 from cislink.core.study.study import Study
 
 
-def _require_files(out: Path, *inputs: Path | None) -> None:
+def _require_files(study: Study, out: Path, *inputs: Path | None) -> None:
     if format_suffix(out) not in (".tsv", ".txt"):
         raise InputError(f"{out}: will be tab-separated text, so its name must end in .tsv or .tsv.gz.")
     for path in filter(None, inputs):
         if not path.is_file():
             raise InputError(f"{path}: there is no such file.")
-    spare_inputs(out, *inputs)
+    spare_inputs(out, study.folder, *inputs)
 
 
 def _write(study: Study, out: Path, table: pd.DataFrame, ledger: Ledger, findings: list[str]) -> list[str]:
@@ -40,7 +41,7 @@ def write_benchmark(
     sample: str | None,
     by_gene: bool,
 ) -> list[str]:
-    _require_files(out, crispr, chain)
+    _require_files(study, out, crispr, chain)
     if crispr is None and (genome or chain or sample):
         raise InputError("Nothing reads --genome, --chain or --sample without --crispr.")
     ledger = Ledger()
@@ -64,7 +65,7 @@ def write_variants(
     method: str | None,
     sample: str | None,
 ) -> list[str]:
-    _require_files(out, file, chain)
+    _require_files(study, out, file, chain)
     ledger = Ledger()
     variants = read_list(study, Source(file=file, genome=genome, chain=chain), ledger).of_trait(trait)
     table = variant_table(study, variants, method, sample)
