@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,10 @@ __all__ = ["InputError", "__version__", "open", "run"]
 # The engine is imported on first use, so that `cislink --help` answers at once.
 
 
+def _path(given: str | Path) -> Path:
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - ~old is a name
+
+
 def run(
     toml: str | Path, out: str | Path, *, jobs: int | None = None, scheduler: str | None = None, cache: bool = True
 ) -> Study:
@@ -27,11 +33,13 @@ def run(
     from cislink.core.pipeline import run_study
     from cislink.core.workers import Workers
 
-    return run_study(Path(toml), Path(out), Workers(jobs, scheduler=scheduler, cache=StepCache() if cache else None))
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):
+        raise InputError(f"jobs must be 1 or more, not {jobs!r}. Leave it out for one worker a core.")
+    return run_study(_path(toml), _path(out), Workers(jobs, scheduler=scheduler, cache=StepCache() if cache else None))
 
 
 def open(results: str | Path) -> Study:
     """Open a results folder."""
     from cislink.core.study.study import Study
 
-    return Study(Path(results))
+    return Study(_path(results))

@@ -296,6 +296,6 @@ def simulate(
 def main() -> None:
     try:
         commands(prog_name="cislink")
-    except InputError as error:
+    except (InputError, OSError) as error:  # the latter names its file and cause too
         _say([f"Error: {error}"], err=True)
         raise SystemExit(2) from None

@@ -4,6 +4,7 @@ import sys
 import pandas as pd
 import pytest
 
+import cislink
 from cislink import cli as command_line
 
 CELL = b'[[cells]]\nname = "a"\npeaks = "genes.bed"'
@@ -91,6 +92,8 @@ def test_bad_arguments(main, demo, demo_inputs, tmp_path):
         (["export", "absent", "--out", "links.tsv"], "is not a results folder"),
         (["export", demo.folder, "--out", "file/links.tsv"], "cannot be written"),
         (["export", demo.folder, "--sample", "\x1b[2J\n", "--out", "links.tsv"], "has no sample ' [2J '"),
+        (["export", "x" * 300, "--out", "links.tsv"], "too long"),
+        (["benchmark", demo.folder, "--out", "areas.tsv.zip"], "must end in .tsv"),
         (["simulate", "--preset", "dem", "--out", "new"], "Did you mean 'demo'"),
         (["simulate", "--out", "."], "is not empty"),
     ]:
@@ -158,3 +161,10 @@ def test_out_spares_inputs_and_results(main, tiny_study, tmp_path):
     assert main("export", "results", "--out", "earlier.tsv")[0] == 0
     assert (tmp_path / "earlier.tsv").read_text().startswith("chrom")
     assert (tmp_path / "earlier.tsv").stat().st_mode & 0o777 == 0o600
+
+
+def test_python_takes_a_home_path_and_refuses_odd_jobs(demo, monkeypatch):
+    monkeypatch.setenv("HOME", str(demo.folder.parent))
+    assert cislink.open("~/results").folder == demo.folder
+    with pytest.raises(cislink.InputError, match="jobs must be 1 or more"):
+        cislink.run("study.toml", "results", jobs=-1)

@@ -11,6 +11,7 @@ from cislink.core.io.link_tables import read_links
 
 GENES = "chr1\t10000\t20000\tAAA\t0\t+\nchr1\t50000\t60000\tBBB\t0\t-\nchr2\t10000\t20000\tCCC\t0\t+\n"
 ABC = "chr\tstart\tend\tTargetGene\tABC.Score\tCellType\n"
+CHAIN = "hg38/hg38ToHg19.over.chain.gz"
 LAYOUTS = {
     "ABC": ABC + "chr1\t100\t200\tAAA\t0.5\tX\n",
     "ENCODE-rE2G": "chr\tstart\tend\tTargetGene\tABC.Score\tENCODE-rE2G.Score\nchr1\t100\t200\tAAA\t0.1\t0.5\n",
@@ -18,6 +19,7 @@ LAYOUTS = {
     "STARE": "#chr\tstart\tend\tEnsembl ID\tGene Name\tABC-Score\n1\t100\t200\tENSG1\tAAA\t0.5\n",
     "IVEA": "gene\tenhancer\tdistance\tscore\nAAA\tchr1:100-200\t9800\t0.5\n",
     "PECA": "RE\tTG\tWeight\nchr1_100_200\taaa\t0.5\n",
+    "Signac": "seqnames,start,end,score,gene,peak,zscore\nchr1,150,10000,0.5,AAA,chr1-100-200,2\n",
     "JEME": "chr1:100-200,ENSG1.8$AAA$chr1$10000$+,0.5\n",
     "TargetFinder": "enhancer_name,promoter_name,label,prediction\nK|chr1:100-200,K|chr1:9000-11000,0,0.5\n",
     "ProTECT": "chr1\t100\t200\t9000\t11000\t9800\t0.5\t0.001\t0.01\tENSG1\tAAA\n",
@@ -88,6 +90,38 @@ def test_a_column_map_reads_any_table(imported):
         imported(text)
     links = imported(text, 'columns = { element = "Place", gene = 1, effect = "Kind", score = "Strength" }').links()
     assert links[["gene", "effect", "score"]].to_numpy().tolist() == [["AAA", "enhancer", 7], ["BBB", "silencer", -3]]
+
+
+def test_negative_scores_need_a_stated_meaning(imported):
+    text = "chrom,start,end,gene,score\nchr1,100,200,AAA,-0.8\n"
+    with pytest.raises(InputError, match="has negative scores"):
+        imported(text)
+    links = imported(text, "columns = { chrom = 1, start = 2, end = 3, gene = 4, score = 5, effect = 5 }").links()
+    assert links[["effect", "score"]].to_numpy().tolist() == [["silencer", 0.8]]
+
+
+@pytest.mark.parametrize(
+    ("file", "score", "builds"),
+    [
+        ("stare/expected/hic_k562.gABC.t0.02.tsv.gz", "ABC-Score", ["hg38", "hg19"]),
+        ("ivea/expected/example_nolE/pairs.score_ge_0.01.tsv.gz", "score", ["hg19", "hg38"]),
+    ],
+)
+def test_real_outputs_come_in_whole_but_only_on_their_own_build(data, imported, file, score, builds):
+    text = gzip.decompress((data / "reference" / file).read_bytes()).decode()
+    own, other = ((data / build / f"CollapsedGeneBounds.{build}.bed").read_text() for build in builds)
+    theirs = pd.read_csv(data / "reference" / file, sep="\t")[score]
+    assert sorted(imported(text, genes=own).links()["score"]) == pytest.approx(sorted(theirs))
+    with pytest.raises(InputError, match="another genome build"):
+        imported(text, genes=other)
+    if builds[0] == "hg38":
+        assert len(imported(text, f"chain = '{data / CHAIN}'", genes=other).links()) > 0.9 * len(theirs)
+
+
+def test_a_chain_for_a_file_of_the_studys_build_is_refused(data, imported):
+    text, genes = ((data / "k562-chr22" / name).read_text() for name in ("ABC_published.tsv", "genes.bed"))
+    with pytest.raises(InputError, match="Leave the chain out"):
+        imported(text, f"chain = '{data / CHAIN}'", genes=genes)
 
 
 def test_sample_replaces_one_cell_type_and_picks_among_several(imported):

@@ -99,6 +99,7 @@ def test_every_way_of_saving_reads_as_the_clean_file(file, name):
     [
         ("X1|X2", "{chrom}:{start}-{end}|{values}"),
         ("|X1|X2", "{chrom}_{start}_{end}|{values}"),
+        ("id|X1|X2", "{chrom}:{start:.5e}-{end}|{values}"),
         ("peak|X1|X2", "{chrom}-{start}-{end}|{values}"),
         ("|chr|end|start|X1|X2", "{length}|{chrom}|{end}|{start}|{values}"),
         ("X1|X2|chrom|start|end", "{values}|{chrom}|{start}|{end}"),
@@ -196,6 +197,21 @@ def test_copies_of_a_gene_under_one_id_stay_apart(file):
     text = "".join(f'1|s|exon|{at}|{at + 99}|.|{way}|.|gene_id "U6"; transcript_id "{of}";\n' for at, way, of in exons)
     genes = read_genes(file(text, "ucsc.gtf")).genes
     assert genes[["gene", "gene_id", "tss"]].to_numpy().tolist() == [["U6", "U6", at] for at in (100, 1100, 9_000_000)]
+
+
+BIOMART = "Gene stable ID|Chromosome/scaffold name|Gene start (bp)|Gene end (bp)|Strand|Gene name\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BIOMART + "G1|1|101|900|1|PIP1;2\nG2|1|2001|3000|-1|\n",
+        '1|s|gene|101|900|.|+|.|gene_id "G1"; gene_symbol "PIP1;2";\n1|s|gene|2001|3000|.|-|.|gene_id "G2";\n',
+    ],
+)
+def test_genes_keep_their_names_and_first_bases(file, text):
+    found = read_genes(file(text)).genes[["chrom", "tss", "gene", "gene_id"]]
+    assert found.to_numpy().tolist() == [["1", 100, "PIP1;2", "G1"], ["1", 3000, "G2", "G2"]]
 
 
 def test_bed_genes_and_reversed_ends(file):

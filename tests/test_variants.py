@@ -41,6 +41,8 @@ def pasted(study, text):
         "chr1:1,000-1,000\nchr2:2000-2000",
         "rs5\t1\t1000\nrs6\t2\t2000\n",
         "1\trs5\t0\t1000\tA\tG\n2\t2:2000:C:T\t0.52\t2000\tC\tT\n",
+        "1\t1000\t1000\tA\tG\n2\t2000\t2000\tA\tT\n",
+        "My fine-mapping\nMarch 2024\n\nchrom\tpos\tpip\n1\t1000\t1\n2\t2000\t1\n",
         "1 rs5 0 1000\n2 . 0 2000\n",
         "CHROM GENPOS ID ALLELE0 ALLELE1\n1 1000 rs5 A G\n2 2000 rs6 C T\n",
         " CHR  SNP    BP   R2\n   1  rs5  1000  0.1\n   2  rs6  2000  0.3\n",
@@ -63,6 +65,11 @@ def test_chromosome_23_is_x_unless_the_species_has_one(names, found):
     placed, unplaced = load_variants(source, "", Chromosomes(names), Ledger(), content=text)
     assert placed[["variant", "chrom", "end"]].to_numpy().tolist() == [["rs1", found, 500]]
     assert unplaced["variant"].tolist() == ["rs2"]
+
+
+def test_a_position_with_a_point_is_refused(demo):
+    with pytest.raises(InputError, match="line 2: '12.345' in column 'pos' is not a position"):
+        pasted(demo, "chrom\tpos\n1\t12.345\n")
 
 
 def test_catalog_rows_are_split_or_left_unplaced_and_never_lost(data):

@@ -169,6 +169,11 @@ def _load_peaks(path: Path, genes: Genes, ledger: Ledger) -> pd.DataFrame:
 def _require_fit(assay: Assay, regions: pd.DataFrame) -> None:
     last_starts = regions.groupby("chrom", observed=True)["start"].max()
     for signal in assay.signals:
+        if len(last_starts) and not last_starts.index.isin(signal.chromosomes).any():
+            raise InputError(
+                f"{signal.path}: has signal on {listed(signal.chromosomes, 4)}, but none on the chromosomes of the "
+                f"peaks or elements ({listed(last_starts.index, 4)}). Check that the files belong together."
+            )
         if past := [chrom for chrom, start in last_starts.items() if start >= signal.lengths.get(chrom, np.inf)]:
             raise InputError(
                 f"{signal.path}: peaks or elements lie past the end of its {listed(past)}. "

@@ -11,6 +11,7 @@ from cislink.core.io.link_tables import LinkFile
 from cislink.core.settings import Source
 
 _RECIPROCAL = 0.8
+_ROUGH_TSS = 20_000  # STARE's distance is a mean over the gene's transcripts
 
 
 def _genes_at(targets: pd.DataFrame, genes: pd.DataFrame, bodies_only: bool) -> pd.Series:
@@ -51,6 +52,11 @@ def load_links(
     links["gene_row"] = gene_rows_named(links, table)
     if "tss" in links:
         require_same_tss(source, links["tss"].to_numpy(), links["gene_row"].to_numpy(), table)
+    if "tss_distance" in links:
+        middle, ours = (links["start"] + links["end"]).to_numpy() / 2, table["tss"].to_numpy()[links["gene_row"]]
+        theirs = middle + np.copysign(links["tss_distance"].to_numpy(), ours - middle)
+        lifted = source.model_copy(update={"chain": None})  # these follow the elements, through any chain
+        require_same_tss(lifted, theirs, links["gene_row"].to_numpy(), table, _ROUGH_TSS)
     if file.targets is not None:
         links = _with_targets(links, file, source, genome, genes)
     links["gene"] = links["gene"].mask(links["gene"] == "", links["gene_id"])

@@ -86,15 +86,22 @@ def _same_id(hits: pd.DataFrame, rows: pd.DataFrame, genes: pd.DataFrame) -> np.
     return same
 
 
-def require_same_tss(source: Source, theirs: np.ndarray, gene_rows: np.ndarray, genes: pd.DataFrame) -> None:
+def require_same_tss(
+    source: Source, theirs: np.ndarray, gene_rows: np.ndarray, genes: pd.DataFrame, within: int = _SAME_TSS
+) -> None:
     """A file that gives its genes' TSSs shows by them whether it is of the study's build."""
     known = (gene_rows >= 0) & ~np.isnan(theirs)
     rows, first = np.unique(gene_rows[known], return_index=True)
-    if source.chain or len(rows) < _FEWEST_TO_JUDGE:
+    if source.chain and source.genome or len(rows) < _FEWEST_TO_JUDGE:
         return
-    share = np.mean(np.abs(theirs[known][first] - genes["tss"].to_numpy()[rows]) <= _SAME_TSS)
-    if share < 0.3:
+    share = np.mean(np.abs(theirs[known][first] - genes["tss"].to_numpy()[rows]) <= within)
+    if source.chain and share > 0.8:
+        raise InputError(
+            f"{source.file}: {share:.0%} of its genes already start where the annotation says. Leave the chain out; "
+            "or, if the file is of another build after all, name its genome."
+        )
+    if not source.chain and share < 0.3:
         raise InputError(
             f"{source.file}: only {share:.0%} of its genes start where the annotation says. It is probably of "
-            "another genome build: give its genome, and a chain file that lifts it."
+            "another genome build: give its genome, and a chain file from that build to the study's."
         )

@@ -1,4 +1,4 @@
-"""Gene annotations: GTF, GFF3 and BED."""
+"""Gene annotations: GTF, GFF3, BED and BioMart's tables."""
 
 import re
 from dataclasses import dataclass, field
@@ -14,6 +14,11 @@ from cislink.core.io.regions import bed_columns, regions_in
 from cislink.core.io.table import Table
 
 _ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d+")
+_BIOMART = (  # its positions count from 1
+    ("Chromosome/scaffold name", "chromosome_name"),
+    ("Gene start (bp)", "start_position"),
+    ("Gene end (bp)", "end_position"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,26 +47,28 @@ def _from_bed(path: Path) -> Annotation:
     table = Table(path)
     if table.width == 9 and not table.looks_numeric(1) and table.looks_numeric(3) and not table.header:
         return _from_gff(path)
-    name = table.find("gene_name", "symbol", "gene_symbol", "gene", "name")
+    name = table.find("gene_name", "symbol", "gene_symbol", "external_gene_name", "hgnc_symbol", "gene", "name")
     strand = table.find("strand")
     if table.width >= 6:
         name, strand = 3 if name is None else name, 5 if strand is None else strand
     if name is None or strand is None:
         raise table.fault("a BED file of genes needs six columns, since the TSS depends on the strand in the sixth.")
-    genes = regions_in(table, bed_columns(table))
+    biomart = [column for names in _BIOMART if (column := table.find(*names)) is not None]
+    genes = regions_in(table, biomart if len(biomart) == 3 else bed_columns(table))
+    genes["start"] = (genes["start"] - (len(biomart) == 3)).clip(lower=0)
     genes["strand"] = table.text(strand).replace({"1": "+", "+1": "+", "-1": "-", "\N{MINUS SIGN}": "-"})
     if (unstranded := ~genes["strand"].isin(["+", "-"])).any():
         raise table.cell_fault(int(unstranded.argmax()), strand, "is not a strand (+ or -), so the TSS is unknown.")
-    identifier = table.find("gene_id", "Ensembl_ID", "ensembl_gene_id")
+    identifier = table.find("gene_id", "Ensembl_ID", "ensembl_gene_id", "Gene stable ID")
     if identifier is None:
         with_ids = (column for row in table.first_rows for column, cell in enumerate(row) if _ENSEMBL_ID.match(cell))
         identifier = next(with_ids, None)
     genes["tss"] = _five_prime(genes)
-    genes["gene"] = table.text(name)
-    if (nameless := genes["gene"] == "").any():
-        raise table.fault("the gene has no name.", int(nameless.argmax()))
     ids = pd.Series("", index=genes.index, dtype="str") if identifier is None else table.text(identifier)
     genes["gene_id"] = ids.mask(ids.isin(["", ".", "NA"]))
+    genes.insert(genes.shape[1] - 1, "gene", table.text(name).replace("", None).fillna(genes["gene_id"]))
+    if (nameless := genes["gene"].isna()).any():
+        raise table.fault("the gene has no name.", int(nameless.argmax()))
     transcripts = pd.DataFrame({"gene_row": genes.index, "tss": genes["tss"]})
     return Annotation(genes, transcripts, "the gene's start on +, its end on -")
 

@@ -41,7 +41,9 @@ def _attribute(lines: pd.DataFrame, *names: str) -> pd.Series:
     values = pd.Series(index=lines.index, dtype="str")
     for name in names:
         lacking = lines["attributes"][values.isna()]
-        values = values.fillna(lacking.str.extract(rf'(?:^"?|;)\s*{name}[\s=]"*([^";]+)', expand=False))
+        # Between quotes a semicolon is part of the name, as in Arabidopsis's PIP1;2.
+        pattern = rf'(?:^"?|;)\s*{name}[\s=]"*((?<=")[^"\s;][^"]*(?=")|[^";]+)'
+        values = values.fillna(lacking.str.extract(pattern, expand=False))
     return values
 
 
@@ -75,7 +77,7 @@ def read_features(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str
         genes = pd.concat([genes, _spans(transcripts[orphaned], ["chrom", "key"])])
     genes = _spans(genes, ["chrom", "key"])
     identifiers = _attribute(genes, "gene_id").fillna(genes["key"].str.replace(r"^gene[:-]|\t.*", "", regex=True))
-    symbols = _attribute(genes, "gene_name", "Name", "gene").fillna(identifiers)
+    symbols = _attribute(genes, "gene_name", "gene_symbol", "Name", "gene").fillna(identifiers)
     genes = genes.assign(gene_id=identifiers, gene=symbols.map(unquote) if is_gff3 else symbols)
     return genes, transcripts, aliases
 

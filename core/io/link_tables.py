@@ -62,11 +62,24 @@ _BY_HEADER = [
     LinkLayout(
         "STARE",
         _BED | {"gene": ("Gene Name",), "score": ("ABC-Score",)},
-        {"gene_id": ("Ensembl ID",)},
+        {"gene_id": ("Ensembl ID",), "tss_distance": ("TSS-dist",)},
         "ABC score",
         0.02,
     ),
-    LinkLayout("IVEA", {"element": ("enhancer",), "gene": ("gene",), "score": ("score",)}, {}, "IVEA score", 0.02),
+    LinkLayout(
+        "IVEA",
+        {"element": ("enhancer",), "gene": ("gene",), "score": ("score",)},
+        {"tss_distance": ("distance",)},
+        "IVEA score",
+        0.02,
+    ),
+    LinkLayout(  # its start and end span the link, and are not the element's
+        "Signac",
+        {"element": ("peak",), "gene": ("gene",), "score": ("score",), "zscore": ("zscore",)},
+        {"p_value": ("pvalue",)},
+        "|Correlation|",
+        signed=True,
+    ),
     LinkLayout(
         "PECA", {"element": ("RE",), "gene": ("TG",), "score": ("Weight", "Score")}, {}, "|Weight|", signed=True
     ),
@@ -112,7 +125,7 @@ def _mapped(table: Table, columns: dict[str, str | int]) -> LinkLayout:
         needs[role] = table.require(column) if isinstance(column, str) else column - 1
         if _position(table, needs[role]) is None:
             raise table.fault(f"has {table.width} columns, so there is no column {column} for '{role}'.")
-    return LinkLayout("mapped", needs)
+    return LinkLayout("mapped", needs, signed="score" in needs and needs["score"] == needs.get("effect"))
 
 
 def _silences(table: Table, column: int) -> np.ndarray:
@@ -149,7 +162,7 @@ def read_links(path: Path, columns: dict[str, str | int] | None = None) -> LinkF
     assert rows is not None, "every layout has an element"
     rows["gene"], rows["gene_id"] = _names(table, at.get("gene")), _names(table, at.get("gene_id"))
     rows["gene_id"] = rows["gene_id"].mask(rows["gene_id"].isin(MISSING), "")
-    for role in at.keys() & {"score", "p_value", "q_value", "tss"}:
+    for role in at.keys() & {"score", "p_value", "q_value", "tss", "tss_distance"}:
         rows[role] = table.numbers(at[role], allow_missing=True, whole=role == "tss")
     for role in at.keys() & {"called", "self_promoter"}:
         rows[role] = labels_in(table, at[role]) == 1

@@ -120,6 +120,8 @@ def _by_header(table: Table) -> Recognised | None:
 
     if has("Regulated") and coordinate_columns(table):
         return Recognised(Role.CRISPR, "CRISPR pairs")
+    if has("Gene start (bp)", "start_position"):
+        return Recognised(Role.GENES, "BioMart table")
     if has("CHR_POS"):
         return Recognised(Role.GWAS, "GWAS Catalog rows")
     if has("variant_id") and has("gene_id", "phenotype_id"):
@@ -179,7 +181,7 @@ def _of_table(table: Table) -> Recognised:
         of_regions = bool(re.search(r"(?i)peak|interval|region", first[0]) or REGION_NAME.match(first[0]))
     if _reads(read_quantification, path) and (not of_regions or table.find("TPM", "expected_count")):
         return Recognised(Role.QUANTIFICATION, "A row for each gene")
-    if not table.find("strand") or table.find("TargetGene", "effect"):  # else it is a list of genes
+    if not table.find("strand") or table.find("TargetGene", "effect", "zscore"):  # else it is a list of genes
         with suppress(InputError):
             return Recognised(Role.IMPORT, f"Links in the {read_links(path).layout.title} layout")
     if of_regions:

@@ -13,7 +13,8 @@ from cislink.core.io.table import Table
 CHROM_NAMES = ("chrom", "chr", "chromosome", "seqnames", "seqname", "chr1", "chrom1")
 START_NAMES = ("start", "chromStart", "x1", "start1")
 END_NAMES = ("end", "chromEnd", "stop", "x2", "end1")
-REGION_NAME = re.compile(r"^(?P<chrom>.+)[:_\-.](?P<start>\d[\d,]*)[:_\-.](?P<end>\d[\d,]*)$")
+_POSITION = r"\d[\d,]*|\d(?:\.\d+)?e\+\d\d"  # R pastes 100000 as 1e+05
+REGION_NAME = re.compile(rf"^(?P<chrom>.+?)[:_\-.](?P<start>{_POSITION})[:_\-.](?P<end>{_POSITION})$")
 _SIGNAL_COLUMN, _SUMMIT_COLUMN = 6, 9
 _GAPPED_PEAK_WIDTH, _GAPPED_SIGNAL_COLUMN = 15, 12
 _TOTALS = ("total", "totals", "sum", "grand total")

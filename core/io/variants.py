@@ -14,6 +14,7 @@ from cislink.core.io.regions import CHROM_NAMES, coordinate_columns
 from cislink.core.io.table import Table
 
 MOST_VARIANTS = 20_000_000
+_TITLE_LINES = 8
 _MOST_UNREAD = 0.9  # the share of entries that are neither a position nor an rsID
 _NUMBER = r"\d{1,3}(?:,\d{3}){1,3}|\d{1,10}"
 _POSITION = rf"^(?P<chrom>[\w.]+?)[:_\-\s]+(?P<position>{_NUMBER})(?:-(?P<end>{_NUMBER})|[:_\-\s]+[A-Za-z*<].*)?$"
@@ -26,7 +27,18 @@ _IDS = ("variant_id", "variant", "Coord", "MarkerName", "SNP_B", "SNP", "SNPS", 
 _RSIDS = ("rsid", "rs_id_dbSNP151_GRCh38p7", "rs_id_dbSNP155_GRCh38p13", "RS_Number", "SNP_B", "SNP", "SNPS", "rsids")
 _TEXT = {
     "trait": ("DISEASE/TRAIT", "trait", "phenotype", "disease"),
-    "locus": ("credible_set", "cs_id", "cs", "studyLocusId", "locus", "lead", "lead_snp", "index_snp", "SNP_A"),
+    "locus": (
+        "credible_set",
+        "cs_id",
+        "cs",
+        "studyLocusId",
+        "locus",
+        "lead",
+        "lead_snp",
+        "index_snp",
+        "IndSigSNP",
+        "SNP_A",
+    ),
     "region": ("region",),
     "allele": ("alt", "allele2", "A2"),
     "gene": ("gene_name", "gene", "symbol"),
@@ -83,11 +95,15 @@ def _tabled(table: Table) -> pd.DataFrame:
     elif not table.header and re.fullmatch(r"rs\d+", table.first_rows[0][0]):
         identifier, chrom, position = 0, 1, 2
     elif not table.header:
-        bed, identifier = [0, 1, 2], 3 if table.width > 3 else None
+        alleles = all(re.fullmatch(r"[ACGT-]*", "".join(row[3:4])) for row in table.first_rows)  # as for ANNOVAR
+        bed, identifier = [0, 1, 2], None if alleles else 3
     more = {role: at for role, names in (_TEXT | _SHARES).items() if (at := table.find(*names)) is not None}
     table.keep([chrom, position, identifier, rsid, *(bed or []), *more.values()])
     if chrom is not None and position is not None:
-        found = _at(table.text(chrom), table.numbers(position, allow_missing=True, whole=True))
+        places = table.numbers(position, allow_missing=True, whole=True)
+        if (fractions := places % 1 > 0).any():
+            raise table.cell_fault(int(fractions.argmax()), position, "is not a position. Save it as plain digits.")
+        found = _at(table.text(chrom), places)
     elif bed:
         start, found = table.positions(bed[1]), _at(table.text(bed[0]), table.positions(bed[2]))
         if (backward := start > found["end"]).any():
@@ -110,7 +126,9 @@ def _tabled(table: Table) -> pd.DataFrame:
 
 
 def _has_header(line: str) -> bool:
-    """`chr1` names a column in BEDPE files, but here it is data."""
+    """`chr1` names a column in BEDPE files, but here it is data. So is a BED row, whatever its name."""
+    if _BED_ROW.match(line):
+        return False
     names = {re.sub(r"[\W_]+", "", name).lower() for name in re.split(r"[\t,; ]", line)}
     return bool(
         names & {re.sub(r"[\W_]+", "", name).lower() for name in (*_IDS, *CHROM_NAMES, "CHR_ID") if name != "chr1"}
@@ -130,9 +148,9 @@ def read_variants(path: Path, content: bytes | None = None) -> tuple[pd.DataFram
     rows = [line for line in opening[:50] if not holds_no_row(line)]
     if not rows:
         raise InputError(f"{path}: has no variants.")
-    if any(map(_has_header, opening[: opening.index(rows[0]) + 2])) and len(opening) > 1:
-        commented = not any(map(_has_header, rows[:2]))
-        table = Table(path, None if commented else True, content)
+    titled = any(map(_has_header, rows[:_TITLE_LINES]))
+    if (titled or any(map(_has_header, opening[: opening.index(rows[0])]))) and len(opening) > 1:
+        table = Table(path, titled or None, content)
         if table.find("CHR_ID") is not None and table.find("CHR_POS") is not None:
             return _catalog(table), "hg38"
         found = _tabled(table) if table.header or _BED_ROW.match(rows[0]) else _listed(content.decode().splitlines())

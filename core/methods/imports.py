@@ -69,6 +69,11 @@ def predict(context: Context, options: ImportSettings) -> Prediction:
     if options.effect and "silences" in file.rows:
         raise InputError(f"{options.file}: says of each link what its effect is, so leave the import's 'effect' out.")
     given, label = _scored(file)
+    if "silences" not in given and not options.effect and (given["score"] < 0).any():
+        raise InputError(
+            f"{options.file}: has negative scores. If they mark silencers, give their column as both 'score' and "
+            "'effect' in the import's 'columns'. If not, set the import's effect = \"enhancer\"."
+        )
     wanted = _of_sample(given, options)
     scored = wanted[wanted["score"].notna()]
     dropped = {"of another cell type": len(given) - len(wanted), "has no score": len(wanted) - len(scored)}

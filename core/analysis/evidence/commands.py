@@ -10,7 +10,6 @@ from cislink.core.analysis.export import labelled
 from cislink.core.analysis.outputs import spare_inputs
 from cislink.core.analysis.summary import counted, describe_accounts
 from cislink.core.errors import InputError
-from cislink.core.io.files import format_suffix
 from cislink.core.io.plain import write_tsv
 from cislink.core.ledger import Account, Ledger
 from cislink.core.settings import CrisprSource, Source
@@ -18,7 +17,7 @@ from cislink.core.study.study import Study
 
 
 def _require_files(study: Study, out: Path, *inputs: Path | None) -> None:
-    if format_suffix(out) not in (".tsv", ".txt"):
+    if not out.name.removesuffix(".gz").lower().endswith((".tsv", ".txt")):
         raise InputError(f"{out}: will be tab-separated text, so its name must end in .tsv or .tsv.gz.")
     for path in filter(None, inputs):
         if not path.is_file():
@@ -45,7 +44,7 @@ def write_benchmark(
     if crispr is None and (genome or chain or sample):
         raise InputError("Nothing reads --genome, --chain or --sample without --crispr.")
     ledger = Ledger()
-    source = CrisprSource(file=crispr, genome=genome, chain=chain, sample=sample) if crispr else None
+    source = CrisprSource(file=crispr, genome=genome, chain=chain, sample=sample or None) if crispr else None
     table = benchmark(study, source, ledger).table(by_gene)
     if source is None:
         ledger.accounts = [Account(**each) for each in study.manifest["accounts"] if each["what"].startswith("CRISPR")]
