@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import cislink
+from cislink.core import numbers
 from cislink.core.analysis.explain import explain, explain_pair
 from cislink.core.methods.panel.capp_tests import StateTests
 from cislink.core.methods.panel.passes import stored_rates
@@ -39,7 +40,21 @@ def test_a_moved_threshold_changes_the_verdict_and_is_named(demo):
     assert explain_pair(demo, run, *place).verdict == "link"
     told = explain_pair(demo, run, *place, {"fdr": 0.01})
     assert told.verdict == "tested and negative"
-    assert told.sentences[0] == f"It is not a link: q is {pair['q_value']:.3g} (needs ≤ 0.01)."
+    assert told.sentences[0] == f"It is not a link: q is {pair['q_value']:.2g} (needs ≤ 0.01)."
+
+
+@pytest.mark.parametrize(
+    ("value", "limit", "text"),
+    [
+        (0.000147, 0.1, "1.5×10⁻⁴"),
+        (0.1004, 0.1, "0.1004"),
+        (19.99, 20, "19.99"),
+        (1200.2, 1200, "1,200.2"),
+        (5, 5, "5"),
+    ],
+)
+def test_a_value_is_never_rounded_onto_its_threshold(value, limit, text):
+    assert numbers.beside(value, limit) == text
 
 
 def test_leaving_a_sample_out_matches_scipy(demo):

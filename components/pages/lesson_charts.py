@@ -1,6 +1,6 @@
 """Each step's two charts, and the controls that change them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from cislink.components.figures.gene_track import gene_track, place_genes
 from cislink.components.figures.locus import legend, locus_figure
 from cislink.components.figures.still import still
 from cislink.components.figures.theme import Chart
-from cislink.components.pages.lesson_state import ticked, toggle
+from cislink.components.pages.lesson_state import by_step, ticked, toggle
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card
 from cislink.components.widgets.controls import go, note, slider, switch, tiles, toolbar
@@ -198,14 +198,4 @@ def _power(found: Examples, view: View) -> Cards:
     return Card(chart, "Your study against the truth", html.Div([controls, score]), gap), None
 
 
-CHARTS: dict[str, Callable[[Examples, View], Cards]] = {
-    "elements": _elements,
-    "ranks": _ranks,
-    "fdr": _fdr,
-    "nearest": _nearest,
-    "contact": _contact,
-    "silencers": _silencers,
-    "lineage": _lineage,
-    "abc": _abc,
-    "power": _power,
-}
+CHARTS = by_step(_elements, _ranks, _fdr, _nearest, _contact, _silencers, _lineage, _abc, _power)

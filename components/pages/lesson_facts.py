@@ -1,15 +1,15 @@
 """The names and numbers in the lesson's text, by step. data/lesson.toml has the sentences."""
 
-from collections.abc import Callable
 from math import comb
 
 import numpy as np
 
-from cislink.components.figures.numbers import count, decimal, length, share
+from cislink.components.pages.lesson_state import by_step
 from cislink.components.view import View
 from cislink.core.analysis.lesson.examples import FEW, Examples, real_example
 from cislink.core.analysis.lesson.power import DEFAULTS, SAMPLE_COUNTS, power_curve, rank_test
 from cislink.core.analysis.trust import trust_of
+from cislink.core.numbers import count, decimal, length, share
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.simulate.recipe import preset
 
@@ -150,14 +150,4 @@ def real_facts(blood: View) -> Facts:
     }
 
 
-FACTS: dict[str, Callable[[Examples], Facts]] = {
-    "elements": _elements,
-    "ranks": _ranks,
-    "fdr": _fdr,
-    "nearest": _nearest,
-    "contact": _contact,
-    "silencers": _silencers,
-    "lineage": _lineage,
-    "abc": _abc,
-    "power": _power,
-}
+FACTS = by_step(_elements, _ranks, _fdr, _nearest, _contact, _silencers, _lineage, _abc, _power)

@@ -1,5 +1,8 @@
 """What the lesson works on, whichever study the top bar shows: the demo, and the blood example if it is open."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from cislink.components.library import Library
 from cislink.components.view import View, target
 from cislink.core.analysis.lesson.examples import Examples
@@ -7,6 +10,8 @@ from cislink.core.analysis.provenance import example_behind
 from cislink.core.demo import demo_study
 from cislink.core.memo import remembered
 from cislink.core.workers import Workers
+
+Answer = TypeVar("Answer")
 
 
 @remembered(1)
@@ -23,6 +28,11 @@ def blood_view(library: Library) -> View | None:
             if len(view.links):
                 return view
     return None
+
+
+def by_step(*functions: Callable[..., Answer]) -> dict[str, Callable[..., Answer]]:
+    """Each function is named after its step in data/lesson.toml."""
+    return {function.__name__.lstrip("_"): function for function in functions}
 
 
 def ticked(view: View, key: str, count: int) -> set[int]:

@@ -6,18 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from cislink.core import intervals
+from cislink.core import intervals, numbers
 from cislink.core.errors import listed
+from cislink.core.memo import remembered
 from cislink.core.methods.base import Cutoff
 from cislink.core.study.run import Run
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
-
-
-def _number(value: float, apart_from: float | None = None) -> str:
-    """Three digits, or as many as set it apart from a threshold."""
-    digits = next((count for count in range(3, 17) if float(f"{value:.{count}g}") != apart_from), 3)
-    return f"{value:,.0f}" if abs(value) >= 1000 and digits == 3 else f"{value:.{digits}g}"
 
 
 def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
@@ -27,7 +22,7 @@ def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
         return f"{label} is not measured, which does not count against it"
     if cutoff.column == "rank":
         return f"it ranks {value:,} among the gene's elements (needs the top {limit:g})"
-    shown = "within a loop" if np.isinf(value) else _number(value, limit)
+    shown = "within a loop" if np.isinf(value) else numbers.beside(value, limit)
     return f"{label} is {shown} (needs {cutoff.sign} {limit:g})"
 
 
@@ -66,14 +61,14 @@ def _links_of(run: Run, gene_row: int, cutoffs: Mapping[str, float] | None = Non
 
 def _activity_and_contact(run: Run, row: pd.Series, cutoffs: Mapping[str, float] | None) -> str:
     own = row[["activity", "contact"]].astype(float)
-    sentence = f"Its activity is {_number(own['activity'])} and its contact {_number(own['contact'])}"
+    sentence = f"Its activity is {numbers.decimal(own['activity'])} and its contact {numbers.decimal(own['contact'])}"
     links = _links_of(run, row["gene_row"], cutoffs)
     links = links[(links["sample"] == row["sample"]) & (links["element"] != row["element"]) & ~links["self_promoter"]]
     if links.empty:
         return f"{sentence}."
     usual = links[own.index].median()
     short = " and ".join(own.index[own < usual / 2])
-    medians = " and ".join(map(_number, usual))
+    medians = " and ".join(map(numbers.decimal, usual))
     return f"{sentence}, against medians of {medians} over the gene's other links{f': low {short}' * bool(short)}."
 
 
@@ -83,11 +78,11 @@ def measures(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float] | None) 
     if row["self_promoter"]:
         sentences.append("The element is the gene's own promoter.")
     elif pd.notna(row["distance"]):
-        sentences.append(f"The element lies {row['distance']:,.0f} bp from the TSS.")
+        sentences.append(f"The element lies {numbers.length(row['distance'])} from the TSS.")
     if "activity" in row and "contact" in row:
         sentences.append(_activity_and_contact(run, row, cutoffs))
     if pd.notna(rate := row.get("empirical_fdr")) and rate < 1:
-        share = f"about {rate:.0%}" if rate >= 0.01 else "under 1%"
+        share = f"about {numbers.share(rate)}" if rate >= 0.01 else "under 1%"
         sentences.append(f"Of the {row['effect']} pairs at least this strong, {share} are likely false.")
     return sentences
 
@@ -97,6 +92,14 @@ def _same_gene(run: Run, other: Run, gene_row: int, annotated: int) -> int:
     if gene_row < annotated:
         return gene_row
     return int(np.append(np.flatnonzero(other.genes["gene"] == run.genes["gene"][gene_row]), -1)[0])
+
+
+@remembered(32)
+def links_elsewhere(study: Study, run: Run, gene_row: int) -> dict[Run, int]:
+    """How many links each other method gives the gene, for those that give it any. The nearest gene is no evidence."""
+    others = [other for other in map(study.method, study.methods) if other is not run and other.kind != "nearest"]
+    counts = {other: len(_links_of(other, _same_gene(run, other, gene_row, len(study.genes)))) for other in others}
+    return {other: count for other, count in counts.items() if count}
 
 
 def agreement(study: Study, run: Run, region: Region, sample: str, gene_row: int, effect: str | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Numbers as the dashboard writes them."""
+"""Numbers as people read them, on a page or in a sentence."""
 
 import math
 from typing import Any
@@ -14,19 +14,26 @@ def count(value: float) -> str:
 
 
 def share(value: float) -> str:
+    if pd.isna(value):
+        return MISSING
     return f"{value:.1%}" if 0 < value < 0.095 or 0.995 < value < 1 else f"{value:.0%}"
 
 
-def decimal(value: float) -> str:
-    """About three significant digits; very small numbers as a power of ten."""
+def decimal(value: float, more: int = 0) -> str:
+    """Two or three significant digits, and `more`; very small numbers as a power of ten."""
     if not math.isfinite(value):
         return "∞" if value > 0 else MISSING
     if value and abs(value) < 0.001:
-        mantissa, exponent = f"{value:.1e}".split("e")
-        return f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
-    return (count(value) if abs(value) >= 100 else f"{value:.2g}" if abs(value) < 1 else f"{value:.3g}").replace(
-        "-", "−"
-    )
+        mantissa, exponent = f"{value:.{1 + more}e}".split("e")
+        text = f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    else:
+        text = f"{value:,.{more}f}" if abs(value) >= 100 else f"{value:.{2 + (abs(value) >= 1) + more}g}"
+    return text.replace("-", "−")
+
+
+def beside(value: float, limit: float) -> str:
+    """As `decimal`, with as many more digits as keep the value on its own side of a threshold."""
+    return decimal(value, next((more for more in range(15) if decimal(value, more) != decimal(limit, more)), 0))
 
 
 def length(bases: float) -> str:
