@@ -39,6 +39,15 @@ def run(draft, out):
     return cislink.run(draft.folder / "study.toml", out, jobs=1)
 
 
+@pytest.mark.parametrize(("peaks", "sample"), [("peaks.narrowPeak", "Sample"), ("HepG2.narrowPeak", None)])
+def test_crispr_pairs_judge_an_unnamed_cell_type_but_not_one_named_otherwise(draft, data, peaks, sample):
+    drop(draft, "genes.bed", GENES)
+    drop(draft, peaks, PEAKS)
+    draft.add_path(path := data / "hg38/crispr_K562.tsv.gz")
+    crispr = tomllib.loads(as_toml(compose(draft.read(), draft.folder)))["evidence"]["crispr"]
+    assert crispr == ({"file": str(path), "sample": sample} if sample else str(path))
+
+
 @pytest.mark.parametrize(
     ("file", "role", "scale"),
     [

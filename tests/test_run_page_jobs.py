@@ -149,6 +149,14 @@ def test_one_action_fetches_and_runs_an_example(library, mirror):
     assert len(library.get(run.folder).links(method="abc"))
 
 
+def test_only_two_studies_run_at_once(library, mirror):
+    first, second, third = (Visit(library) for _ in range(3))
+    assert first.do("example", "k562-chr22") == second.do("example", "k562-chr22") == {}
+    assert "2 other studies are running" in third.do("example", "k562-chr22")["fault"]
+    first.do("cancel")
+    assert (third.do("example", "k562-chr22"), third.phase) == ({}, "running")
+
+
 def test_a_run_that_is_killed_says_so_and_leaves_nothing(library, mirror):
     visit = Visit(library)
     visit.do("example", "k562-chr22")

@@ -33,7 +33,7 @@ def _reasons(account: Account) -> str:
         names = account.names.get(reason, [])[:4]
         return f" ({listed(names)}{', …' * (account.dropped[reason] > len(names))})" if names else ""
 
-    return "; ".join(f"{count:,} {reason}{examples(reason)}" for reason, count in account.dropped.items())
+    return "; ".join(f"{count:,}: {reason}{examples(reason)}" for reason, count in account.dropped.items())
 
 
 def _headline(check: Status, contents: Contents) -> html.Div:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cislink.core.drafts.draft import Contents, Entry
 from cislink.core.drafts.home import INPUTS
-from cislink.core.drafts.names import stem_of, stored_name
+from cislink.core.drafts.names import UNNAMED, stem_of, stored_name
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.samples import pair_names
 from cislink.core.io.recognise import Role
@@ -160,6 +160,12 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
     maps, imports = contents.having(Role.CONTACTS), contents.having(Role.IMPORT)
     map_names = _distinct_stems(maps)
     cells = paths(Role.SINGLE_CELL)
+    evidence: dict[str, Any] = _filled(
+        **{role: one(role, f"its {role}") for role in (Role.CRISPR, Role.GWAS, Role.EQTL, Role.GENE_SETS)}
+    )
+    if Role.CRISPR in evidence and cell_names(contents) == [UNNAMED] and not has_panel:
+        # With no name to set against the file's cell type, no method would be judged.
+        evidence[Role.CRISPR] = {"file": evidence[Role.CRISPR], "sample": UNNAMED}
     return _filled(
         name=DEFAULT_NAME,
         genes=one(Role.GENES, "its genes"),
@@ -174,9 +180,7 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
             _filled(name=name, file=entry.path, effect=entry.detail)
             for name, entry in zip(_distinct_stems(imports), imports, strict=True)
         ],
-        evidence=_filled(
-            **{role: one(role, f"its {role}") for role in (Role.CRISPR, Role.GWAS, Role.EQTL, Role.GENE_SETS)}
-        ),
+        evidence=evidence,
     ) | ({"panel": _matrices(contents)} if has_panel else {})
 
 

@@ -17,6 +17,8 @@ from cislink.core.drafts.home import shelve
 from cislink.core.drafts.status import FETCHED, JOB, STATUS, STUDY, Status, Task
 from cislink.core.errors import InputError
 
+MOST_AT_ONCE = 2  # runs, and as many checks: each may take every core and gigabytes of memory
+
 
 @dataclass
 class _Job:
@@ -77,6 +79,13 @@ class Jobs:
         with self._starting:
             if (running := self.run(draft)) and running.state == "working":
                 raise InputError("This study is already running.")
+            others = [job for job in list(self._jobs.values()) if job.draft.key != draft.key]
+            if sum((job.status.task == "check") == (task == "check") for job in others) >= MOST_AT_ONCE:
+                if task == "check":
+                    return  # the page asks again until it is this draft's turn
+                raise InputError(
+                    f"{MOST_AT_ONCE} other studies are running. Wait for one to end, or cancel it in its own tab."
+                )
             self.cancel(draft)
             _outcome(draft, task).unlink(missing_ok=True)
             shutil.rmtree(draft.folder / JOB, ignore_errors=True)

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from cislink.core.errors import InputError
 
+UNNAMED = "Sample"
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*%{},]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)).')
 _LONGEST_PART, _DEEPEST = 200, 8
 _SUFFIXES = re.compile(
@@ -41,4 +42,4 @@ def stem_of(name: str) -> str:
 
 def sample_of(name: str) -> str:
     """`B` for `atac/B_peaks.narrowPeak.gz`, and for `B/quant.sf`."""
-    return _ASSAY_WORD.sub("", stem_of(name)).strip("._") or PurePosixPath(name).parent.name or "Sample"
+    return _ASSAY_WORD.sub("", stem_of(name)).strip("._") or PurePosixPath(name).parent.name or UNNAMED
