@@ -1,5 +1,7 @@
 """Links as arcs from the row of elements: enhancers above it, silencers below."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -82,15 +84,22 @@ def _elements(elements: pd.DataFrame, region: Region) -> list[Trace]:
 
 
 def arc_track(
-    links: pd.DataFrame, elements: pd.DataFrame, region: Region, title: str = "", second: bool = False
+    links: pd.DataFrame,
+    elements: pd.DataFrame,
+    region: Region,
+    label: Sequence[str] = (),
+    second: bool = False,
+    stretch: float = 1,
 ) -> Track:
     """`links` have `emphasis`: 0 for context, 1 for the gene in question, 2 for the chosen link.
 
-    `title` names the method where two are shown. The `second` one's track is smaller, and only to look at.
+    `label`'s lines name the method where two are shown. The `second` one's track is smaller, and only to look at.
     """
     links = links[links["tss"].notna()].sort_values("emphasis", ascending=False, kind="stable")[:MOST_ARCS]
     tall = {"enhancer": 70 if second else 104, "silencer": 50 if second else 66}
-    room = {effect: height if (links["effect"] == effect).any() else 12 for effect, height in tall.items()}
+    room = {
+        effect: round(stretch * height) if (links["effect"] == effect).any() else 12 for effect, height in tall.items()
+    }
     traces = _elements(elements, region) + (_arcs(links, region, room, not second) if len(links) else [])
     ticks = {0.0: "Elements"} | {
         side * room[effect] / 1.7: f"{effect.capitalize()} links"
@@ -98,4 +107,6 @@ def arc_track(
         if room[effect] > 12
     }
     span = (-room["silencer"], room["enhancer"])
-    return Track(plain(title, 15), sum(room.values()), span, traces, {} if title else ticks)
+    return Track(
+        "<br>".join(plain(line, 15) for line in label if line), sum(room.values()), span, traces, {} if label else ticks
+    )

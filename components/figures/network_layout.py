@@ -113,6 +113,8 @@ def spring_layout(element: np.ndarray, gene_row: np.ndarray, aspect: float) -> P
     hubs = _hub_positions(first, second, radius, aspect)
     rank = pd.Series(bunch).groupby(bunch).cumcount().to_numpy()
     offset = _SPACING * np.sqrt(rank + 0.5) * np.exp(1j * _GOLDEN_ANGLE * rank) * (sizes[bunch] > 1)
+    if len(genes) == 1:  # a lone gene has room for its elements all around it
+        hubs[:], offset = 0, max(_EDGE + _GENE_RADIUS, 4 * len(rank)) * np.exp(2j * np.pi * rank / len(rank))
     xy = np.vstack([hubs[bunch] + np.column_stack([offset.real, offset.imag]), hubs[len(sizes) :]])
     return Placed(elements, genes, source, len(elements) + target, xy)
 

@@ -19,12 +19,17 @@ from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import go, picker, toolbar
 from cislink.components.widgets.link_grid import link_grid
+from cislink.components.widgets.other_methods import linked_elsewhere
 from cislink.components.widgets.table import Grid
 from cislink.components.widgets.terms import attributes
 from cislink.core.analysis import window
 from cislink.core.analysis.evidence.at_locus import crispr_in, variants_in
 from cislink.core.analysis.locus import Locus, NotFound, element_region, locus_links, widened
 from cislink.core.analysis.summary import counted, why_no_links
+from cislink.core.errors import listed
+from cislink.core.study.run import Run
+
+_ARC_STRETCH = [2.6, 1.4, 1]  # by how many of the tall tracks there are beside the arcs, so that the card is filled
 
 
 def _controls(view: View, locus: Locus) -> html.Div:
@@ -48,7 +53,8 @@ def _controls(view: View, locus: Locus) -> html.Div:
     others = {name: view.study.method(name).title for name in view.study.methods if name != view.run.name}
     versus = picker("Beside", "versus", {"": "No other method"} | others, view.get("versus")) if others else None
     asked = str(region) if locus.gene_row is None else view.run.genes["gene"][locus.gene_row]
-    return toolbar(html.Div(buttons, className="switch"), versus, go("See in the network", target("/network", q=asked)))
+    bar = toolbar(html.Div(buttons, className="switch"), versus, go("See in the network", target("/network", q=asked)))
+    return html.Div([bar, linked_elsewhere(view, locus.gene_row)])
 
 
 def _reading(view: View, locus: Locus, links: pd.DataFrame, unlabelled: int) -> str:
@@ -64,6 +70,13 @@ def _reading(view: View, locus: Locus, links: pd.DataFrame, unlabelled: int) -> 
     return " ".join([f"{text}.", *cuts, locus.remark]).strip()
 
 
+def _arc_label(run: Run, sample: str | None) -> tuple[str, str]:
+    """The method, and whose links these are: two methods seldom have the same samples."""
+    if sample or not run.on_panel and len(run.samples) < 3:
+        return run.title, sample or listed(run.samples)
+    return run.title, "all samples"
+
+
 def _versus_tracks(view: View, locus: Locus) -> list[tracks.Track]:
     if view.get("versus") not in view.study.methods or view.get("versus") == view.run.name:
         return []
@@ -71,9 +84,8 @@ def _versus_tracks(view: View, locus: Locus) -> list[tracks.Track]:
     sample = view.sample if view.sample in other.run.samples else None
     links = locus_links(other, locus, sample)
     links["emphasis"] = ((links["gene_row"] == locus.gene_row) | (locus.gene_row is None)).astype(int)
-    return [
-        arc_track(links, window.elements_in(other, locus.region, sample), locus.region, other.run.title, second=True)
-    ]
+    elements = window.elements_in(other, locus.region, sample)
+    return [arc_track(links, elements, locus.region, _arc_label(other.run, sample), second=True)]
 
 
 def tracks_card(view: View) -> Card:
@@ -103,9 +115,10 @@ def tracks_card(view: View) -> Card:
         )
     if (domains := study.table("domains")) is not None:
         stack.append(tracks.domain_track(window.within(domains, region), region))
-    versus = _versus_tracks(view, locus)
+    versus, accessibility = _versus_tracks(view, locus), window.accessibility_in(study, region)
+    stretch = _ARC_STRETCH[min(sum(map(bool, (contacts, versus, accessibility))), 2)]
     stack += [
-        arc_track(links, elements, region, run.title if versus else ""),
+        arc_track(links, elements, region, _arc_label(run, view.sample) if versus else (), stretch=stretch),
         *versus,
         gene_track(genes, region, focus),
     ]
@@ -113,12 +126,13 @@ def tracks_card(view: View) -> Card:
         stack.append(crispr_track(tested, focus))
         keys += CRISPR_KEYS
     stack += variant_tracks(variants_in(study, region))
-    if accessibility := window.accessibility_in(study, region):
-        stack.append(tracks.accessibility_track(accessibility, region, view.get("sample")))
-    chosen = element_region(run, pair.element) if pair else None
+    if accessibility:
+        stack.append(tracks.accessibility_track(accessibility, region, view.sample))
+    chosen = element_region(run, pair.element) if pair else locus.spot
     drawn = locus_figure(stack, region, study.genome, keys, chosen)
     reading = _reading(view, locus, links, int((~genes["labelled"]).sum()))
-    title = str(region) if locus.gene_row is None else f"{run.genes['gene'][locus.gene_row]} · {region}"
+    name = view.get("q").strip() * bool(locus.spot) if locus.gene_row is None else run.genes["gene"][locus.gene_row]
+    title = f"{name} · {region}" if name else str(region)
     return Card(
         Chart(drawn, reading, run.link_table(links, cutoffs=view.links.cutoffs)), title, above=_controls(view, locus)
     )

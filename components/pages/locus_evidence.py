@@ -8,7 +8,7 @@ from dash import html
 
 from cislink.components.figures import evidence, numbers, theme
 from cislink.components.figures.theme import Chart
-from cislink.components.pages.locus_state import PAIR_KEYS, chosen_pair, needs_locus
+from cislink.components.pages.locus_state import PAIR_KEYS, chosen_locus, chosen_pair, needs_locus
 from cislink.components.pages.page import Section
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
@@ -17,7 +17,7 @@ from cislink.components.widgets.terms import explained, term
 from cislink.core.analysis import competition
 from cislink.core.analysis.explain import explain_pair
 from cislink.core.analysis.locus import Selection, element_region, nearest_to
-from cislink.core.analysis.window import expression_unit, pair_samples
+from cislink.core.analysis.window import expression_unit, pair_samples, within
 from cislink.core.schema import LINK_COLUMNS
 
 _MEASURES = ["score", "p_value", "q_value", "empirical_fdr", "effect_size", "activity", "contact"]
@@ -28,9 +28,9 @@ def _measures(view: View, pair: pd.Series) -> list[tuple[Any, str]]:
     rows = []
     for name in _MEASURES:
         value, column = pair.get(name, np.nan), LINK_COLUMNS[name]
-        text = numbers.decimal(value)
+        needed = view.links.cutoffs.get(rule[name].key, rule[name].value) if name in rule else np.nan
+        text = numbers.beside(value, needed[pair["sample"]] if isinstance(needed, dict) else needed)
         if name == "contact" and name in rule:
-            needed = view.links.cutoffs.get(rule[name].key, rule[name].value)
             text = (
                 "not measured" if np.isnan(value) else f"{'in a loop' if np.isinf(value) else text} (needs {needed:g})"
             )
@@ -40,11 +40,28 @@ def _measures(view: View, pair: pd.Series) -> list[tuple[Any, str]]:
     return rows
 
 
+def _context(view: View, chosen: Selection) -> list[tuple[Any, Any]]:
+    """The element in the chosen sample, and what the study's outside evidence says of it."""
+    study, run, place = view.study, view.run, element_region(view.run, chosen.element)
+    rows: list[tuple[Any, Any]] = []
+    if not run.on_panel and len(run.samples) > 1:
+        rows.append(("Sample", run.elements["sample"].iloc[chosen.element]))
+    elif run.on_panel and view.sample:
+        rows.append((f"In {view.sample}", "active" if run.active_in(view.sample)[chosen.element] else "inactive"))
+    if (pairs := study.table("evidence.crispr")) is not None:
+        tested = within(pairs[pairs["gene_row"] == chosen.gene_row], place)
+        result = "not tested" if tested.empty else "lowered it" if tested["regulated"].any() else "did not lower it"
+        rows.append((term("CRISPR", "What blocking the element did to this gene, in the study's CRISPR file."), result))
+    return rows
+
+
 @needs_locus
 def verdict(view: View) -> Card:
     chosen, run = chosen_pair(view), view.run
     if chosen is None:
-        raise Empty("Click any element to see why it is, or is not, linked.")
+        asked = view.study.search.region(view.get("element")) or chosen_locus(view).spot
+        missed = f"{run.title} has no element at {asked}. " * bool(asked)
+        raise Empty(f"{missed}Click any element to see why it is, or is not, linked.")
     gene, pair = run.genes["gene"][chosen.gene_row], chosen.pair
     told = explain_pair(view.study, run, chosen.element, chosen.gene_row, view.links.cutoffs)
     is_link = told.verdict == "link" and pair is not None
@@ -58,9 +75,11 @@ def verdict(view: View) -> Card:
     closer = (
         "this gene" if is_nearest else [html.I(nearest["gene"][0]), " instead"] if len(nearest) else numbers.MISSING
     )
-    rows = [*([] if pair is None else _measures(view, pair)), ("Nearest gene", closer)]
+    rows = [*([] if pair is None else _measures(view, pair)), ("Nearest gene", closer), *_context(view, chosen)]
+    unasked = not (is_link or view.get("element") or chosen_locus(view).spot or pair is None)
     body = [
         html.P([html.Strong(state), f" · {element_region(run, chosen.element)}"], className="reading"),
+        note(f"Of the elements in view, this one came closest to a link with {gene}.") if unasked else None,
         facts(*rows),
         html.Ul([html.Li(explained(sentence)) for sentence in told.sentences], className="sentences"),
     ]

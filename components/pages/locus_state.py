@@ -15,7 +15,9 @@ PAIR_KEYS = ("q", "at", "sample", "element", "gene")
 
 @remembered(32)
 def _resolve(view: View) -> tuple[Locus, pd.DataFrame, Selection | None]:
-    locus = find_locus(view.study, view.links, view.get("q").strip(), view.get("at"))
+    query = view.get("q").strip()
+    own_element = view.get("element") if view.get("gene").lower() in ("", query.lower()) else ""
+    locus = find_locus(view.study, view.links, query, view.get("at"), own_element)
     shown = locus_links(view.links, locus, view.sample)
     return (
         locus,

@@ -15,6 +15,7 @@ from cislink.components.pages.page import Page, Section, require_links
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, empty
 from cislink.components.widgets.controls import badge, picker, switch, toolbar
+from cislink.components.widgets.other_methods import linked_elsewhere
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.terms import attributes
 from cislink.core import intervals
@@ -31,7 +32,7 @@ from cislink.core.schema import ELEMENT_TYPES
 _SCOPE_KEYS = ("q", "component")
 _MOST_DRAWN = 800
 _MOST_IN_OVERVIEW = 25_000
-_HEIGHT = 560
+_HEIGHT, _MOST_ZOOM = 560, 1.5
 _TYPES = {"": "All", "enhancer": "Enhancers", "silencer": "Silencers", "dual": "Duals"}
 
 
@@ -101,15 +102,16 @@ def graph_card(view: View) -> Card:
             if len(scope.chosen)
             else "There is no link here. Search for another gene, or choose a chromosome."
         )
-        return Card(empty(reason), scope.title, _controls(view, scope.chrom))
+        return Card(empty(reason), scope.title, _controls(view, scope.chrom), linked_elsewhere(view, scope.gene_row))
     drawing = Drawing(links, drawn, placed, view.sample, scope.gene_row)
+    height = round(np.clip(_MOST_ZOOM * (np.ptp(placed.xy[:, 1]) + 100), _HEIGHT / 2, _HEIGHT))
     graph = dash_cytoscape.Cytoscape(
         id={"network": "graph"},
         elements=cytoscape_elements(drawing),
         stylesheet=STYLESHEET,
         layout={"name": "preset", "padding": 24, "fit": True},
-        style={"height": _HEIGHT, "width": "100%"},
-        **{"minZoom": 0.1, "maxZoom": 1.5, "autoungrabify": True, "autounselectify": True},
+        style={"height": height, "width": "100%"},
+        **{"minZoom": 0.1, "maxZoom": _MOST_ZOOM, "autoungrabify": True, "autounselectify": True},
     )
     kinds = [name for code, name in enumerate(ELEMENT_TYPES) if code in drawing.element_looks]
     keys = [badge(name.capitalize(), name) for name in kinds]
@@ -129,7 +131,7 @@ def graph_card(view: View) -> Card:
         html.Div([*keys, html.Span(hint)], className="legend"),
         reading,
         {"tsv": lambda: _link_table(links, passing, view.sample), "graphml": lambda: _graphml(view, passing)},
-        lambda: network_figure(drawing, _HEIGHT + 60, overview=False),
+        lambda: network_figure(drawing, height + 60, overview=False),
     )
 
 

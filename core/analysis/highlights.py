@@ -45,6 +45,7 @@ def highlights(links: Links) -> list[Highlight]:
     busy = degrees >= min(5, degrees.max())
     targets = np.bincount(links.element)[links.element]
     measured = ~np.isnan(links.column("contact")) if "contact" in links.run.pairs else np.zeros(len(links), bool)
+    busiest = (degrees == degrees.max()) & (np.count_nonzero(links.gene_degrees == degrees.max()) == 1)
     reasons = {
         "A dual element, which also silences a gene": dual & distal & ~links.silences & busy,
         # Where the maps cover only some chromosomes, these are the loci that show one.
@@ -52,7 +53,7 @@ def highlights(links: Links) -> list[Highlight]:
         "A strong enhancer that skips nearer genes": distal & ~links.silences & (intervening_genes(links) > 0) & busy,
         "The strongest enhancer": ~links.silences & ~links.self_promoter,
         "The strongest silencer": links.silences,
-        "The gene with the most links": degrees == degrees.max(),
+        "The gene with the most links": busiest & ~links.self_promoter,
         "The element with the most targets": (targets == targets.max()) & (targets > 1),
         "The longest link": distance == np.nan_to_num(distance).max(),
     }

@@ -1,6 +1,6 @@
 """One place in the genome: which window to show, its links, and the pair whose evidence is wanted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from cislink.core import intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.window import elements_in
+from cislink.core.analysis.window import elements_in, within
 from cislink.core.errors import InputError
 from cislink.core.memo import remembered
 from cislink.core.methods.pairs import strongest_first
@@ -21,6 +21,7 @@ from cislink.core.study.study import Study
 WIDEST = 10_000_000
 NARROWEST = 1_000
 _AROUND_A_GENE = 400_000
+_AROUND_CLOSE_LINKS = 100_000
 _LINKS_IN_VIEW = 12
 
 
@@ -38,6 +39,9 @@ class Locus:
     region: Region
     gene_row: int | None  # the gene that was asked for
     remark: str = ""
+    spot: Region | None = (
+        None  # whose evidence opens first: a position or variant that was asked for, or a telling link
+    )
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,19 @@ def widened(region: Region, span: float, centre: float | None = None) -> Region:
     return Region(region.chrom, start, start + round(span))
 
 
-def _around_gene(links: Links, gene_row: int) -> Region:
+def _around_gene(links: Links, gene_row: int, element: Region | None) -> Region:
+    """Wide enough for the gene's strongest links, and for the element whose evidence is wanted."""
     gene = links.run.genes.iloc[gene_row]
     own = links.run.elements.take(strongest_first(links.pairs(links.gene_row == gene_row))["element"][:_LINKS_IN_VIEW])
     ends = [*own["start"], *own["end"], *([] if pd.isna(gene["tss"]) else [gene["tss"]])] or [0]
     span = Region(gene["chrom"], int(min(ends)), int(max(ends)))
-    return widened(span, max(1.45 * (span.end - span.start), _AROUND_A_GENE))
+    reach = span.end - span.start
+    least = np.clip(5 * reach, _AROUND_CLOSE_LINKS, _AROUND_A_GENE) if len(own) else _AROUND_A_GENE
+    region = widened(span, max(1.45 * reach, least))
+    if element is None or element.chrom != region.chrom or (region.start < element.end and element.start < region.end):
+        return region
+    both = Region(region.chrom, min(span.start, element.start), max(span.end, element.end))
+    return widened(both, 1.2 * (both.end - both.start))
 
 
 def _fitted(links: Links, region: Region) -> Locus:
@@ -96,25 +107,30 @@ def best_gene_row(links: Links, rows: np.ndarray) -> int:
     return int(rows[links.gene_degrees[rows].argmax()])
 
 
-def find_locus(study: Study, links: Links, query: str, window: str = "") -> Locus:
-    """The locus of a gene or region, or with no query a telling one. `window` is where the user has moved to."""
-    search, remark = search_in(study, links.run), ""
+def find_locus(study: Study, links: Links, query: str, window: str = "", element: str = "") -> Locus:
+    """The locus of a gene or region, or with no query a telling one.
+
+    `window` is where the user has moved to. Until they move, the gene's `element` is kept in view.
+    """
+    search, remark, spot = search_in(study, links.run), "", None
     rows = search.gene_rows(query) if query else np.empty(0, int)
     if query and not len(rows):
         asked = search.region(query) or variant_region(study, query)
         if asked is None:
             raise NotFound(query, search.near_matches(query))
-        return _fitted(links, search.region(window) or asked)
+        spot = asked if asked.end - asked.start == 1 else None
+        return replace(_fitted(links, search.region(window) or asked), spot=spot)
     if len(rows) > 1:
         remark = f"{len(rows)} genes have this name; this is the one with the most links."
     if not query:
-        suggested = [found.gene_row for found in highlights(links)]
-        rows = np.array(suggested[:1] or [_gene_among_elements(links.run)])
+        first = next(iter(highlights(links)), None)
+        rows = np.array([first.gene_row if first else _gene_among_elements(links.run)])
+        spot = element_region(links.run, links.element[first.link]) if first else None
     gene_row = best_gene_row(links, rows)
     if moved := search.region(window):
         fitted = _fitted(links, moved)
-        return Locus(fitted.region, gene_row, fitted.remark)
-    return Locus(_around_gene(links, gene_row), gene_row, remark)
+        return Locus(fitted.region, gene_row, fitted.remark, spot)
+    return Locus(_around_gene(links, gene_row, search.region(element) or spot), gene_row, remark, spot)
 
 
 def _gene_among_elements(run: Run) -> int:
@@ -181,29 +197,29 @@ def select_pair(
     named = named[np.asarray(run.genes["chrom"].take(named) == locus.region.chrom)]
     centre = (locus.region.start + locus.region.end) / 2
     gene_row = int(named[np.nan_to_num(np.abs(tss_of(run)[named] - centre)).argmin()]) if len(named) else None
-    asked = search.region(element_text) if element_text else None
-    if asked:
-        exact = shown[(shown["start"] == asked.start) & (shown["end"] == asked.end)]
-        exact = exact if gene_row is None else exact[exact["gene_row"].isin(named)]
-        element = int(exact["element"].iloc[0]) if len(exact) else _closest_element(run, asked, sample)
-        if element is None:
+    if asked := search.region(element_text) or (None if gene_name else locus.spot):
+        if (element := _closest_element(run, asked, sample)) is None:
             return None
-        if len(exact):
-            gene_row = int(exact["gene_row"].iloc[0])
+        there = within(shown, asked)
+        if element_region(run, element) == asked:  # else it is a position, or another method's element
+            there = there[(there["start"] == asked.start) & (there["end"] == asked.end)]
+        there = there if gene_row is None else there[there["gene_row"].isin(named)]
+        if len(there):
+            element, gene_row = int(there["element"].iloc[0]), int(there["gene_row"].iloc[0])
         elif gene_row is None:
             nearest = nearest_genes(run.elements.iloc[[element]], study.genes)["gene_row"]
             gene_row = locus.gene_row if locus.gene_row is not None or nearest.empty else int(nearest[0])
         return None if gene_row is None else Selection(element, gene_row, _scored_pair(run, element, gene_row))
     gene_row = locus.gene_row if gene_row is None else gene_row
     own = shown if gene_row is None else shown[shown["gene_row"] == gene_row]
-    if own.empty and gene_row is not None:  # a gene without links shows the pair that came closest
-        own = strongest_first(run.all_pairs(np.array([gene_row])))
-        own = own[run.active_in(sample)[own["element"]]] if sample and not run.on_panel else own
-    if own.empty:  # and one that was not scored, its closest element, whose evidence says why
+    if own.empty:
         places = elements_in(links, locus.region, sample)
         if gene_row is None or places.empty:
             return None
-        return Selection(int((places["start"] - tss_of(run)[gene_row]).abs().fillna(0).idxmin()), gene_row, None)
+        own = run.all_pairs(np.array([gene_row]))  # a gene without links shows the pair in view that came closest
+        own = strongest_first(own[own["element"].isin(places.index)])
+        if own.empty:  # and one that was not scored, its closest element, whose evidence says why
+            return Selection(int((places["start"] - tss_of(run)[gene_row]).abs().fillna(0).idxmin()), gene_row, None)
     best = own.astype(object).iloc[0]
     return Selection(int(best["element"]), int(best["gene_row"]), best)
 
