@@ -1,9 +1,11 @@
 """Every section of every page, drawn without a browser, for every method and for awkward studies and addresses."""
 
+import re
 from urllib.parse import urlencode
 
 import pytest
 from plotly.io.json import to_json_plotly
+from scipy import stats
 
 import cislink
 from cislink.app import create_app
@@ -11,8 +13,10 @@ from cislink.components import shell
 from cislink.components.figures.theme import Chart
 from cislink.components.library import Library
 from cislink.components.pages import PAGES
+from cislink.components.pages.locus_state import chosen_locus, chosen_pair
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
+from cislink.core.analysis.locus import element_region
 from cislink.core.errors import InputError
 
 SECTIONS = {page.path: list(page.sections) for page in PAGES if page.path not in ("/run", "/lesson")}
@@ -87,6 +91,56 @@ def test_the_locus_shows_exactly_the_links_of_its_window(demo):
     assert sorted(zip(shown["start"], shown["gene"], strict=True)) == sorted(
         zip(links["start"], links["gene"], strict=True)
     )
+
+
+def locus_of(study, **query):
+    view = View.of(Library([study]), urlencode(query))
+    pair = chosen_pair(view)
+    return chosen_locus(view).region, pair and element_region(view.run, pair.element), pair
+
+
+def test_the_evidence_of_a_gene_without_links_is_in_view_and_other_methods_are_offered(blood, demo):
+    region, element, pair = locus_of(blood, q="TP53")
+    assert pair.pair is not None and region.start < element.start < region.end
+    gene = min(set(demo.links("abc")["gene"]) - set(demo.links("capp")["gene"]))
+    offer = f"ABC ({len(demo.links('abc', gene=gene))})"
+    assert offer in str(contents(demo, "/locus", q=gene)["tracks"].above)
+    assert offer in str(contents(demo, "/network", q=gene)["graph"].below)
+
+
+def test_a_link_that_is_opened_is_in_view_however_weak(demo):
+    far = demo.links("abc", gene="SIMG64", all_pairs=True).nlargest(1, "distance").iloc[0]
+    place = f"{far['chrom']}:{far['start']}-{far['end']}"
+    region, element, _ = locus_of(demo, method="abc", q=far["gene"], gene=far["gene"], element=place)
+    assert element.start == far["start"] and region.start < min(far["start"], far["tss"]) < region.end
+    assert region.end > max(far["end"], far["tss"])
+
+
+def test_a_position_opens_the_link_on_it_or_says_that_there_is_none(demo):
+    for _, link in demo.links("capp").drop_duplicates(["chrom", "start"], keep=False).nsmallest(5, "score").iterrows():
+        _, element, pair = locus_of(demo, q=f"{link['chrom']}:{link['start'] + 5}")
+        assert (element.start, demo.genes["gene"][pair.gene_row]) == (link["start"], link["gene"])
+    assert "no element at chr1:1-2" in contents(demo, "/locus", q="chr1:1")["evidence"]
+
+
+def test_trait_variants_in_links_equal_a_plain_count(demo):
+    row = charts(contents(demo, "/validate"))["trait-variants"].data.set_index("method").loc["capp"]
+    elements = demo.panel.elements.query("element_class != 'promoter'")
+    sites = demo.table("evidence.gwas").drop_duplicates(["chrom", "start"])
+    pairs = elements.astype({"chrom": "str"}).merge(sites.astype({"chrom": "str"}), on="chrom", suffixes=("", "_site"))
+    links = demo.links("capp").query("element_class != 'promoter'").drop_duplicates(["chrom", "start"])
+    hits = pairs.query("start <= start_site < end")
+    inside = len(hits.merge(links[["chrom", "start"]].astype({"chrom": "str"})))
+    bases, every = ((each["end"] - each["start"]).sum() for each in (links, elements))
+    interval = stats.binomtest(inside, len(hits)).proportion_ci()
+    expected = [share / (1 - share) * (every - bases) / bases for share in (inside / len(hits), *interval)]
+    assert list(row[["fold", "lower", "upper"]]) == pytest.approx(expected)
+
+
+def test_a_panel_without_outside_evidence_is_still_set_against_its_decoys(breast):
+    drawn = charts(contents(breast, "/validate"))["decoy-yields"]
+    assert drawn.data.query("method == 'capp'")["pairs"].is_monotonic_increasing
+    assert re.match(r"The lowest false share within reach: CAPP \d", drawn.reading)
 
 
 def test_the_nearest_gene_is_set_against_capp_under_its_test(demo):

@@ -34,7 +34,7 @@ def _shares_within(groups: dict[str, Group], bases: int) -> str:
 
 
 def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str) -> Chart:
-    """`scale` is "length", "count" (from 1, on a log axis) or "from zero"."""
+    """`scale` is "length", "count" (from 1, on a log axis), "from zero" (likewise) or "linear"."""
     traces, tables = [], []
     for kind, group in groups.items():
         steps = basic.cumulative(group.values)
@@ -51,11 +51,17 @@ def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str
         tables.append(steps.assign(type=kind))
     if scale == "length":
         x_axis = basic.log_axis(title, **basic.LENGTH_TICKS)
+    elif scale == "linear":
+        x_axis = theme.axis(title, rangemode="tozero")
     else:
         counts = [0] * (scale == "from zero") + _COUNT_TICKS
         x_axis = basic.log_axis(title, tickvals=[count + (scale == "from zero") for count in counts], ticktext=counts)
     legend: dict[str, object] = {"orientation": "v", "bgcolor": "rgba(255,255,255,0.8)"}
-    legend |= {"x": 0.02, "y": 1, "yanchor": "top"} if scale == "length" else {"x": 1, "xanchor": "right", "y": 0.03}
+    legend |= (
+        {"x": 0.02, "y": 1, "yanchor": "top"}
+        if scale in ("length", "linear")
+        else {"x": 1, "xanchor": "right", "y": 0.03}
+    )
     drawn = theme.figure(
         traces, x_axis, basic.share_axis(f"Cumulative share of {of}"), HEIGHT, showlegend=True, legend=legend
     )

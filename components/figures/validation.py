@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cislink.components.figures import basic, numbers, theme
-from cislink.components.figures.theme import Chart, Trace, plain
+from cislink.components.figures.theme import Chart, Figure, Trace, plain
 from cislink.components.view import target
 from cislink.core.analysis.evidence.benchmark import BASELINE
+from cislink.core.analysis.summary import counted
+from cislink.core.errors import listed
 from cislink.core.study.study import Study
 
 _HEIGHT = 360
@@ -70,33 +72,75 @@ def precision_recall(curves: pd.DataFrame, calls: pd.DataFrame, looks: Mapping[s
     return Chart(drawn, reading, curves)
 
 
+def _intervals(
+    rows: pd.DataFrame, column: str, labels: list[str], looks: Mapping[str, Look], x: dict, rule: float
+) -> Figure:
+    """A row a method: a dot on the line from `lower` to `upper`, and its label at the right."""
+    traces, notes = [], []
+    for place, (row, label) in enumerate(zip(rows.itertuples(), labels, strict=True)):
+        look = looks[row.method]
+        span = {"x": [row.lower, row.upper], "y": [place] * 2, "line": {"color": look.colour, "width": 2}}
+        traces.append({"type": "scatter", "mode": "lines", "hoverinfo": "skip", **span})
+        dot = _dot(getattr(row, column), place, look, f"{label}, from {row.lower:.3f} to {row.upper:.3f}")
+        traces.append(dot | ({} if row.method == BASELINE else {"customdata": [target(method=row.method)]}))
+        notes.append(
+            {"xref": "paper", "x": 1, "xanchor": "left", "y": place, "text": label, "font": {"color": theme.INK}}
+        )
+    y = theme.named_axis([looks[name].title for name in rows["method"]], range=[len(rows) - 0.5, -0.5])
+    marks = {"shapes": [theme.rule_at(rule)], "annotations": notes, "margin": {"r": 12 + 6 * max(map(len, labels))}}
+    return theme.figure(traces, x, y, _HEIGHT - 40, showlegend=False, **marks)
+
+
 def areas(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     """`table` is `Benchmark.table`."""
-    rows, traces = table.sort_values("auprc", ascending=False, ignore_index=True), []
-    for row in rows.itertuples():
-        look = looks[row.method]
-        span = {"x": [row.lower, row.upper], "y": [row.Index] * 2, "line": {"color": look.colour, "width": 2}}
-        traces.append({"type": "scatter", "mode": "lines", "hoverinfo": "skip", **span})
-        dot = _dot(row.auprc, row.Index, look, f"{row.auprc:.3f} ({row.lower:.3f} to {row.upper:.3f})")
-        traces.append(dot | ({} if row.method == BASELINE else {"customdata": [target(method=row.method)]}))
-    notes = [
-        {"xref": "paper", "x": 1, "xanchor": "left", "y": row, "text": f"{area:.3f}", "font": {"color": theme.INK}}
-        for row, area in enumerate(rows["auprc"])
-    ]
+    rows = table.sort_values("auprc", ascending=False)
     baseline = rows.set_index("method")["auprc"][BASELINE]
-    drawn = theme.figure(
-        traces,
-        theme.axis("AUPRC, with its 95% interval", range=[0, 1.02], showgrid=True),
-        theme.named_axis([looks[name].title for name in rows["method"]], range=[len(rows) - 0.5, -0.5]),
-        _HEIGHT - 40,
-        shapes=[theme.rule_at(baseline)],
-        annotations=notes,
-        showlegend=False,
-        margin={"r": 42},
-    )
+    x = theme.axis("AUPRC, with its 95% interval", range=[0, 1.02], showgrid=True)
+    drawn = _intervals(rows, "auprc", [f"{area:.3f}" for area in rows["auprc"]], looks, x, baseline)
     better = int((rows["difference_lower"] > 0).sum())
     return Chart(
         drawn, f"{better} of {len(rows) - 1} methods beat distance alone ({baseline:.3f}) by more than chance.", table
+    )
+
+
+def variant_folds(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
+    """`table` has a method's `enrichment_in_links` in each row."""
+    rows = table.sort_values("fold", ascending=False)
+    labels = [f"{row.fold:.2f}× ({counted(row.linked_variants, 'variant')})" for row in rows.itertuples()]
+    x = theme.axis(
+        "Variants per base: linked ÷ unlinked, with its 95% interval",
+        range=[0, 1.08 * max(*rows["upper"], 1)],
+        showgrid=True,
+    )
+    richer = [looks[name].title for name in rows["method"][rows["lower"] > 1]]
+    reading = (
+        f"The interval lies above 1, so that linked elements are richer, for {listed(richer)}."
+        if richer
+        else "No interval lies above 1, so these variants lend no method support."
+    )
+    return Chart(_intervals(rows, "fold", labels, looks, x, 1), reading, table)
+
+
+def yields(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
+    """`table` has each method's `pairs` at each `rate` of empirical FDR."""
+    found = table[(table["pairs"] > 0) & (table["rate"] < 1)]
+    least = found.drop_duplicates("method")
+    told = [
+        f"{looks[row.method].title} {numbers.share(row.rate)} ({counted(row.pairs, 'pair')})"
+        for row in least.itertuples()
+    ]
+    x = basic.share_axis("False share that you accept (empirical FDR)")
+    drawn = theme.figure(
+        _lines(found, "rate", "pairs", looks, shape="hv"),
+        x,
+        basic.log_axis("Pairs found"),
+        _HEIGHT - 40,
+        showlegend=True,
+    )
+    return Chart(
+        drawn,
+        f"The lowest false share within reach: {'; '.join(told)}." if told else "No pair stands out from the decoys.",
+        table,
     )
 
 
@@ -105,8 +149,8 @@ def verified_by_rank(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     top = 10 ** int(np.log10(max(ends[ends > 0].min() if ends.any() else 1, 1)))
     within = table[table["top"] <= top].groupby("method")["verified"].max()
     reading = (
-        f"Among its top {top:,} pairs, {looks[within.idxmax()].title} has the most that CRISPR verified: "
-        f"{within.max():,}."
+        f"The most pairs that CRISPR verified among a method's top {top:,} is {within.max():,}: "
+        f"{listed(looks[name].title for name in within.index[within == within.max()])}."
         if within.any()
         else f"No method has a verified pair among its top {top:,}. Few of all pairs were ever tested."
     )

@@ -78,7 +78,8 @@ def venn_chart(found: Comparison, unit: str, opens: Callable[[int], str], chosen
         if region >> side & 1
     ]
     total = counts[0].sum()
-    reading = f"{titles[0]} shares {numbers.share(1 - counts[0, 1] / total)} of its {total:,} {unit}."
+    shared = numbers.share(1 - counts[0, 1] / total)
+    reading = f"{titles[0]} shares {shared} of its {total:,} {unit} with {' or '.join(titles[1:])}."
     return Chart(
         venn(titles, counts, opens, chosen), reading, pd.DataFrame(rows, columns=["region", "counted_in", unit])
     )

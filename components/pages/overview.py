@@ -1,5 +1,7 @@
 """What went in, what came out, how far to trust it, and where to start."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from dash import html
@@ -24,7 +26,7 @@ from cislink.core.errors import listed
 from cislink.core.methods.domains.coverage import MERGED
 from cislink.core.schema import EFFECTS
 
-_SAME_ERROR = 0.1
+_SAME_ERRORS = (0.1, 0.25, 0.5, 0.75)
 
 
 def headline(view: View) -> list:
@@ -94,7 +96,7 @@ def funnel(view: View) -> Chart:
     # Counts span orders of magnitude, and a bar of 0 still needs its label.
     drawn["data"][0]["x"] = np.log10(np.maximum(counts, 1)).tolist()
     powers = list(range(0, len(str(max(counts))) + 1, 2))
-    ticks = {"tickvals": powers, "ticktext": [numbers.count(10**power) for power in powers]}
+    ticks = {"tickvals": powers, "ticktext": [f"{10 ** (power % 3)}{' kMGT'[power // 3]}".strip() for power in powers]}
     drawn["layout"]["xaxis"] = theme.axis(
         "Count (log scale)", range=[0, 1.35 * np.log10(max(*counts, 10))], showgrid=True, **ticks
     )
@@ -133,8 +135,16 @@ def agreement(view: View) -> Chart | None:
 
 
 def same_error(view: View) -> Chart | None:
-    yields = links_at_same_error(view.study, _SAME_ERROR)
-    return overview.same_error(yields, _SAME_ERROR) if len(yields) > 1 and view.run.on_panel else None
+    """At the lowest of the rates at which any method finds a pair."""
+    for rate in _SAME_ERRORS:
+        yields = links_at_same_error(view.study, rate)
+        if len(yields) > 1 and view.run.on_panel and yields["total"].any():
+            chart = overview.same_error(yields, rate)
+            return replace(
+                chart,
+                reading=f"None finds a pair at {_SAME_ERRORS[0]:.0%}. " * (rate > _SAME_ERRORS[0]) + chart.reading,
+            )
+    return None
 
 
 def state_model(view: View) -> Chart | None:

@@ -82,6 +82,7 @@ def tests(view: View) -> Card | None:
         Field("p", "p", meaning=f"Two-sided. It is not given with fewer than {FEWEST_CLUSTERS} domains."),
         Field("q", "q", meaning="p after Benjamini-Hochberg correction over this table."),
     ]
+    table = table.replace({"measure": {"Regulation length": "Regulation length (bp)"}})
     reading = f"Differences that hold at q ≤ 0.05: {(table['q'] <= 0.05).sum()} of {len(table)}."
     method = note("Links of one gene or domain are not independent, so these rank tests count domains, not links.")
     return Card(Grid(table, fields, reading), below=method)
@@ -116,7 +117,9 @@ PAGE = Page(
             "length",
         ),
         _panel("tau", "Specificity of the targets (τ)", "tau", _BOXES, "τ"),
-        _panel("breadth", "Breadth of expression", "breadth", _BOXES, "Samples that express the gene"),
+        _panel(
+            "breadth", "Breadth of expression", "breadth", _CURVES, "Samples that express the gene", "genes", "linear"
+        ),
         Section("tau-distribution", "τ of all expressed genes", tau_distribution, ("sample",), 4),
         Section("tests", "Do the types differ?", tests, ("sample",)),
     ],

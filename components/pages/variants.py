@@ -1,140 +1,42 @@
 """A list of variants against the links."""
 
 import textwrap
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from dash import dcc, html
+from dash import html
 
 from cislink.components.figures import numbers
 from cislink.components.figures import variants as figures
 from cislink.components.pages.page import Page, Section
-from cislink.components.variant_uploads import uploaded, without_folders
+from cislink.components.pages.variants_form import form
+from cislink.components.pages.variants_state import (
+    KEYS,
+    SOURCE,
+    needs_list,
+    targets_of,
+)
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
-from cislink.components.widgets.controls import badge, go, note, picker, tiles, toolbar
+from cislink.components.widgets.controls import badge, note, picker, tiles, toolbar
 from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
-from cislink.components.widgets.terms import attributes, term
+from cislink.components.widgets.terms import term
 from cislink.components.widgets.wanted import wanted_evidence
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.analysis.comparison.sides import telling_rivals
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
 from cislink.core.analysis.evidence.variants import (
-    VariantList,
     VariantTargets,
-    example_positions,
-    own_list,
-    read_list,
 )
 from cislink.core.analysis.summary import counted
-from cislink.core.errors import InputError, listed
-from cislink.core.memo import remembered
-from cislink.core.settings import Source
-from cislink.core.study.study import Study
+from cislink.core.errors import listed
 
-_SOURCE = ("list", "file", "chain")
-_KEYS = (*_SOURCE, "trait", "sample")
-_ALL_TRAITS, _MOST_TRAITS = "*", 500
-_TELLING_WEIGHT = 10
 _LOCUS_SCORE = (
     "The summed weights of the locus's variants that lie in an element linked to the gene. A weight is the "
     "posterior probability, or else the variant's share of its locus (by r², if given)."
 )
-
-
-@remembered(4)
-def _read(study: Study, text: str, file: str, chain: str) -> tuple[VariantList, str]:
-    """The list, and what to call it."""
-    if not text and not file:
-        if (own := own_list(study)) is not None:
-            return own, "The study's own list"
-        return _read(study, example_positions(study), "", "")[
-            0
-        ], "Example positions, put in the strongest links' elements"
-    path = uploaded(file) if file else Path("The pasted list")
-    source = Source.model_construct(file=path, chain=uploaded(chain) if chain else None)
-    return read_list(study, source, content=None if file else text.encode()), path.name
-
-
-def _whole(view: View) -> tuple[VariantList, str]:
-    return _read(view.study, *map(view.get, _SOURCE))
-
-
-@remembered(16)
-def _trait(view: View) -> str:
-    """For the study's own list, by default the trait with the most weight on links, if that is enough to show."""
-    whole = _whole(view)[0]
-    if view.get("trait") in whole.traits.index:
-        return view.get("trait")
-    if view.get("trait") or view.get("list") or view.get("file") or whole.traits.empty:
-        return _ALL_TRAITS
-    hits = VariantTargets(view.study, whole, view.links_of(view.study.method())).hits.drop_duplicates("row")
-    weights = hits.groupby("trait")["weight"].sum()
-    return weights.idxmax() if weights.max() >= _TELLING_WEIGHT and weights.idxmax() else _ALL_TRAITS
-
-
-@remembered(8)
-def _targets_of(view: View, method: str) -> VariantTargets:
-    trait = _trait(view.only(*_SOURCE, "trait"))
-    chosen = _whole(view)[0].of_trait(None if trait == _ALL_TRAITS else trait)
-    return VariantTargets(view.study, chosen, view.links_of(view.study.method(method)), view.sample)
-
-
-def _readable(draw: Callable[[View, VariantTargets], Any]) -> Callable[[View], Any]:
-    """Hides a section when the list cannot be read, which the form says once."""
-
-    def guarded(view: View) -> Any:
-        try:
-            _whole(view)
-        except InputError:
-            return None
-        return draw(view, _targets_of(view.only(*_KEYS), view.run.name))
-
-    return guarded
-
-
-def _button(text: str, action: str, kind: str = "", tip: str | None = None) -> html.Button:
-    return html.Button(
-        text, type="button", className=f"button {kind}", **attributes(data_variants=action, data_tip=tip)
-    )
-
-
-def form(view: View) -> list[Any]:
-    choices: list[Any] = []
-    try:
-        whole, name = _whole(view)
-        state = note(
-            f"{name}: {counted(len(whole.placed) + len(whole.unplaced), 'variant')}"
-            + ", lifted." * bool(view.get("chain"))
-        )
-        if len(whole.traits) > 1:
-            trait = _trait(view.only(*_SOURCE, "trait"))
-            shown = {*whole.traits.index[:_MOST_TRAITS], trait} - {_ALL_TRAITS}
-            traits = {each: f"{each} ({whole.traits[each]:,})" for each in sorted(shown, key=str.lower)}
-            choices.append(picker("Trait", "trait", {_ALL_TRAITS: "All traits"} | traits, trait))
-    except InputError as fault:
-        state = html.P(without_folders(str(fault)), className="empty", role="alert")
-    if any(map(view.get, _SOURCE)):
-        choices.append(go("Clear the list", target(list=None, file=None, chain=None, trait=None)))
-    hint = (
-        f"Paste rsIDs, positions such as chr1:1,000,000 (genome: {view.study.genome or 'the study’s'}), or a table of "
-        "credible sets"
-    )
-    box = dcc.Textarea(id="variant-text", value=view.get("list"), placeholder=hint, spellCheck=False)
-    buttons = toolbar(
-        _button("Use this list", "paste", "primary"),
-        _button(
-            "Upload a file", "file", tip="BED, VCF, a GWAS Catalog download, GTEx pairs, credible sets or LD proxies."
-        ),
-        _button("Add a chain", "chain", tip="A UCSC chain file, for a list on another genome build."),
-    )
-    beside = html.Div(
-        [buttons, toolbar(*choices) if choices else None, html.P(id="variant-status", role="status"), state]
-    )
-    return [html.Div([html.Label(box, **attributes(aria_label="Variants")), beside], className="variant-form")]
 
 
 def headline(view: View, targets: VariantTargets) -> Any:
@@ -208,11 +110,13 @@ def genes(view: View, targets: VariantTargets) -> Grid:
     ]
     if len(targets.variants.traits) > 1:
         fields.append(Field("trait", show=lambda name: textwrap.shorten(name, 34, placeholder="…")))
-    top = rows.iloc[0]
-    reading = (
-        f"{top['gene']} leads: {numbers.share(min(top['locus_score'], 1))} of the weight at its locus lies in its "
-        "elements. Click a gene to open its locus."
-    )
+    best = rows["locus_score"].max()
+    leaders = rows["gene"][np.isclose(rows["locus_score"], best, equal_nan=True)].unique()
+    who = f"{leaders[0]} leads" if len(leaders) == 1 else f"{len(leaders):,} genes tie for the lead"
+    reading = f"{who}, with {numbers.share(min(best, 1))} of a locus's weight. "
+    if len(targets.variants.placed.drop_duplicates(["trait", "locus"])) == len(targets.variants.placed):
+        reading = "Each locus has one variant, which gets all its weight: credible sets would tell the genes apart. "
+    reading += "Click a gene to open its locus."
     return Grid(rows, fields, reading, _opens, complete=with_samples)
 
 
@@ -239,7 +143,7 @@ def gene_sets(view: View, targets: VariantTargets) -> Card | None:
     if others:
         usual = [name for name in telling_rivals(view.study, view.run, "enhancer") if name in others]
         other = view.choice("beside", [*usual, *others])
-        tables[others[other]] = _targets_of(view.only(*_KEYS), other).gene_sets()
+        tables[others[other]] = targets_of(view.only(*KEYS), other).gene_sets()
         chooser = toolbar(picker(f"{view.run.title} beside", "beside", others, other))
     if all(table.empty for table in tables.values()):
         raise Empty("No gene set has 5 to 500 of the genes that the method links.")
@@ -286,13 +190,13 @@ PAGE = Page(
     "Variants",
     "Which gene might each variant act on, and in which cell types?",
     [
-        Section("variant-list", "Variant list", form, (*_SOURCE, "trait"), live=True),
-        Section("variant-counts", "", _readable(headline), _KEYS),
-        Section("variant-genes", "Genes of each locus", _readable(genes), _KEYS, 8),
-        Section("variant-cell-types", "Cell types", _readable(cell_types), _KEYS, 4),
-        Section("unplaced", "Unplaced variants", _readable(unplaced), _KEYS, 4),
-        Section("variant-gene-sets", "Gene sets", _readable(gene_sets), (*_KEYS, "beside"), 8),
-        Section("variants", "Variant × gene × sample", _readable(every_row), _KEYS),
+        Section("variant-list", "Variant list", form, (*SOURCE, "trait"), live=True),
+        Section("variant-counts", "", needs_list(headline), KEYS),
+        Section("variant-genes", "Genes of each locus", needs_list(genes), KEYS, 8),
+        Section("variant-cell-types", "Cell types", needs_list(cell_types), KEYS, 4),
+        Section("unplaced", "Unplaced variants", needs_list(unplaced), KEYS, 4),
+        Section("variant-gene-sets", "Gene sets", needs_list(gene_sets), (*KEYS, "beside"), 8),
+        Section("variants", "Variant × gene × sample", needs_list(every_row), KEYS),
         Section("variants-more", "More evidence would add", lambda view: wanted_evidence(view.study, _OFFERS)),
     ],
 )

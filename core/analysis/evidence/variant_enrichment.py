@@ -1,0 +1,57 @@
+"""Whether a method's linked elements hold more trait variants than its unlinked ones."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from cislink.core import intervals
+from cislink.core.memo import remembered
+from cislink.core.study.run import Run
+from cislink.core.study.study import Study
+
+
+def _variants_and_bases(sites: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
+    """Merged first, since cell types have overlapping elements of their own."""
+    merged = intervals.merge(elements)
+    return np.array([intervals.overlaps_any(sites, merged).sum(), (merged["end"] - merged["start"]).sum()])
+
+
+@remembered(4)
+def _sites(study: Study) -> pd.DataFrame:
+    variants = study.table("evidence.gwas")
+    assert variants is not None, "the study has trait variants"
+    return variants[intervals.COORDINATES].drop_duplicates(["chrom", "start"])
+
+
+def _distal(run: Run) -> np.ndarray:
+    return (run.elements["element_class"] != "promoter").to_numpy()
+
+
+@remembered(32)
+def _in_all(study: Study, run: Run) -> np.ndarray:
+    return _variants_and_bases(_sites(study), run.elements.loc[_distal(run), intervals.COORDINATES])
+
+
+@remembered(64)
+def enrichment_in_links(study: Study, run: Run, cutoffs: tuple[tuple[str, float], ...] = ()) -> dict[str, float] | None:
+    """The ratio of variants per base outside promoters, with the exact 95% interval of a ratio of Poisson rates."""
+    linked = np.zeros(len(run.elements), bool)
+    linked[run.pairs["element"].to_numpy()[run.called(run.pairs, dict(cutoffs))]] = True
+    own = _variants_and_bases(_sites(study), run.elements.loc[linked & _distal(run), intervals.COORDINATES])
+    (inside, bases), (outside, other_bases) = own, _in_all(study, run) - own
+    if not (bases and outside):
+        return None
+    shares = np.array(
+        [
+            inside / (inside + outside),
+            betaincinv(inside, outside + 1, 0.025) if inside else 0,
+            betaincinv(inside + 1, outside, 0.975),
+        ]
+    )
+    counts = {
+        "linked_variants": inside,
+        "linked_bases": bases,
+        "unlinked_variants": outside,
+        "unlinked_bases": other_bases,
+    }
+    return counts | dict(zip(("fold", "lower", "upper"), shares / (1 - shares) * other_bases / bases, strict=True))
