@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from cislink.core import limits
 from cislink.core.errors import InputError, listed, suggestion
 from cislink.core.pooling import Pooling
 
@@ -114,7 +115,7 @@ class DomainSettings(Settings):
     call: bool = False
     use: str | None = None
     resolutions: list[PositiveInt] = [5_000, 10_000, 15_000, 25_000, 50_000, 100_000]
-    window: PositiveInt = 500_000
+    window: Annotated[int, Field(gt=0, le=limits.POSITION)] = 500_000
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -302,7 +303,8 @@ class StudyFile:
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
         except ValueError as error:
-            raise InputError(f"{path}: not a TOML study file ({error}).") from error
+            cure = " Write paths with /, not \\." * ("hex value" in str(error) or "Unescaped" in str(error))
+            raise InputError(f"{path}: not a TOML study file ({error}).{cure}") from error
         known = [*StudySettings.model_fields, *method_tables]
         for key in given:
             if key not in known:
@@ -318,6 +320,10 @@ class StudyFile:
             parts = [table, *(part + 1 if isinstance(part, int) else part for part in fault["loc"])]
             key = ".".join(str(part) for part in parts if part)
             cause = "this key is required" if fault["type"] == "missing" else fault["msg"]
+            if fault["type"] == "list_type" and isinstance(fault["input"], dict):
+                cause = f"there can be several, so head each one [[{key}]]"
+            elif fault["type"] == "model_type":
+                cause = "must be one table of settings"
             raise self.fault(f"{key}: " * bool(key) + cause.removeprefix("Value error, ")) from error
 
     def fault(self, cause: str) -> InputError:

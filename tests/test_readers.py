@@ -19,7 +19,7 @@ from cislink.core.io import files
 from cislink.core.io.expression import read_quantification
 from cislink.core.io.genes import read_genes
 from cislink.core.io.matrices import read_gene_matrix, read_region_matrix
-from cislink.core.io.regions import read_bed, read_peaks
+from cislink.core.io.regions import holds_peaks, read_bed, read_peaks
 from cislink.core.io.sample_sheet import read_sample_sheet
 from cislink.core.ledger import Ledger
 
@@ -222,6 +222,13 @@ def test_bed_genes_and_reversed_ends(file):
 def test_a_sample_sheet_with_a_title_and_numbered_replicates(file):
     assert read_sample_sheet(file("My samples|\nSample|Group\nA|x\nB|y\n")).samples["group"].tolist() == ["x", "y"]
     assert read_sample_sheet(file("sample|replicate\nA|1\nA|2\nB|1\n")).replicates == {}
+    sheet = read_sample_sheet(file("sample|batch|sex\nA|1|F\nA|2|\nB|1|M\n")).samples
+    assert sheet[["batch", "sex"]].fillna("?").to_numpy().tolist() == [["?", "F"], ["1", "M"]]
+
+
+def test_encodes_peaks_are_known_though_named_bed(file):
+    assert holds_peaks(file("chr1|100|600|.|0|.|5.5|-1|-1|75\n", "ENCFF000AAA.bed"))
+    assert not holds_peaks(file("chr1|100|600|17\n", "counts.bed"))
 
 
 LONG = gzip.compress(tabbed("".join(f"chr1|{at}|{at + 7}\n" for at in range(5000))), mtime=0)

@@ -40,7 +40,7 @@ def describe_links(links: Links) -> list[str]:
     lines = [
         f"{counted(len(links), 'link')} ({len(links) - silencers:,} enhancer, {silencers:,} silencer) "
         f"from {counted(len(links.linked_elements), 'element')} to {counted(genes, 'gene')}"
-        + (f"; {own:,} are a gene's own promoter." if own else ".")
+        + (f"; {own:,} {'is' if own == 1 else 'are'} a gene's own promoter." if own else ".")
     ]
     if any(cutoff.column == "contact" for cutoff in links.run.rule) and (
         unmeasured := int(np.isnan(links.column("contact")).sum())

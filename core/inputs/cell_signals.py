@@ -13,9 +13,8 @@ from cislink.core.inputs.accessibility import distinct_peaks
 from cislink.core.inputs.regions import require_shared_chromosome
 from cislink.core.io import bigwig
 from cislink.core.io.counts import read_counts
-from cislink.core.io.files import format_suffix
 from cislink.core.io.reads import ReadStream, read_format
-from cislink.core.io.regions import read_peaks
+from cislink.core.io.regions import holds_peaks, read_peaks
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ def load_signal(path: Path, sample: str, chromosomes: Chromosomes, edges: pd.Dat
     elif kind := read_format(path):
         signal = _tally(ReadStream(path, kind), chromosomes, edges)
     else:
-        is_peaks = format_suffix(path) in (".narrowpeak", ".broadpeak")
+        is_peaks = holds_peaks(path)
         rows = chromosomes.respell(read_peaks(path) if is_peaks else read_counts(path, sample))
         names = intervals.chromosomes_of(rows)
         require_shared_chromosome(path, names, chromosomes)

@@ -106,6 +106,14 @@ def _peak_columns(table: Table, coordinates: list[int]) -> tuple[int | None, int
     return _SIGNAL_COLUMN, _SUMMIT_COLUMN if has_summit else None
 
 
+def holds_peaks(path: Path) -> bool:
+    """By its suffix or, since ENCODE names its narrowPeak files .bed, by its columns."""
+    if format_suffix(path) in (".narrowpeak", ".broadpeak"):
+        return True
+    table = Table(path)
+    return not table.header and table.width in (9, 10) and all(row[5:6] == ["."] for row in table.first_rows)
+
+
 def read_peaks(path: Path) -> pd.DataFrame:
     """narrowPeak or broadPeak rows, with `signal` and `summit` (the midpoint where the file has none)."""
     table = Table(path)

@@ -48,7 +48,8 @@ def read_sample_sheet(path: Path) -> SampleSheet:
     groups = rows[rows["group"] != ""].drop_duplicates(["sample", "group"])
     if (twice := groups["sample"].duplicated()).any():
         raise table.fault(f"sample '{groups['sample'][twice].iloc[0]}' is in two groups.", int(twice.idxmax()))
-    samples = rows.mask(rows == "").groupby("sample", sort=False, as_index=False).first()
+    by_sample = rows.mask(rows == "").groupby("sample", sort=False)
+    samples = by_sample.first().mask(by_sample.nunique() > 1).reset_index()  # else the rows' order would choose
     named = [] if replicate is None or expression is not None else zip(table.text(replicate), names, strict=True)
     pairs = {(own, of) for own, of in named if own}
     replicates = dict(sorted(pairs))

@@ -103,6 +103,10 @@ def scan_motifs(study: Study, evidence: Evidence, fasta: Path, ledger: Ledger) -
     windows = intervals.around(elements.drop_duplicates(["chrom", "middle"]), "middle", WIDTH // 2, WIDTH // 2)
     sequences = read_sequences(fasta, windows).dropna()
     ledger.count("Elements for the motif scan", len(windows), {"not in the FASTA file": len(windows) - len(sequences)})
+    if len(sequences) < len(windows) / 2:
+        ledger.notice(
+            f"{fasta.name} holds only {len(sequences):,} of the {len(windows):,} elements to scan for motifs."
+        )
     windows = windows.loc[sequences.index].reset_index(drop=True)
     words = _words("".join(f"{sequence}N" for sequence in sequences))  # no match spans an N
     allowed = np.full((len(windows), WIDTH + 1), evidence.footprints is None)
