@@ -7,6 +7,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -69,19 +70,23 @@ def study_of(inputs: Path, method: str, extra: str = "") -> Path:
     return toml
 
 
-def runs(inputs: Path, results: Path, only_capp: bool) -> None:
+def runs(inputs: Path, results: Path, briefly: bool) -> None:
     baseline = pandas_reads(sorted(inputs.glob("atac/*.gz"))), "pandas reading the peaks"
 
     def timed_run(what: str, toml: Path, cache: str) -> None:
         taken, memory = in_process("-m", "cislink", "run", toml, "--out", results, cache=Path(cache))
         report(what, taken, *baseline, memory)
 
-    for method in [] if only_capp else ["nearest", "calibrated"]:
+    merged = inputs / "merged.toml"
+    merged.write_text(re.sub("^elements = .*", "", (inputs / "study.toml").read_text(), flags=re.MULTILINE))
+    with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
+        timed_run("cislink run, defaults, on merged peaks", merged, cache)
+    for method in [] if briefly else ["nearest", "calibrated"]:
         with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
             timed_run(f"cislink run, {method}", study_of(inputs, method), cache)
     with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
         timed_run("cislink run, capp", study_of(inputs, "capp"), cache)
-        if not only_capp:
+        if not briefly:
             timed_run(
                 "  again with another min_contact", study_of(inputs, "capp", "\n[capp]\nmin_contact = 10\n"), cache
             )
@@ -122,7 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("size", choices=RECIPES)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=["run"], help="just one CAPP run")
+    parser.add_argument("--only", choices=["run"], help="just CAPP, and the default methods on merged peaks")
     options = parser.parse_args()
     inputs, results = options.folder / options.size, options.folder / f"{options.size}-results"
     if not (inputs / "study.toml").exists():
@@ -130,7 +135,7 @@ def main() -> None:
             apart.submit(simulated, options.size, inputs).result()
     size = sum(file.stat().st_size for file in inputs.glob("atac/*.gz"))
     print(f"{options.size} (simulated): {RECIPES[options.size].samples:,} peak files, {size / 1e6:,.0f} MB")
-    runs(inputs, results, only_capp=bool(options.only))
+    runs(inputs, results, briefly=bool(options.only))
     if not options.only:
         exports(results, options.folder)
         readers(inputs)

@@ -1,6 +1,6 @@
 """Interval arithmetic on tables with `chrom`, `start` and `end`: 0-based, half-open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,21 @@ def chromosomes_of(table: pd.DataFrame) -> list[str]:
 
 
 def _codes(table: pd.DataFrame, chromosomes: list[str]) -> np.ndarray:
-    codes, names = pd.factorize(table["chrom"])
-    return np.append(pd.Index(chromosomes, dtype="str").get_indexer(list(names)), -1)[codes]
+    own, places = pd.Categorical(table["chrom"]), {name: place for place, name in enumerate(chromosomes)}
+    return np.array([*(places.get(name, -1) for name in own.categories.tolist()), -1]).take(own.codes)
 
 
 def on_one_axis(table: pd.DataFrame, column: str, chromosomes: list[str]) -> np.ndarray:
     """Positions with the chromosomes laid end to end, far apart. Unlisted ones come before the first."""
     return (_codes(table, chromosomes) + 2) * _STRIDE + table[column].to_numpy(np.int64)
+
+
+def _sorted_bounds(tables: Sequence[pd.DataFrame], chromosomes: list[str]) -> Iterator[np.ndarray]:
+    """All the starts in order, and then all the ends. How they are paired does not change what is covered."""
+    for column in "start", "end":
+        bounds = np.concatenate([on_one_axis(table, column, chromosomes) for table in tables])
+        bounds.sort(kind="stable")  # several times faster where files are already in order
+        yield bounds
 
 
 def sort_order(table: pd.DataFrame) -> np.ndarray:
@@ -49,14 +57,11 @@ def merge(*tables: pd.DataFrame) -> pd.DataFrame:
     import pyranges
 
     names = in_natural_order({name for table in tables for name in chromosomes_of(table)})
-    starts, ends = (
-        np.concatenate([on_one_axis(table, column, names) for table in tables]) for column in ("start", "end")
-    )
+    starts, ends = _sorted_bounds(tables, names)
     if len(starts):
-        # A union is the same however starts and ends are paired, and sorted columns merge far faster.
         axis = pd.Categorical.from_codes(np.zeros(len(starts), np.int8), ["genome"])
-        flat = pd.DataFrame({"Chromosome": axis, "Start": np.sort(starts), "End": np.sort(ends)})
-        union = pyranges.PyRanges(flat, int64=True).merge().df
+        flat = pd.DataFrame({"Chromosome": axis, "Start": starts, "End": ends}, copy=False)
+        union = pyranges.PyRanges({"genome": flat}).merge().df  # given a bare table, it turns the axis into text
         starts, ends = union["Start"].to_numpy(np.int64), union["End"].to_numpy(np.int64)
     laid = (starts + _STRIDE // 2) // _STRIDE
     chrom = pd.Categorical.from_codes(laid - 2, pd.Index(names, dtype="str"))
@@ -92,7 +97,7 @@ def overlaps(left: pd.DataFrame, right: pd.DataFrame) -> tuple[np.ndarray, np.nd
 def overlaps_any(left: pd.DataFrame, right: pd.DataFrame) -> np.ndarray:
     """For each row of `left`, whether it shares a base with any of `right`."""
     names = chromosomes_of(right)
-    starts, ends = (np.sort(on_one_axis(right, column, names)) for column in ("start", "end"))
+    starts, ends = _sorted_bounds([right], names)
     begun = np.searchsorted(starts, on_one_axis(left, "end", names), side="left")
     return begun > np.searchsorted(ends, on_one_axis(left, "start", names), side="right")
 

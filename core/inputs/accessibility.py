@@ -20,7 +20,7 @@ from cislink.core.io.regions import read_peaks
 from cislink.core.ledger import Ledger
 from cislink.core.workers import Workers
 
-_FILES_A_MERGE = 50
+_FILES_A_MERGE = 12
 _Scored = tuple[sparse.csc_array, int]
 
 
@@ -29,6 +29,12 @@ class Accessibility:
     elements: pd.DataFrame  # sorted and distinct
     samples: list[str]  # sorted
     scores: sparse.csc_array  # elements by samples
+
+
+def single_precision_rows(scores: sparse.csc_array | np.ndarray) -> sparse.csr_array:
+    """Scores by element, as a results folder keeps them. `astype` would copy gigabytes of indices on the way."""
+    columns = sparse.csc_array(scores)
+    return sparse.csc_array((columns.data.astype(np.float32), columns.indices, columns.indptr), columns.shape).tocsr()
 
 
 def distinct_peaks(peaks: pd.DataFrame) -> pd.DataFrame:
@@ -114,15 +120,18 @@ def _read_and_score(
     return _score_sample(elements, index, replicates), tally
 
 
+def _union(tables: list[pd.DataFrame], workers: Workers) -> pd.DataFrame:
+    """A few tables at a time, since merging needs several times their memory."""
+    groups = [tables[start : start + _FILES_A_MERGE] for start in range(0, len(tables), _FILES_A_MERGE)]
+    unions = workers.here(lambda group: intervals.merge(*group), groups)
+    return unions[0] if len(unions) == 1 else _union(unions, workers)
+
+
 def _score_on_merged_peaks(
     paths: list[list[Path]], genes: Genes, blocklist: pd.DataFrame | None, workers: Workers, ledger: Ledger
 ) -> tuple[pd.DataFrame, list[_Scored], list[_Tally]]:
     peaks, tallies = zip(*workers.map("Reading peaks", partial(_read_sample, genes), paths), strict=True)
-    tables = [table for replicates in peaks for table in replicates]
-    union = tables[0].iloc[:0]
-    for start in range(0, len(tables), _FILES_A_MERGE):
-        union = intervals.merge(union, *tables[start : start + _FILES_A_MERGE])
-    elements = _usable(union, blocklist, ledger)
+    elements = _usable(_union([table for replicates in peaks for table in replicates], workers), blocklist, ledger)
     scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
     return elements, scored, list(tallies)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cislink.core.inputs.accessibility import single_precision_rows
 from cislink.core.inputs.panel import Panel
 from cislink.core.ledger import Ledger
 from cislink.core.methods.base import Prediction, is_called
@@ -26,7 +27,7 @@ _ELEMENTS_A_PART = 100_000
 
 def _long_accessibility(panel: Panel) -> Iterator[pd.DataFrame]:
     """The non-zero scores, sorted by element."""
-    by_element = panel.accessibility.astype(np.float32).tocsr()
+    by_element = single_precision_rows(panel.accessibility)
     for start in range(0, by_element.shape[0], _ELEMENTS_A_PART):
         part = by_element[start : start + _ELEMENTS_A_PART].tocoo()
         element, sample = (start + part.row).astype(np.int32), part.col.astype(np.int32)

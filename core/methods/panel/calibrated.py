@@ -9,6 +9,7 @@ from pydantic import Field
 from scipy import sparse
 
 from cislink.core.errors import InputError
+from cislink.core.inputs.accessibility import single_precision_rows
 from cislink.core.methods.base import Cutoff, Method, Prediction, Reason, Stored
 from cislink.core.methods.context import Context
 from cislink.core.methods.panel import passes, scope
@@ -80,9 +81,9 @@ def _depths(context: Context) -> pd.DataFrame:
     return (depths / depths.mean()).where(depths > 0, 1)
 
 
-def _accessibility(scores: sparse.sparray | np.ndarray, samples: pd.DataFrame, depths: pd.DataFrame) -> Any:
+def _accessibility(scores: sparse.csc_array | np.ndarray, samples: pd.DataFrame, depths: pd.DataFrame) -> Any:
     """Elements by tested samples at equal depth, from the single-precision scores that a results folder keeps."""
-    levels = sparse.csr_array(scores.astype(np.float32))
+    levels = single_precision_rows(scores)
     if not samples["tested"].all():
         levels = levels[:, np.flatnonzero(samples["tested"])]
     levels.data /= depths["accessibility"].to_numpy(np.float32)[levels.indices]
