@@ -171,3 +171,13 @@ def test_python_takes_a_home_path_and_refuses_odd_jobs(demo, monkeypatch):
     assert cislink.open("~/results").folder == demo.folder
     with pytest.raises(cislink.InputError, match="jobs must be 1 or more"):
         cislink.run("study.toml", "results", jobs=-1)
+
+
+def test_links_take_several_genes_and_refuse_what_is_no_number(demo):
+    links = demo.links()
+    genes = links["gene"].unique()[:3]
+    pd.testing.assert_frame_equal(demo.links(gene=iter(genes)), links[links["gene"].isin(genes)].reset_index(drop=True))
+    assert demo.links(gene=[], all_pairs=True).empty
+    for wrong in {"cutoffs": {"fdr": "0.1"}}, {"cutoffs": 0.1}, {"method": ["capp"]}, {"gene": 3}:
+        with pytest.raises(cislink.InputError):
+            demo.links(**wrong)

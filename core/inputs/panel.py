@@ -56,6 +56,8 @@ def _expression(
         return pd.DataFrame(index=genes.table.index)
     if not sheet or not sheet.replicates:
         return levels
+    if unused := sorted(sheet.replicates.keys() - pair_names(sheet.replicates, levels).keys()):
+        ledger.notice(f"{sheet.path.name} names replicates that have no expression: {listed(unused)}.")
     sample_of = {column: sheet.replicates[own] for own, column in pair_names(sheet.replicates, levels).items()}
     return levels.T.groupby(lambda column: sample_of.get(column, column)).mean().T
 
@@ -68,6 +70,8 @@ def _describe(samples: pd.DataFrame, sheet: SampleSheet | None, ledger: Ledger) 
     rows = pair_names(names, sheet.samples["sample"])
     if absent := [name for name in names if name not in rows]:
         ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so it gives them no group.")
+    if unused := sorted(set(sheet.samples["sample"]) - set(rows.values())):
+        ledger.notice(f"{sheet.path.name} names samples that have no accessibility: {listed(unused)}.")
     described = sheet.samples.set_index("sample").reindex([rows.get(name) for name in names]).reset_index(drop=True)
     known = {
         name: described[name].fillna(samples[name].astype("str")) if name in described else samples[name]

@@ -87,6 +87,8 @@ class Run:
         for key, value in (cutoffs or {}).items():
             if key not in rule:
                 raise InputError(f"The method '{self.name}' has no cut-off '{key}'. {suggestion(key, rule)}")
+            if not isinstance(value, int | float | np.number) or np.isnan(value):
+                raise InputError(f"The cut-off '{key}' must be a number, not {value!r}.")
             if not rule[key].allows(value):
                 loosest = rule[key].loosest
                 raise InputError(f"The results hold links only as far as {key} = {loosest:g}. Rerun to go further.")

@@ -1,6 +1,6 @@
 """An opened results folder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,7 @@ class Study:
         method: str | None = None,
         sample: str | None = None,
         region: str | None = None,
-        gene: str | None = None,
+        gene: str | Iterable[str] | None = None,
         *,
         all_pairs: bool = False,
         cutoffs: Mapping[str, float] | None = None,
@@ -86,9 +86,16 @@ class Study:
         """The link table of one method, or by default of all that have the sample.
 
         `sample` keeps that sample's active links, `region` those whose element overlaps it, and `gene`
-        (a symbol or identifier) that gene's. `all_pairs` adds the scored pairs that are not links.
+        (one or more symbols or identifiers) those genes'. `all_pairs` adds the scored pairs that are not links.
         `cutoffs` calls links at other thresholds, such as `{"fdr": 0.05}`.
         """
+        for key, name in {"method": method, "sample": sample, "region": region}.items():
+            if not isinstance(name, str | None):
+                raise InputError(f"'{key}' takes one name as text, not {name!r}.")
+        if not isinstance(cutoffs, Mapping | None):
+            raise InputError(f"'cutoffs' takes a dict such as {{'fdr': 0.05}}, not {cutoffs!r}.")
+        if gene is not None:
+            gene = list(map(str, gene if isinstance(gene, Iterable) and not isinstance(gene, str) else [gene]))
         runs = [self.method(method)] if method else list(self._runs.values())
         runs = [run for run in runs if sample is None or sample in run.samples] or runs[:1]
         own = {run.name: dict(cutoffs or {}) for run in runs}
@@ -108,13 +115,16 @@ class Study:
         run: Run,
         sample: str | None = None,
         region: str | None = None,
-        gene: str | None = None,
+        gene: str | Iterable[str] | None = None,
         all_pairs: bool = False,
         cutoffs: Mapping[str, float] | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The pairs behind `links`, in one or more batches."""
         wanted = np.ones(len(run.elements), bool) if sample is None else run.active_in(sample)
-        gene_rows = None if gene is None else Search(run.genes, self.chromosomes).require_gene(gene)
+        gene_rows = None
+        if gene is not None:
+            found = map(Search(run.genes, self.chromosomes).require_gene, [gene] if isinstance(gene, str) else gene)
+            gene_rows = np.concatenate([np.empty(0, int), *found])
         if region is not None:
             place = self.search.require_region(region)
             wanted = wanted & intervals.in_region(run.elements, place.chrom, place.start, place.end)

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from cislink.core import intervals
+from cislink.core.errors import InputError
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.methods.base import Cutoff, Method, Prediction, Reason, Stored
 from cislink.core.methods.contact import strongest_contact
@@ -42,6 +43,8 @@ def _is_testable(states: np.ndarray, least: int) -> np.ndarray:
 
 
 def _plan(context: Context, options: Options) -> _Plan:
+    if "min_contact" in options.model_fields_set and not context.maps:
+        raise InputError("[capp]: nothing reads 'min_contact' without a map under [[contacts]].")
     least, tested = options.min_samples, context.panel.samples["tested"].to_numpy()
     states = context.states if tested.all() else context.states[:, tested]
     if tested.sum() < 2 * least:
