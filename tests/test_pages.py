@@ -123,6 +123,13 @@ def test_a_position_opens_the_link_on_it_or_says_that_there_is_none(demo):
     assert "no element at chr1:1-2" in contents(demo, "/locus", q="chr1:1")["evidence"]
 
 
+def test_nothing_is_made_of_missing_data_or_of_example_positions(breast):
+    for place, is_measured in ("chr10:96M-97M", False), ("chr22:46M-47M", True):
+        assert ("Accessibility" in str(charts(contents(breast, "/locus", q=place))["tracks"].figure)) == is_measured
+    found = contents(breast, "/variants")
+    assert "variant-genes" in found and "variant-cell-types" not in found
+
+
 def test_trait_variants_in_links_equal_a_plain_count(demo):
     row = charts(contents(demo, "/validate"))["trait-variants"].data.set_index("method").loc["capp"]
     elements = demo.panel.elements.query("element_class != 'promoter'")

@@ -47,7 +47,8 @@ def _placed(view: View) -> tuple[np.ndarray, np.ndarray, Placed | None]:
     links, scope = view.links, _scope(view.only(*_SCOPE_KEYS))
     passing = network.of_type(links, scope.chosen, view.get("type"))
     passing = passing[links.active_in(view.sample)[passing]]
-    drawn = network.strongest(links, passing, _MOST_DRAWN, scope.gene_row)
+    distal = passing[~links.self_promoter[passing]]  # own promoters score highest, and would crowd out the rest
+    drawn = network.strongest(links, distal if len(distal) > _MOST_DRAWN else passing, _MOST_DRAWN, scope.gene_row)
     return passing, drawn, spring_layout(links.element[drawn], links.gene_row[drawn], 2) if len(drawn) else None
 
 
@@ -122,7 +123,9 @@ def graph_card(view: View) -> Card:
         badge("Gene, sized by its links", "gene")
     ]
     reading = _tally(links, passing, view.sample)
-    reading += f" The {len(drawn):,} strongest are drawn; the downloads of data hold all." * (len(drawn) < len(passing))
+    if len(drawn) < len(passing):
+        but = ", without genes' own promoters" * (not links.self_promoter[drawn].any())
+        reading += f" The {len(drawn):,} strongest are drawn{but}; TSV and GraphML hold all."
     frame = html.Div(graph, className="network", **attributes(data_layout=str(hash(placed.xy.tobytes()))))
     return Card(
         frame,

@@ -14,6 +14,7 @@ from cislink.components.pages.variants_form import form
 from cislink.components.pages.variants_state import (
     KEYS,
     SOURCE,
+    is_example,
     needs_list,
     targets_of,
 )
@@ -122,7 +123,7 @@ def genes(view: View, targets: VariantTargets) -> Grid:
 
 def cell_types(view: View, targets: VariantTargets) -> Card | None:
     table = cell_type_enrichment(view.study, targets.variants.placed, view.run.name)
-    if not table["variants"].any():
+    if is_example(view) or not table["variants"].any():
         return None
     background = (
         "elements active in as many samples"
@@ -136,7 +137,7 @@ def cell_types(view: View, targets: VariantTargets) -> Card | None:
 
 
 def gene_sets(view: View, targets: VariantTargets) -> Card | None:
-    if view.study.table("evidence.gene_sets") is None or targets.hits.empty:
+    if view.study.table("evidence.gene_sets") is None or targets.hits.empty or is_example(view):
         return None
     others = {run.name: run.title for run in rivals(view.study) if run is not view.run}
     tables, chooser = {view.run.title: targets.gene_sets()}, None

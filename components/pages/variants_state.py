@@ -42,6 +42,11 @@ def whole_list(view: View) -> tuple[VariantList, str]:
     return _read(view.study, *map(view.get, SOURCE))
 
 
+def is_example(view: View) -> bool:
+    """The example's positions were put in elements, so any enrichment of theirs would be circular."""
+    return not (view.get("list") or view.get("file")) and view.study.table("evidence.gwas") is None
+
+
 @remembered(16)
 def chosen_trait(view: View) -> str:
     """For the study's own list, by default the trait with the most weight on links, if that is enough to show."""

@@ -84,9 +84,12 @@ def _over_threshold(study: Study, scores: np.ndarray) -> np.ndarray:
 
 
 def accessibility_in(study: Study, region: Region) -> Accessibility | None:
+    """None on a chromosome that the panel lacks, which would otherwise read as closed."""
     if not study.has_panel:
         return None
     elements, samples = within(study.panel.elements, region), sample_order(study)
+    if elements.empty and not (study.panel.elements["chrom"] == region.chrom).any():
+        return None
     fold = _over_threshold(study, study.panel.accessibility(elements.index.to_numpy()))
     return Accessibility(elements, samples, fold.T[samples.index])
 
