@@ -126,17 +126,6 @@ def test_three_formats_give_one_motif(tmp_path, text):
     assert (motif.identifier, motif.factor, motif.counts.tolist()) == ("M1", "FOO", [[20, 0, 0, 0], [0, 5, 15, 0]])
 
 
-@pytest.mark.parametrize("length", [1, 6, 7, 8, 14, 23])
-def test_the_scan_finds_what_biopython_finds(length):
-    from Bio.motifs.matrix import PositionSpecificScoringMatrix
-
-    random = np.random.default_rng(length)
-    bases, log_odds = "".join(random.choice([*"ACGT" * 20, *"NR"], 3000)), random.normal(size=(length, 4))
-    scores = PositionSpecificScoringMatrix("ACGT", dict(zip("ACGT", log_odds.T.tolist(), strict=True))).calculate(bases)
-    least = np.nanquantile(scores, 0.9) - 1e-4
-    assert motifs._starts(log_odds, least, motifs._words(bases)).tolist() == np.flatnonzero(scores >= least).tolist()
-
-
 def test_real_motifs_are_read_and_other_files_refused(data):
     assert len(read_motifs(data / "human/motifs.transfac.txt")) == 818
     with pytest.raises(InputError, match="promoter_motifs.txt"):

@@ -1,7 +1,6 @@
 """Motifs in each method's strongest elements, and their enrichment between two methods."""
 
 import re
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,6 @@ _MATCH_P = 1e-4
 _SCORE_STEP = 0.01
 _LEAST_TPM = 1
 _PSEUDOCOUNT = 0.25
-_WORD = 7
 
 
 def _expressed(study: Study, motifs: list[Motif], ledger: Ledger) -> list[Motif]:
@@ -57,37 +55,18 @@ def _least_score(log_odds: np.ndarray) -> float:
     return floor.sum() + too_common * _SCORE_STEP
 
 
-def _words(bases: str) -> np.ndarray:
-    """The _WORD bases from each position on, as a number. Any letter that is no base is a fifth digit."""
-    digits = np.full(256, len(BASES))
-    digits[list(BASES.encode())] = range(len(BASES))
-    letters = digits[np.frombuffer((bases + "N" * (_WORD - 1)).encode("ascii", "replace"), np.uint8)]
-    return np.convolve(letters, (len(BASES) + 1) ** np.arange(_WORD), "valid")
+def _matched(motif: Motif, bases: str, allowed: np.ndarray) -> np.ndarray:
+    """For each window of `bases`, whether it has a match on either strand whose middle is allowed."""
+    from Bio.motifs.matrix import FrequencyPositionMatrix
 
-
-def _starts(log_odds: np.ndarray, least: float, words: np.ndarray) -> np.ndarray:
-    """Where a motif scores at least that. It goes a word at a time, and gives up on places that are too far behind."""
-    slack = log_odds.max(axis=1).sum() - least
-    losses = np.pad(log_odds.max(axis=1, keepdims=True) - log_odds, ((0, 0), (0, 1)), constant_values=np.inf)
-    losses = np.pad(losses, ((0, -len(losses) % _WORD), (0, 0))).reshape(-1, _WORD, len(BASES) + 1)
-    tables = [(number * _WORD, reduce(np.add.outer, part).ravel()) for number, part in enumerate(losses)]
-    (offset, table), *rest = sorted(tables, key=lambda each: np.count_nonzero(each[1] <= slack))
-    starts = np.flatnonzero((table <= slack).take(words[offset:][: max(len(words) - len(log_odds) + 1, 0)]))
-    lost = table[words[starts + offset]]
-    for offset, table in rest:
-        lost += table[words[starts + offset]]
-        starts, lost = starts[lost <= slack], lost[lost <= slack]
-    return starts
-
-
-def _matched(motif: Motif, words: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """For each window, whether it has a match on either strand whose middle is allowed."""
-    counts = motif.counts + _PSEUDOCOUNT
-    forward = np.log2(len(BASES) * counts / counts.sum(axis=1, keepdims=True))
-    least = min(_least_score(forward), forward.max(axis=1).sum()) - 1e-3
-    starts = np.concatenate([_starts(strand, least, words) for strand in (forward, forward[::-1, ::-1])])
+    counts = FrequencyPositionMatrix(BASES, dict(zip(BASES, motif.counts.T.tolist(), strict=True)))
+    forward = counts.normalize(pseudocounts=_PSEUDOCOUNT).log_odds()
+    least = min(_least_score(np.array([forward[base] for base in BASES]).T), forward.max) - 1e-3
+    starts = np.concatenate(
+        [np.flatnonzero(each.calculate(bases) >= least) for each in (forward, forward.reverse_complement())]
+    )
     starts = starts[allowed[starts + len(motif.counts) // 2]]
-    return np.bincount(starts // (WIDTH + 1), minlength=len(words) // (WIDTH + 1)) > 0
+    return np.bincount(starts // (WIDTH + 1), minlength=len(bases) // (WIDTH + 1)) > 0
 
 
 def scan_motifs(study: Study, evidence: Evidence, fasta: Path, ledger: Ledger) -> dict[str, pd.DataFrame]:
@@ -108,7 +87,7 @@ def scan_motifs(study: Study, evidence: Evidence, fasta: Path, ledger: Ledger) -
             f"{fasta.name} holds only {len(sequences):,} of the {len(windows):,} elements to scan for motifs."
         )
     windows = windows.loc[sequences.index].reset_index(drop=True)
-    words = _words("".join(f"{sequence}N" for sequence in sequences))  # no match spans an N
+    bases = "".join(f"{sequence}N" for sequence in sequences)  # no match spans an N
     allowed = np.full((len(windows), WIDTH + 1), evidence.footprints is None)
     if evidence.footprints is not None:
         window, footprint = intervals.overlaps(windows, evidence.footprints)
@@ -117,7 +96,7 @@ def scan_motifs(study: Study, evidence: Evidence, fasta: Path, ledger: Ledger) -
         allowed[window[owner], offset] = True
     matched = np.zeros((len(motifs), len(windows)), bool)
     for row, motif in enumerate(motifs if len(windows) else []):
-        matched[row] = _matched(motif, words, allowed.ravel())
+        matched[row] = _matched(motif, bases, allowed.ravel())
     keys = pd.DataFrame({"chrom": windows["chrom"], "middle": windows["start"] + WIDTH // 2, "window": windows.index})
     return {
         "motifs": pd.DataFrame(
