@@ -145,7 +145,7 @@ def test_out_spares_inputs_and_results(main, tiny_study, tmp_path):
     folder = tiny_study(bare=True).parent
     main("run", folder / "study.toml", "--out", "results")
     (folder / "rna_counts.tsv.gz").rename("moved.tsv.gz")
-    for name in folder / "samples.tsv", "results/notes.html", "variants.tsv", "earlier.tsv":
+    for name in folder / "samples.tsv", "variants.tsv", "earlier.tsv":
         (tmp_path / name).write_text("chr1:1000\n")
     peaks = folder / "atac" / "beta-1.narrowPeak.gz"
     for *arguments, out in [
@@ -153,7 +153,6 @@ def test_out_spares_inputs_and_results(main, tiny_study, tmp_path):
         ["export", "results", "results/genes.parquet"],
         ["benchmark", "results", folder / "samples.tsv"],
         ["variants", "results", "variants.tsv", "variants.tsv"],
-        ["report", "results", "results/notes.html"],
         ["domains", folder / "contacts.cool", "results/manifest.json"],
         ["refit-states", "--accessibility", "variants.tsv", "--tf-peaks", peaks.parent, peaks],
     ]:

@@ -134,5 +134,5 @@ def test_a_refused_export_leaves_the_earlier_file(exported, tmp_path, name, opti
 
 
 def test_an_export_never_replaces_a_table_of_the_results(demo):
-    with pytest.raises(InputError, match="is already in a results folder"):
+    with pytest.raises(InputError, match="is part of a results folder"):
         export_links(demo, None, None, False, demo.folder / "genes.parquet")

@@ -6,7 +6,7 @@ from typing import Any
 
 from cislink.core.errors import InputError
 from cislink.core.io.checksum import checksum
-from cislink.core.study.folder import current, manifest_in
+from cislink.core.study.folder import MANIFEST, current, manifest_in
 
 
 def _went_into(manifest: dict[str, Any], path: Path) -> bool:
@@ -18,6 +18,11 @@ def _went_into(manifest: dict[str, Any], path: Path) -> bool:
         if folder != str(path) and any(Path(folder).glob("*.toml")):
             return True
     return False
+
+
+def _is_result(path: Path) -> bool:
+    manifest = manifest_in(path.parent)
+    return manifest is not None and path.name in {MANIFEST, *manifest.get("files", {})}
 
 
 def _is_read(path: Path, given: Path) -> bool:
@@ -32,7 +37,7 @@ def spare_inputs(out: Path, *inputs: Path | None) -> None:
     if not os.path.isfile(out):  # noqa: PTH113 - Path's raises for a name that cannot be looked up
         return
     path = out.resolve()
-    if manifest_in(path.parent) or manifest_in(out.parent):
-        raise InputError(f"{out}: is already in a results folder, so it is left alone. Choose another --out.")
+    if _is_result(path) or _is_result(out):
+        raise InputError(f"{out}: is part of a results folder, so it is left alone. Choose another --out.")
     if any(_is_read(path, given) for given in filter(None, inputs)):
         raise InputError(f"{out}: is an input of this command or study, so it is left alone. Choose another --out.")
