@@ -66,7 +66,7 @@ def test_an_imports_identifier_tells_two_genes_of_one_symbol_apart(run):
 def test_tpm_alone_runs_all_but_ivea_unless_it_is_asked_for(run):
     files = {"rna.tsv": "gene|TPM\nA|50\nB|30\n"}
     study = run(CELL, files)
-    assert study.methods == ["abc", "abc-tss", "gabc", "learned"]
+    assert study.methods == ["learned", "abc", "abc-tss", "gabc"]
     assert study.manifest["notices"][0].startswith("IVEA is left out")
     with pytest.raises(cislink.InputError, match="IVEA needs read counts"):
         run(f"methods = ['ivea']\n{CELL}", files)
