@@ -12,7 +12,7 @@ from cislink.core import intervals
 from cislink.core.methods.panel import error_rates, pairing
 from cislink.core.methods.panel.error_rates import Tally, benjamini_hochberg, empirical_fdr
 from cislink.core.methods.panel.nearest import nearest_genes
-from cislink.core.methods.panel.ranks import RankTests, rank_rows
+from cislink.core.methods.panel.ranks import RankTests, paired_tests, rank_rows
 
 CHROMOSOMES = st.sampled_from(["chr1", "chr2", "chr10"])
 P_VALUES = st.lists(st.sampled_from([0.001, 0.02, 0.5, 1.0]) | st.floats(1e-30, 1), min_size=1, max_size=40)
@@ -49,6 +49,9 @@ def assert_equals_scipy(states, levels):
         assert found == pytest.approx([*wanted, min(wanted)], rel=1e-9, abs=0)
         effect = tests.effect_size((np.array([element]), np.array([gene])))
         assert effect[0] == pytest.approx(2 * up.statistic / (len(on) * len(off)) - 1)
+    elements, genes = np.indices(greater.shape).reshape(2, -1)
+    paired = paired_tests(states[elements], rank_rows(levels[genes]))
+    assert paired.p_greater().ravel().tolist() == greater.ravel().tolist()
 
 
 @pytest.mark.parametrize("active", range(1, 10))

@@ -194,3 +194,16 @@ def test_shallow_and_cut_off_samples_are_pointed_out(tiny_study):
     assert rna.startswith("Very shallow: beta-3 has")
     assert atac.startswith("Very shallow: alpha-2 has")
     assert cut.startswith("gamma-1 has no accessibility on chr2")
+
+
+def test_a_contact_threshold_without_a_map_is_refused(tiny_study, tmp_path):
+    with pytest.raises(InputError, match="nothing reads 'min_contact'"):
+        cislink.run(tiny_study(bare=True, extra="[capp]\nmin_contact = 20"), tmp_path / "out")
+
+
+def test_sheet_rows_that_match_nothing_are_named(tiny_study):
+    toml = tiny_study(bare=True)
+    (toml.parent / "samples.tsv").write_text("sample,group,replicate\nalpha-1,a,alpha-1\nstray,a,lost\n")
+    notices = " ".join(load(toml)[2])
+    assert "no accessibility: stray" in notices
+    assert "no expression: lost" in notices

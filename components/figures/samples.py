@@ -11,6 +11,7 @@ from cislink.components.view import target
 
 _NAMED = 44
 _HOVERED = 50
+_DRAWN = 400  # about a pixel each
 
 
 def _sample_axis(names: list[str], **settings: Any) -> dict:
@@ -23,7 +24,8 @@ def _sample_axis(names: list[str], **settings: Any) -> dict:
 
 
 def similarity_map(index: pd.DataFrame) -> Chart:
-    names, values = list(index.index), np.where(np.eye(len(index)), np.nan, index.to_numpy())
+    values, step = np.where(np.eye(len(index)), np.nan, index.to_numpy()), -(-len(index) // _DRAWN)
+    names = list(index.index[::step])
     bar = {
         "title": {"text": "Jaccard index", "side": "right", "font": {"size": 11}},
         "thickness": 8,
@@ -33,7 +35,7 @@ def similarity_map(index: pd.DataFrame) -> Chart:
     }
     heat = {
         "type": "heatmap",
-        "z": packed(values),  # without the diagonal, whose ones would wash the rest out
+        "z": packed(values[::step, ::step]),  # without the diagonal, whose ones would wash the rest out
         "colorscale": theme.BLUES,
         "colorbar": bar,
         "hoverongaps": False,
@@ -52,9 +54,10 @@ def similarity_map(index: pd.DataFrame) -> Chart:
         )
     one, other = np.unravel_index(np.nanargmax(values), values.shape)
     reading = (
-        f"By the Jaccard index of their active links, {names[one]} and {names[other]} are most alike "
+        f"By the Jaccard index of their active links, {index.index[one]} and {index.index[other]} are most alike "
         f"({values[one, other]:.2f}); the median is {np.nanmedian(values):.2f}."
     )
+    reading += f" One sample in {step} is drawn; the TSV has them all." * (step > 1)
     return Chart(drawn, reading, index.rename_axis("sample").reset_index(allow_duplicates=True))
 
 

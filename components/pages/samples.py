@@ -57,7 +57,8 @@ def all_samples(view: View) -> Grid:
         Field("links", "Active links"),
     ]
     fields += [Field("silencer_links", "Silencing")] * bool(links.silences.any())
-    fields += [Field("genes"), Field("specific_genes", "Most specific genes", html.I, _SPECIFICITY)]
+    fields += [Field("genes")]
+    fields += [Field("specific_genes", "Most specific genes", html.I, _SPECIFICITY)] * (len(table) > 1)
     most = table.iloc[0]
     reading = (
         f"{most['sample']} has the most active links, {most['links']:,}; the median is {table['links'].median():,.0f}."

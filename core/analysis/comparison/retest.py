@@ -7,12 +7,12 @@ from cislink.core import intervals
 from cislink.core.analysis.comparison.sides import CATEGORIES, Comparison
 from cislink.core.analysis.enrichment import q_values
 from cislink.core.memo import remembered
-from cislink.core.methods.panel.capp import Options
-from cislink.core.methods.panel.ranks import Ranks, RankTests, rank_rows
+from cislink.core.methods.panel.capp import Options, is_testable
+from cislink.core.methods.panel.ranks import Ranks, paired_tests, rank_rows
 from cislink.core.study.study import Study
 
 FDR = 0.1
-_LINKS_A_BLOCK = 128
+_CELLS_A_BLOCK = 500_000
 
 
 def element_under(regions: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
@@ -49,19 +49,16 @@ def retested(study: Study, links: pd.DataFrame, effect: str, on_panel: bool = Fa
     gene_row = links["gene_row"].to_numpy()
     varies = np.append(ranks.variance > 0, False)  # the last stands for every gene outside the annotation
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
-    rows = rows[np.argsort(gene_row[rows], kind="stable")]
-    states = np.compress(panel.samples["tested"], panel.states(element[rows]), axis=1)
-    active = np.count_nonzero(states, axis=1)
-    testable = np.minimum(active, states.shape[1] - active) >= least_samples(study)
-    rows, states = rows[testable], states[testable]
+    tested, least = panel.samples["tested"].to_numpy(), least_samples(study)
+    rows = rows[np.argsort(gene_row[rows], kind="stable")]  # a gene's ranks then stay in the processor's cache
     p, q = np.full((2, len(links)), np.nan)
-    for start in range(0, len(rows), _LINKS_A_BLOCK):
-        block = slice(start, start + _LINKS_A_BLOCK)
-        genes, column = np.unique(gene_row[rows[block]], return_inverse=True)
-        tests = RankTests(states[block], ranks[genes])
-        tails = tests.p_less() if effect == "silencer" else tests.p_greater()
-        p[rows[block]] = tails[np.arange(len(tails)), column]
-    q[rows] = q_values(p[rows])
+    for block in np.array_split(rows, len(rows) * len(tested) // _CELLS_A_BLOCK + 1):
+        states = panel.states(element[block])
+        states = states if tested.all() else np.compress(tested, states, axis=1)
+        testable = is_testable(states, least)
+        tests = paired_tests(states[testable], ranks[gene_row[block[testable]]])
+        p[block[testable]] = (tests.p_less() if effect == "silencer" else tests.p_greater()).ravel()
+    q[~np.isnan(p)] = q_values(p[~np.isnan(p)])
     return pd.DataFrame({"p_value": p, "q_value": q})
 
 

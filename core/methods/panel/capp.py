@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from cislink.core import intervals
+from cislink.core import intervals, numbers
 from cislink.core.errors import InputError
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.methods.base import Cutoff, Method, Prediction, Reason, Stored
@@ -16,7 +16,7 @@ from cislink.core.methods.context import Context
 from cislink.core.methods.panel import passes, scope
 from cislink.core.methods.panel.capp_tests import StateTests
 from cislink.core.methods.panel.leave_out import Calls, robustness
-from cislink.core.methods.panel.ranks import RankTests, rank_rows
+from cislink.core.methods.panel.ranks import paired_tests, rank_rows
 from cislink.core.settings import Settings
 
 _FDR_STEPS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25]
@@ -37,19 +37,19 @@ class _Plan:
     reach: pd.DataFrame
 
 
-def _is_testable(states: np.ndarray, least: int) -> np.ndarray:
+def is_testable(states: np.ndarray, least: int) -> np.ndarray:
     active = np.count_nonzero(states, axis=1)
     return (active >= least) & (states.shape[1] - active >= least)
 
 
 def _plan(context: Context, options: Options) -> _Plan:
-    if "min_contact" in options.model_fields_set and not context.maps:
+    if "min_contact" in options.model_fields_set and options.min_contact and not context.maps:
         raise InputError("[capp]: nothing reads 'min_contact' without a map under [[contacts]].")
     least, tested = options.min_samples, context.panel.samples["tested"].to_numpy()
     states = context.states if tested.all() else context.states[:, tested]
     if tested.sum() < 2 * least:
         context.ledger.notice(_too_few_samples(int(tested.sum()), least))
-    return _Plan(states, _is_testable(states, least), scope.tested_genes(context))
+    return _Plan(states, is_testable(states, least), scope.tested_genes(context))
 
 
 def _too_few_samples(paired: int, least: int) -> str:
@@ -140,7 +140,7 @@ def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
     reach, near = scope.stored_reach(stored, gene_rows)
     states = _tested_states(stored, near.index.to_numpy())
     tests = StateTests(states, rank_rows(stored.panel.expression[reach.index]))
-    pairs = passes.rescored(stored, tests, reach, near, _is_testable(states, stored.options["min_samples"]))
+    pairs = passes.rescored(stored, tests, reach, near, is_testable(states, stored.options["min_samples"]))
     measured = stored.pairs.loc[stored.pairs["gene_row"].between(gene_rows[0], gene_rows[-1])]
     return pairs.merge(measured[["element", "gene_row", "contact"]], how="left")
 
@@ -161,15 +161,16 @@ def particulars(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
 
     def retest(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p, shift = np.ones(len(kept)), np.zeros(len(kept))
-        rows = _is_testable(states[kept], stored.options["min_samples"])
-        tested = RankTests(states[kept[rows]], rank_rows(expression[kept[rows]]))
-        p[rows], shift[rows] = tested.p_smaller().diagonal(), tested.shift.diagonal()
+        rows = is_testable(states[kept], stored.options["min_samples"])
+        tested = paired_tests(states[kept[rows]], rank_rows(expression[kept[rows]]))
+        p[rows], shift[rows] = tested.p_smaller().ravel(), tested.shift.ravel()
         return p, shift
 
     active, inactive = (np.median(np.expm1(expression[group])) for group in (states, ~states))
     levels = (
         f"The element is active in {states.sum()} of {len(states)} tested samples. The gene's median level is "
-        f"{active:,.2f} in those and {inactive:,.2f} in the others (p = {pair['p_value'].item():.2g})."
+        f"{numbers.decimal(active)} in those and {numbers.decimal(inactive)} in the others "
+        f"(p = {numbers.decimal(pair['p_value'].item())})."
     )
     return [levels, *robustness(stored, StateTests, pair, retest, calls)]
 

@@ -59,7 +59,7 @@ class Outcomes:
     def __init__(self, shift: np.ndarray, active: np.ndarray, ranks: Ranks) -> None:
         self.shift = shift  # U minus its mean: positive where the gene is higher in the active samples
         self._ranks = ranks
-        self._samples = ranks.centred.shape[1]
+        self._samples = ranks.centred.shape[-1]
         self._smaller = np.minimum(active, self._samples - active)
         self._products = (active * (self._samples - active)).astype(np.float64)[:, None]
 
@@ -98,11 +98,11 @@ class Outcomes:
         with np.errstate(divide="ignore"):  # a constant gene has no variance, and so p = 1
             p /= np.sqrt(self._ranks.variance)
         ndtr(p, out=p)
-        untied = np.flatnonzero(self._ranks.untied)
-        for size in np.unique(self._smaller[self._smaller <= _EXACT_GROUP]).tolist() if len(untied) else []:
-            cells = np.ix_(np.flatnonzero(self._smaller == size), untied)
-            other = self._samples - size
-            p[cells] = _exact_tail(size, other)[(shift[cells] + size * other / 2).astype(np.intp)]
+        untied = self._ranks.untied
+        for size in np.unique(self._smaller[self._smaller <= _EXACT_GROUP]).tolist() if untied.any() else []:
+            rows, other = np.flatnonzero(self._smaller == size), self._samples - size
+            exact = _exact_tail(size, other)[(shift[rows] + size * other / 2).astype(np.intp)]
+            p[rows] = np.where(untied[rows] if untied.ndim == 2 else untied, exact, p[rows])
         return p
 
 
@@ -112,3 +112,10 @@ class RankTests(Outcomes):
     def __init__(self, states: np.ndarray, ranks: Ranks) -> None:
         shift = (states.astype(np.float32) @ ranks.centred.T).astype(np.float64)
         super().__init__(shift, np.count_nonzero(states, axis=1), ranks)
+
+
+def paired_tests(states: np.ndarray, ranks: Ranks) -> Outcomes:
+    """Each row of `states` against the same row of `ranks` alone, as one column."""
+    shift = np.einsum("ij,ij->i", states.astype(np.float32), ranks.centred).astype(np.float64)
+    column = Ranks(*(field[:, None] for field in vars(ranks).values()))
+    return Outcomes(shift[:, None], np.count_nonzero(states, axis=1), column)
