@@ -28,6 +28,11 @@ class Trust:
     def sentence(self) -> str:
         if np.isnan(self.false_share):
             return f"The false share of the {self.effect} pairs cannot be measured with genes on one chromosome."
+        if self.other_chromosome < 1:  # the estimate is then mostly the one false pair that it always allows for
+            return (
+                f"With genes from other chromosomes in their place, fewer than one {self.effect} pair passes, against "
+                f"{self.pairs:,} real. Allowing for one false pair, the false share is {self.false_share:.0%}."
+            )
         return (
             f"About {self.false_share:.0%} of the {self.pairs:,} significant {self.effect} pairs are likely false: "
             f"with genes from other chromosomes in their place, {self.other_chromosome:,.0f} pass the same test."

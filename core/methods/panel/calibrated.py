@@ -176,7 +176,7 @@ def particulars(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
     apart = f"{edges[band]} to {edges[band + 1]} kb" if band + 1 < len(edges) else f"{edges[band]} kb or more"
     adjusted = ", with the covariates regressed out" * bool(covariates.size)
     correlation = (
-        f"Over {len(expression)} samples, accessibility and expression have a rank correlation of "
+        f"Over {len(expression)} samples, accessibility and expression at equal depth have a rank correlation of "
         f"{pair['effect_size'].item():.2f}{adjusted}. It is judged among the pairs {apart} apart."
     )
     return [correlation, *robustness(stored, Correlations, pair, retest, calls)]

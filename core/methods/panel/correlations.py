@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtr
+from scipy.special import gammaln, stdtr
 
 from cislink.core import intervals
 from cislink.core.methods.panel.error_rates import Found
@@ -39,9 +39,10 @@ class Design:
         return self.basis.shape[-2] - 2 - self.basis.any(axis=-2).sum(axis=-1)
 
     def p_value(self, correlation: np.ndarray) -> np.ndarray:
-        """One-sided, from Student's t."""
+        """One-sided, from Student's t. It stops at 1 / n!, the chance that n samples fall in one order."""
         size, freedom = np.minimum(np.abs(correlation, dtype=float), _STRONGEST), np.maximum(self.freedom, 1)
-        return np.maximum(stdtr(freedom, -size * np.sqrt(freedom / (1 - size * size))), np.finfo(float).tiny)
+        least = np.maximum(np.exp(-gammaln(freedom + 3)), np.finfo(float).tiny)
+        return np.maximum(stdtr(freedom, -size * np.sqrt(freedom / (1 - size * size))), least)
 
 
 def _unit_scale(squares: np.ndarray, loadings: np.ndarray) -> np.ndarray:
