@@ -28,6 +28,18 @@ from cislink.components.pages import PAGES
 from cislink.core.study.study import Study
 
 _BROWSING = {page.path: page for page in PAGES if page.path not in ("/run", "/lesson")}
+# The page keeps the time itself, since a question from outside would wait until it has drawn its charts.
+_WHEN_SHOWN = """async () => {
+    const painted = async isThere => {
+        while (!isThere()) await new Promise(requestAnimationFrame);
+        await new Promise(done => setTimeout(done));
+        return Date.now() / 1000;
+    };
+    return [
+        await painted(() => document.querySelector('.tiles')),
+        await painted(() => !document.querySelector('.waiting, .dash-graph:not(:has(.main-svg))')),
+    ];
+}"""
 
 
 def start_server(results: Path) -> tuple[subprocess.Popen[str], int]:
@@ -46,14 +58,12 @@ def first_page_seconds(results: Path) -> tuple[float, float, int]:
         sizes: list[int] = []
         page.on("response", lambda response: sizes.append(int(response.headers.get("content-length", 0))))
         page.wait_for_timeout(1000)  # a browser that is still starting would take a core
-        began = time.perf_counter()
+        began = time.time()
         server, port = start_server(results)
         try:
             page.goto(f"http://127.0.0.1:{port}/", wait_until="commit")
-            page.wait_for_selector(".tiles")
-            numbers = time.perf_counter() - began
-            page.wait_for_function("!document.querySelector('.waiting, .dash-graph:not(:has(.main-svg))')")
-            return numbers, time.perf_counter() - began, max(sizes)
+            numbers, charts = page.evaluate(_WHEN_SHOWN)
+            return numbers - began, charts - began, max(sizes)
         finally:
             server.terminate()
 
