@@ -59,8 +59,9 @@ class _Actions:
     def detail(self, name: str, value: str) -> None:
         with self._draft.edit() as contents:
             entry, value = contents.entry(name), " ".join(value.split())
-            if not (value if entry.role in PER_SAMPLE else value in SCALES.get(entry.role, ("", *EFFECTS))):
-                raise InputError(f"{name}: '{value}' is no {'name' if entry.role in PER_SAMPLE else 'choice'} for it.")
+            is_name = entry.role in (*PER_SAMPLE, Role.CONTACTS)
+            if not (value if is_name else value in SCALES.get(entry.role, ("", *EFFECTS))):
+                raise InputError(f"{name}: '{value}' is no {'name' if is_name else 'choice'} for it.")
             entry.detail, entry.confirmed = value, True
 
     def remove(self, name: str, _: str) -> None:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import cislink
 from cislink.core import limits
 from cislink.core.drafts import names
-from cislink.core.drafts.compose import compose, lacking, unread
+from cislink.core.drafts.compose import EVERY_CELL, compose, files_of_cells, lacking, unread
 from cislink.core.drafts.draft import KEPT_DAYS, Draft
 from cislink.core.errors import InputError
 from cislink.core.io.recognise import Role, recognise
@@ -114,6 +114,7 @@ def test_an_unreadable_file_keeps_the_role_of_its_name_and_says_why(draft, conte
 
 def test_sample_names_come_from_file_names():
     files = ["atac/GMP-A_peaks.narrowPeak.gz", "RNA-seq_GMP-A.genes.results", "salmon/GMP-A/quant.sf"]
+    files += ["ATAC-GMP-A.bed", "GMP-A ATAC peaks.bed", "GMP-A/outs/peaks.bed", "GMP-A/rna/abundance.tsv"]
     assert {names.sample_of(file) for file in files} == {"GMP-A"}
 
 
@@ -187,6 +188,36 @@ def test_one_samples_files_make_a_cell_type(draft):
     drop(draft, "more_genes.bed", GENES)
     with pytest.raises(InputError, match="genes.bed, more_genes.bed: a study takes one file as its genes"):
         compose(draft.read(), draft.folder)
+
+
+def test_a_cell_type_takes_its_replicates_but_no_control_and_no_other_cells_files(draft):
+    for name in "K562_rep1", "k562_rep2", "HepG2", "K562_input", "IgG", "K562_control_lambda", "K562_H3K9ac":
+        drop(draft, f"{name}.bedgraph", b"chr1\t100\t600\t5\nchr1\t900\t1400\t7\n")
+    drop(draft, "K562_summits.bed", b"chr1\t300\t301\tp1\t5.5\n")
+    drop(draft, "K562.narrowPeak", PEAKS)
+    drop(draft, "HepG2.genes.results", RSEM)
+    drop(draft, "samples.tsv", b"sample\tgroup\nK562\tblood\n")
+    study = compose(draft.read(), draft.folder)
+    assert set(study) == {"name", "cells"}
+    files = ["K562.narrowPeak", "K562_rep1.bedgraph", "k562_rep2.bedgraph"]
+    assert files_of_cells(draft.read(), study) == {"K562": files}
+    assert unread(draft.read(), study) == ["HepG2.bedgraph", "HepG2.genes.results", "samples.tsv"]
+
+
+def test_a_map_goes_to_the_cell_type_that_it_names_or_that_the_user_chooses(draft):
+    def maps():
+        study = compose(draft.read(), draft.folder)
+        return [cell.get("contacts") for cell in study["cells"]], unread(draft.read(), study)
+
+    for name in "K562", "HepG2":
+        drop(draft, f"{name}.narrowPeak", PEAKS)
+    drop(draft, "GSE1_k562-combined.hic", b"HIC\0")
+    assert maps() == (["GSE1_k562-combined", None], [])
+    drop(draft, "inter_30.hic", b"HIC\0")
+    assert maps() == (["GSE1_k562-combined", None], ["inter_30.hic"])
+    with draft.edit() as contents:
+        contents.entry("inter_30.hic").detail = EVERY_CELL
+    assert maps() == (["GSE1_k562-combined", "inter_30"], [])
 
 
 def test_a_panels_files_give_the_study_files_links_with_or_without_it(tiny_study, tmp_path):

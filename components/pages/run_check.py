@@ -25,6 +25,14 @@ _NEEDS = {
     "a cell type under [[cells]]": "one cell type's peaks or signal",
     "a cell type with 'expression' under [[cells]]": "one cell type's peaks and expression",
 }
+_NO_SUCH_SAMPLE = "No cell type has that name. Give one cell type's files the same sample name, or correct the role."
+_WHY_UNREAD = {
+    Role.CONTACTS: "Beside each map, choose the cell type that it is for.",
+    Role.SAMPLES: "A sample sheet describes a panel, and these files make none.",
+    Role.EXPRESSION: "An expression matrix is for a panel. A cell type takes a file of its own expression.",
+    Role.LABELS: "Cell labels need single-cell counts.",
+    **dict.fromkeys((Role.ELEMENTS, Role.BLOCKLIST), "Another tool's links bring their own elements."),
+}
 _UNMATCHED_CHROMOSOMES = "chromosomes have no annotated gene"
 
 
@@ -62,12 +70,16 @@ def matches(view: View, check: Status, contents: Contents) -> list[Any]:
         columns=["what", "given", "kept", "dropped"],
     )
     fields = [Field("what", "Input"), Field("given"), Field("kept"), Field("dropped", "Set aside, and why")]
-    unread = (
-        f"Nothing reads {listed(check.unread)}. Check the role, and that the sample's name is the same in its files."
-    )
+    unread: dict[str, list[str]] = {}
+    for entry in contents.files:
+        if entry.name in check.unread:
+            unread.setdefault(_WHY_UNREAD.get(entry.role, _NO_SUCH_SAMPLE), []).append(entry.name)
+    cells = pd.DataFrame([(name, ", ".join(own)) for name, own in check.cells.items()], columns=["cell", "files"])
+    made_from = Grid(cells, [Field("cell", "Cell type"), Field("files", "Scored from")])
     return [
-        html.P(unread, className="run-warning") if check.unread else None,
+        *(html.P(f"Left out: {listed(names)}. {why}", className="run-warning") for why, names in unread.items()),
         _headline(check, contents),
+        *(table(made_from, "run-cells", view) if check.cells else []),
         *table(Grid(rows, fields), "run-matches", view),
         html.Ul([html.Li(explained(notice)) for notice in check.notices], className="sentences"),
     ]

@@ -12,6 +12,7 @@ from cislink.components.widgets.table import Field, Grid, table
 from cislink.components.widgets.terms import attributes
 from cislink.core import limits
 from cislink.core.analysis.summary import counted
+from cislink.core.drafts.compose import EVERY_CELL, NO_CELL, cell_names, map_owner
 from cislink.core.drafts.draft import PER_SAMPLE, SCALES, Contents, Draft, Entry, size_text
 from cislink.core.io.recognise import Role
 
@@ -96,7 +97,11 @@ def drop_zone(first: bool) -> list[Any]:
     return [*parts, html.H3("What to bring"), pairs(_RECIPES), note(most)]
 
 
-def _detail(entry: Entry) -> Any:
+def _detail(entry: Entry, contents: Contents) -> Any:
+    if entry.role is Role.CONTACTS and (cells := cell_names(contents)):
+        owners = {cell: cell for cell in cells} | {EVERY_CELL: "Every cell type", NO_CELL: "No cell type"}
+        owner = menu(f"Cell type of {entry.name}", "detail", entry.name, owners, map_owner(entry, contents, cells))
+        return html.Div([html.Span("For"), owner], className="run-field")
     if entry.role in PER_SAMPLE:
         return text_box("Sample", "detail", entry.name, entry.detail)
     if entry.role is Role.IMPORT:
@@ -148,7 +153,7 @@ def files_table(view: View, draft: Draft, contents: Contents) -> list[Any]:
     cells = {
         "File": lambda entry: _described(draft, entry),
         "Role": role,
-        "Details": lambda entry: "" if overruled else _detail(entry),
+        "Details": lambda entry: "" if overruled else _detail(entry, contents),
         "Remove": remove,
     }
     fields = [Field(label, label, show) for label, show in cells.items()]

@@ -67,7 +67,7 @@ def _possible(toml: Path, choose: bool) -> list[Possible]:
 
 
 def _write_study(draft: "Draft", status: Status, folder: Path) -> Path:
-    from cislink.core.drafts.compose import compose, unread
+    from cislink.core.drafts.compose import compose, files_of_cells, unread
     from cislink.core.drafts.home import STUDY_FILE
     from cislink.core.io.recognise import Role
     from cislink.core.io.study_text import as_toml
@@ -78,7 +78,7 @@ def _write_study(draft: "Draft", status: Status, folder: Path) -> Path:
     contents, toml = draft.read(), folder / STUDY_FILE
     _link_inputs(draft, contents, folder)
     write(study := compose(contents, folder))
-    status.unread = unread(contents, study)
+    status.unread, status.cells = unread(contents, study), files_of_cells(contents, study)
     status.methods = _possible(toml, not contents.having(Role.STUDY))
     offered = [each.name for each in status.methods if each.optional and not each.needs]
     if status.task == "run" and offered:

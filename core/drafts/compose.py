@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from cislink.core.drafts.draft import Contents, Entry
+from cislink.core.drafts.draft import PER_SAMPLE, Contents, Entry
 from cislink.core.drafts.home import INPUTS
-from cislink.core.drafts.names import UNNAMED, stem_of, stored_name
+from cislink.core.drafts.names import UNNAMED, mentions, source_of, stem_of, stored_name
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.samples import pair_names
 from cislink.core.io.recognise import Role
@@ -20,6 +20,7 @@ from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import SAMPLE_FIELD
 
 DEFAULT_NAME = "My study"
+EVERY_CELL, NO_CELL = "/every", "/none"  # whom a map is for; no name from a file has a slash
 _SHEET = "samples.tsv"
 _SMALLEST_PANEL = 10  # CAPP's test needs five samples on either side
 _DATA = (Role.PEAKS, Role.ACCESSIBILITY, Role.SIGNAL, Role.SINGLE_CELL, Role.IMPORT)
@@ -52,11 +53,30 @@ def design_of(contents: Contents) -> str:
     return contents.design or ("panel" if many else "cells")
 
 
+def _owners(cells: list[str], samples: list[str]) -> dict[str, list[str]]:
+    """The cell types of each sample name: the one so named, else those that it is a replicate or the source of."""
+    paired = {sample: [cell] for cell, sample in pair_names(cells, samples).items()}
+    by_source: dict[str, list[str]] = {}
+    for cell in filter(source_of, cells):
+        by_source.setdefault(source_of(cell), []).append(cell)
+    return {sample: paired.get(sample) or by_source.get(source_of(sample), []) for sample in samples}
+
+
 def cell_names(contents: Contents) -> list[str]:
     if design_of(contents) == "panel":
         return _samples(contents, Role.SIGNAL, Role.H3K27AC)
-    names = _samples(contents, Role.PEAKS) or _samples(contents, Role.SIGNAL)
-    return _samples(contents, Role.PEAKS, Role.SIGNAL) if len(names) > 1 else names
+    names = _samples(contents, Role.PEAKS)
+    if len(names) == 1:
+        return names
+    return names + [sample for sample, cells in _owners(names, _samples(contents, Role.SIGNAL)).items() if not cells]
+
+
+def map_owner(entry: Entry, contents: Contents, cells: list[str]) -> str:
+    """The cell type that the user chose for a map, or else the one that its name mentions."""
+    if entry.detail in (*cells, EVERY_CELL, NO_CELL):
+        return entry.detail
+    unclaimed = EVERY_CELL if len(contents.having(Role.CONTACTS)) == 1 else NO_CELL
+    return max((cell for cell in cells if mentions(stem_of(entry.name), cell)), key=len, default=unclaimed)
 
 
 def assay_of(contents: Contents) -> str:
@@ -88,13 +108,23 @@ def _distinct_stems(entries: list[Entry]) -> list[str]:
     ]
 
 
-def _cells(contents: Contents, maps: list[str], has_panel: bool) -> list[dict[str, Any]]:
+def _cells(contents: Contents, maps: dict[str, str], has_panel: bool) -> list[dict[str, Any]]:
     names = cell_names(contents)
-    alone = len(names) == 1 and not has_panel  # then every file is its own, whatever their names
+    owners = {role: _owners(names, _samples(contents, role)) for role in PER_SAMPLE}
+    if len(names) == 1 and not has_panel:  # it also takes the files that are not named for anything else
+        agreed = len({source_of(sample) for sample in _samples(contents, *PER_SAMPLE)} - {""}) <= 1
+        for samples in owners.values():
+            samples |= {sample: names for sample in samples if agreed or not source_of(sample)}
+    chosen = [(entry, map_owner(entry, contents, names)) for entry in contents.having(Role.CONTACTS)]
 
     def own(name: str, role: Role) -> list[Entry]:
-        theirs = pair_names(names, _samples(contents, role))
-        return [entry for entry in contents.having(role) if alone or entry.detail == theirs.get(name)]
+        files = [entry for entry in contents.having(role) if name in owners[role][entry.detail]]
+        takes_one = role in (Role.PEAKS, Role.QUANTIFICATION)
+        return takes_one and [entry for entry in files if entry.detail == name] or files
+
+    def own_map(name: str) -> str | None:
+        its, common = ([entry for entry, owner in chosen if owner == whose] for whose in (name, EVERY_CELL))
+        return maps.get(_path(its or common, f"the map of {name}") or "")
 
     return [
         _filled(
@@ -104,7 +134,7 @@ def _cells(contents: Contents, maps: list[str], has_panel: bool) -> list[dict[st
             accessibility=[entry.path for entry in own(name, Role.SIGNAL)],
             h3k27ac=[entry.path for entry in own(name, Role.H3K27AC)],
             expression=_path(own(name, Role.QUANTIFICATION), f"the expression of {name}"),
-            contacts=maps[0] if len(maps) == 1 else next((m for m in maps if name in re.split("[._]", m)), None),
+            contacts=own_map(name),
         )
         for name in names
     ]
@@ -156,10 +186,15 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
     per_sample = _filled(peaks=peaks, expression=contents.having(Role.QUANTIFICATION) if has_panel else [])
     if contents.having(Role.EXPRESSION):  # the files are then for the cell types alone
         per_sample.pop("expression", None)
-    sheet = one(Role.SAMPLES, "its sample sheet")
     maps, imports = contents.having(Role.CONTACTS), contents.having(Role.IMPORT)
-    map_names = _distinct_stems(maps)
-    cells = paths(Role.SINGLE_CELL)
+    map_names = dict(zip(paths(Role.CONTACTS), _distinct_stems(maps), strict=True))
+    cells, single_cells = _cells(contents, map_names, has_panel), paths(Role.SINGLE_CELL)
+    call = bool(maps) and contents.domains == "call" and not paths(Role.DOMAINS)
+    # The engine refuses what nothing reads. Here it is left out, and the page says so.
+    has_samples = has_panel or single_cells
+    sheet = one(Role.SAMPLES, "its sample sheet") if has_samples else None
+    if cells and not has_samples and not call:
+        map_names = {path: name for path, name in map_names.items() if name in {cell.get("contacts") for cell in cells}}
     evidence: dict[str, Any] = _filled(
         **{role: one(role, f"its {role}") for role in (Role.CRISPR, Role.GWAS, Role.EQTL, Role.GENE_SETS)}
     )
@@ -169,13 +204,13 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
     return _filled(
         name=DEFAULT_NAME,
         genes=one(Role.GENES, "its genes"),
-        elements=one(Role.ELEMENTS, "its elements"),
-        blocklist=one(Role.BLOCKLIST, "its block list"),
+        elements=(cells or has_samples) and one(Role.ELEMENTS, "its elements"),
+        blocklist=(cells or has_samples) and one(Role.BLOCKLIST, "its block list"),
         samples=_write_sheet(folder, sheet, per_sample) if per_sample else sheet,
-        single_cell=cells and _filled(files=cells, labels=one(Role.LABELS, "its cell labels")),
-        domains=_filled(files=paths(Role.DOMAINS)) or _filled(call=bool(maps) and contents.domains == "call"),
-        contacts=[{"name": name, "file": entry.path} for name, entry in zip(map_names, maps, strict=True)],
-        cells=_cells(contents, map_names, has_panel),
+        single_cell=single_cells and _filled(files=single_cells, labels=one(Role.LABELS, "its cell labels")),
+        domains=_filled(files=paths(Role.DOMAINS)) or _filled(call=call),
+        contacts=[{"name": name, "file": path} for path, name in map_names.items()],
+        cells=cells,
         imports=[
             _filled(name=name, file=entry.path, effect=entry.detail)
             for name, entry in zip(_distinct_stems(imports), imports, strict=True)
@@ -227,6 +262,20 @@ def compose(contents: Contents, folder: Path) -> dict[str, Any]:
     else:
         study = _from_roles(contents, folder)
     return study | _filled(name=contents.name.strip(), genome=contents.genome.strip())
+
+
+def files_of_cells(contents: Contents, study: dict[str, Any]) -> dict[str, list[str]]:
+    """Each cell type's files, by the names that the user knows."""
+    if contents.having(Role.STUDY):
+        return {}
+    known = {entry.path: entry.name for entry in contents.files}
+    maps = {each["name"]: each["file"] for each in study.get("contacts", [])}
+    found = {}
+    for cell in study.get("cells", []):
+        signals = *cell.get("accessibility", []), *cell.get("h3k27ac", [])
+        paths = cell.get("peaks"), *signals, cell.get("expression"), maps.get(cell.get("contacts"))
+        found[cell["name"]] = [known[path] for path in paths if path]
+    return found
 
 
 def unread(contents: Contents, study: dict[str, Any]) -> list[str]:

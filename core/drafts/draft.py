@@ -34,7 +34,7 @@ class Entry(BaseModel):
     size: int
     found: Recognised
     role: Role = Role.UNUSED
-    detail: str = ""  # by role: the sample, the scale, or an import's effect
+    detail: str = ""  # by role: the sample, the scale, a map's cell type, or an import's effect
     confirmed: bool = False  # the user has agreed to the scale
 
     @property
@@ -175,8 +175,9 @@ class Draft:
         entries = []
         for name, path in files:
             file = self.folder / path
-            entries.append(Entry(name=name, path=path, size=file.stat().st_size, found=recognise(file)))
-            entries[-1].assign(entries[-1].found.role)
+            entries.append(entry := Entry(name=name, path=path, size=file.stat().st_size, found=recognise(file)))
+            aside = entry.found.role in (Role.SIGNAL, Role.H3K27AC, Role.ELEMENTS) and names.is_by_product(name)
+            entry.assign(Role.UNUSED if aside else entry.found.role)
         with self.edit() as contents:
             held = {entry.path: entry for entry in contents.files}
             replaces = any(entry.path in held for entry in entries)

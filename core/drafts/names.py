@@ -9,15 +9,19 @@ UNNAMED = "Sample"
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*%{},]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)).')
 _LONGEST_PART, _DEEPEST = 200, 8
 _SUFFIXES = re.compile(
-    r"(\.(gz|bgz|bz2|xz|zip|txt|tsv|csv|tab|out|xlsx?|bed|bedpe|bedgraph|bg|bw|bigwig|bam|tagalign|hic|m?cool|sf"
-    r"|results|(narrow|broad|gapped)peak))+$",
+    r"(\.(gz|bgz|bz2|xz|zip|txt|tsv|csv|tab|out|xlsx?|bed|bedpe|bedgraph|bdg|bg|bw|bigwig|bam|tagalign|hic"
+    r"|m?cool|sf|results|(narrow|broad|gapped)peak))+$",
     re.I,
 )
-_ASSAY_WORD = re.compile(
-    r"(^|[._-])((atac|dnase|rna)([._-]?seq)?|h3k27ac|peaks?|genes?|expressions?|counts?|quant|rsem|sorted"
-    r"|fragments|ReadsPerGene)(?=$|[._-])",
-    re.I,
+_WORD = (
+    r"((atac|dnase|rna|chip)([._ -]?seq)?|h3k27ac|peaks?|genes?|expressions?|counts?|quant|abundance|tpm|rsem|sorted"
+    r"|dedup|signal|fragments|ReadsPerGene|treat_pileup)"
 )
+_ASSAY_WORDS = re.compile(rf"^({_WORD}([._ -]|$))+|[._ -]{_WORD}(?=$|[._ -])", re.I)
+_PLAIN_FOLDER = re.compile(r"data|files|downloads|inputs?|outs?|outputs?|results?|macs\d?|salmon|kallisto|star", re.I)
+_REPLICATE = re.compile(r"(^|[._ -])rep(licate)?[._ -]?\d+$", re.I)
+_ACCESSION = re.compile(r"ENCFF\w+|(GSM|[SED]R[RX])\d+")
+_BY_PRODUCT = re.compile(r"(?<![a-z])(input|igg|control_lambda|summits|h[234][ab]?k(?!27ac)\d+ac)(?![a-z])", re.I)
 
 
 def clean_name(given: str) -> str:
@@ -42,4 +46,21 @@ def stem_of(name: str) -> str:
 
 def sample_of(name: str) -> str:
     """`B` for `atac/B_peaks.narrowPeak.gz`, and for `B/quant.sf`."""
-    return _ASSAY_WORD.sub("", stem_of(name)).strip("._") or PurePosixPath(name).parent.name or UNNAMED
+    folders = [part for part in reversed(PurePosixPath(name).parts[:-1]) if not _PLAIN_FOLDER.fullmatch(part)]
+    named = (_ASSAY_WORDS.sub("", part).strip("._ ") for part in (stem_of(name), *folders))
+    return next(filter(None, named), UNNAMED)
+
+
+def source_of(sample: str) -> str:
+    """`k562` for `K562_rep2`, and blank for a name that says nothing of where the sample came from."""
+    source = _REPLICATE.sub("", sample)
+    return "" if source == UNNAMED or _ACCESSION.fullmatch(source) else source.lower()
+
+
+def mentions(name: str, sample: str) -> bool:
+    return bool(re.search(rf"(?<![^\W_]){re.escape(sample)}(?![^\W_])", name, re.I))
+
+
+def is_by_product(name: str) -> bool:
+    """A control, another acetyl mark or MACS's summits, which lie beside the data and look just like them."""
+    return bool(_BY_PRODUCT.search(stem_of(name)))

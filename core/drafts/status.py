@@ -32,6 +32,7 @@ class Status(BaseModel):
     accounts: list[Account] = []
     notices: list[str] = []
     unread: list[str] = []  # files that have a role, and yet no place in the study
+    cells: dict[str, list[str]] = {}  # each cell type's files
     links: dict[str, int] = {}  # by method
     folder: str = ""  # the finished study's, within the home
 
