@@ -48,6 +48,14 @@ def test_the_method_and_sample_are_those_asked_for(demo, tmp_path):
     assert 'id="score-parts"' in body
 
 
+def test_a_learned_link_is_taken_apart_by_abc(demo, tmp_path):
+    gene = demo.links("learned").query("not self_promoter")["gene"].iloc[0]
+    body, _ = report(demo, tmp_path, locus=gene, method="learned")
+    assert 'id="removal"' in body
+    assert ", by ABC" in body
+    assert f"of the activity × contact that reaches {gene}," in re.sub("<.*?>", "", body)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

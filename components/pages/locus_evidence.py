@@ -18,9 +18,12 @@ from cislink.core.analysis import competition
 from cislink.core.analysis.explain import explain_pair
 from cislink.core.analysis.locus import Selection, element_region, nearest_to
 from cislink.core.analysis.window import expression_unit, pair_samples, within
+from cislink.core.memo import remembered
 from cislink.core.schema import LINK_COLUMNS
+from cislink.core.study.run import Run
 
 _MEASURES = ["score", "p_value", "q_value", "empirical_fdr", "effect_size", "activity", "contact"]
+_STAND_INS = ("abc", "gabc", "abc-tss", "ivea")
 
 
 def _measures(view: View, pair: pd.Series) -> list[tuple[Any, str]]:
@@ -115,26 +118,44 @@ def expression_by_accessibility(view: View) -> Chart | None:
     return found and evidence.by_accessibility(found[1], found[2], expression_unit(view.study), view.sample)
 
 
-def _scored_by_activity(view: View) -> Selection | None:
-    chosen = chosen_pair(view)
-    return chosen if chosen and chosen.pair is not None and competition.has_competition(view.run) else None
+@remembered(8)
+def _shared_out(view: View) -> tuple[Selection, Run, int, pd.DataFrame] | None:
+    """The chosen pair, the method that shares its gene out, that method's element there, and the gene's elements.
+
+    The learned score is no share, so ABC's stands in, or else that of another method that has the pair.
+    """
+    chosen, own = chosen_pair(view), view.run
+    if chosen is None or chosen.pair is None or not (own.kind == "learned" or competition.has_competition(own)):
+        return None
+    sample, place = own.elements["sample"].iloc[chosen.element], element_region(own, chosen.element)
+    runs = list(map(view.study.method, view.study.methods))
+    stand_ins = [run for kind in _STAND_INS for run in runs if run.kind == kind and sample in run.samples]
+    for run in stand_ins if own.kind == "learned" else [own]:
+        table = competition.competitors(run, chosen.gene_row, sample)
+        there = [chosen.element] if run is own else list(within(table, place)["element"])
+        if there:
+            return chosen, run, there[0], table
+    return None
 
 
 @needs_locus
 def score_parts(view: View) -> Card | None:
-    if (chosen := _scored_by_activity(view)) is None:
+    if (found := _shared_out(view.only(*PAIR_KEYS))) is None:
         return None
-    table = competition.competitors(view.run, chosen.gene_row, view.run.elements["sample"].iloc[chosen.element])
-    chart = evidence.score_parts(table, chosen.element, view.run.genes.iloc[chosen.gene_row], _colour(view, chosen))
-    return Card(chart, below=note(competition.INTERVAL_NOTE) if table["share_low"].notna().any() else None)
+    chosen, run, element, table = found
+    chart = evidence.score_parts(table, element, run.genes.iloc[chosen.gene_row], _colour(view, chosen))
+    title = "" if run is view.run else f"Activity × contact, by {run.title}"
+    return Card(chart, title, below=note(competition.INTERVAL_NOTE) if table["share_low"].notna().any() else None)
 
 
 @needs_locus
 def removal(view: View) -> Card | None:
-    if (chosen := _scored_by_activity(view)) is None:
+    if (found := _shared_out(view.only(*PAIR_KEYS))) is None:
         return None
-    chart = evidence.removal(competition.removal_effects(view.run, chosen.element), chosen.gene_row)
-    return Card(chart, below=note(competition.ARITHMETIC_NOTE))
+    chosen, run, element, _ = found
+    chart = evidence.removal(competition.removal_effects(run, element), chosen.gene_row)
+    title = "" if run is view.run else f"Remove this element, by {run.title}"
+    return Card(chart, title, below=note(competition.ARITHMETIC_NOTE))
 
 
 VERDICT = Section("evidence", "Evidence", verdict, PAIR_KEYS)
