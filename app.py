@@ -1,15 +1,12 @@
 """Builds the Dash app. `python app.py` serves it, with the options of `cislink serve`."""
 
-import ctypes
 import logging
-import platform
 import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
-import pyarrow
 import waitress
 from dash import Dash
 
@@ -22,10 +19,10 @@ from cislink.components.run_routes import add_run_routes
 from cislink.components.warming import start_warming
 from cislink.core.demo import demo_study
 from cislink.core.errors import InputError
+from cislink.core.memory import share_one_heap
 from cislink.core.study.study import Study
 from cislink.core.workers import Workers
 
-_M_ARENA_MAX = -8
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/icon-cislink.svg">{%css%}</head>
@@ -54,16 +51,9 @@ def create_app(library: Library) -> Dash:
     return app
 
 
-def _share_one_heap() -> None:
-    """Otherwise each thread keeps the most that it ever used, which adds half to a large study's memory."""
-    pyarrow.set_memory_pool(pyarrow.system_memory_pool())
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
 def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, browser: bool = False) -> None:
     """Serves results folders, or else the demo, until interrupted."""
-    _share_one_heap()
+    share_one_heap()
     studies = [Study(folder) for folder in results] or [demo_study(Workers())]
     library = Library(studies, read_only=not is_loopback(host))
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for all its sections at once

@@ -18,6 +18,7 @@ from cislink.core.intervals import COORDINATES, IntervalIndex
 from cislink.core.io.matrices import Matrix
 from cislink.core.io.regions import read_peaks
 from cislink.core.ledger import Ledger
+from cislink.core.memory import release_freed
 from cislink.core.workers import Workers
 
 _FILES_A_MERGE = 12
@@ -159,7 +160,11 @@ def from_peaks(
     note_unmatched(
         "Peaks", sorted({name for tally in tallies for name in tally.chromosomes}), genes.chromosomes, ledger
     )
-    return Accessibility(elements, samples, sparse.hstack([column for column, _ in scored], format="csc"))
+    release_freed()
+    scores = sparse.hstack([column for column, _ in scored], format="csc")
+    scored.clear()
+    release_freed()
+    return Accessibility(elements, samples, scores)
 
 
 def from_matrix(

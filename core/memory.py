@@ -1,0 +1,23 @@
+"""Keeping a process as small as the data that it holds. Left alone, the allocators keep gigabytes that were freed."""
+
+import ctypes
+import platform
+
+import pyarrow
+
+_M_ARENA_MAX = -8
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def share_one_heap() -> None:
+    """Otherwise each thread keeps the most that it ever used, which adds half to a large study's memory."""
+    pyarrow.set_memory_pool(pyarrow.system_memory_pool())
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def release_freed() -> None:
+    """For after many small arrays are dropped, since a large one cannot reuse their room."""
+    pyarrow.default_memory_pool().release_unused()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
