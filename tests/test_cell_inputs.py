@@ -219,3 +219,8 @@ def test_a_gene_does_not_take_the_expression_of_another_with_its_symbol(write, g
     table = genes.table.assign(gene=["A", "B", "A"], gene_id=["ENSG01.1", "ENSG02.1", "ENSG03.1"])
     path = write("rna.tsv", ("gene_id", "gene_name", "TPM"), ("ENSG01.7", "A", 30), ("ENSG09", "B", 5))
     np.testing.assert_array_equal(load_expression(path, "cell", table, Ledger())["tpm"], [30, 5, np.nan])
+
+
+def test_a_library_holds_every_chromosome_with_a_roman_number(write):
+    path = write("worm.tagAlign", *((chrom, 0, 36, "N", 1000, "+") for chrom in ("chrI", "chrIV", "chrX", "chrM")))
+    assert load_signal(path, "cell", CHROMOSOMES, regions(("chrX", 0, 9))).total == 3

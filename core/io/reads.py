@@ -25,7 +25,9 @@ Spans = tuple[str, np.ndarray, np.ndarray]  # a chromosome, and its reads' start
 
 _BATCH = 2**20
 _TAG = re.compile(r"\S+\s\d+\s\d+\s\S+\s\S+\s[+-]")
-_PRIMARY_CHROMOSOME = re.compile(r"(chr)?[1-9XY]", re.I)
+_PRIMARY_CHROMOSOME = re.compile(r"(chr)?([1-9XY]|[IVX]+$|[ZW]$)", re.I)
+_LEAST_PILE = 4  # reads over one base, somewhere in the file
+_ROWS_TO_JUDGE = 100
 
 
 def read_format(path: Path) -> ReadFormat | None:
@@ -62,6 +64,7 @@ class ReadStream:
     def _tags(self) -> Iterator[Spans]:
         """ABC's library size leaves out the mitochondrion and unplaced scaffolds."""
         primary = every = lines = 0
+        piled = self.format == "fragments"
         for chunk in line_chunks(self.path):
             table = Table(self.path, header=False, content=chunk.removeprefix(codecs.BOM_UTF8))
             table.keep([0, 1, 2])
@@ -75,9 +78,15 @@ class ReadStream:
                 if self.format == "fragments":  # each half stands for one of the two cuts
                     middles = (starts + ends) // 2
                     starts, ends = np.r_[starts, np.minimum(middles + 1, ends)], np.r_[middles, ends]
+                piled = piled or bool((np.sort(starts)[_LEAST_PILE - 1 :] < np.sort(ends)[: 1 - _LEAST_PILE]).any())
                 every += len(starts)
                 primary += len(starts) * bool(_PRIMARY_CHROMOSOME.match(chrom))
                 yield chrom, starts, ends
+        if not piled and every >= _ROWS_TO_JUDGE:
+            raise InputError(
+                f"{self.path}: has the six columns of reads, but its rows never pile up, so they seem to be peaks. "
+                "Give reads or a narrowPeak file; or, if its scores are the signal, keep only columns 1, 2, 3 and 5."
+            )
         self.total = primary or every
 
     def _alignments(self) -> Iterator[Spans]:
