@@ -59,6 +59,7 @@ InputFiles = Annotated[
 FileOrUrl = Annotated[str | Path, AfterValidator(_locate_unless_url), PlainSerializer(_as_recorded)]
 Name = Annotated[str, Field(min_length=1)]
 Column = Name | PositiveInt
+Window = Annotated[int, Field(gt=0, le=limits.POSITION)]
 
 
 class Settings(BaseModel):
@@ -115,7 +116,7 @@ class DomainSettings(Settings):
     call: bool = False
     use: str | None = None
     resolutions: list[PositiveInt] = [5_000, 10_000, 15_000, 25_000, 50_000, 100_000]
-    window: Annotated[int, Field(gt=0, le=limits.POSITION)] = 500_000
+    window: Window = 500_000
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

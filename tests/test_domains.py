@@ -91,3 +91,8 @@ def test_loops_cannot_give_domains(genes, tmp_path):
     (tmp_path / "loops.bedpe").write_text("chr1\t0\t100\tchr1\t500\t600\n")
     with pytest.raises(InputError, match="list of loops"):
         domains_of(genes, {"loops": tmp_path / "loops.bedpe"}, call=True)
+
+
+def test_a_resolution_past_any_chromosome_is_refused(genes, flat_map):
+    with pytest.raises(InputError, match="at most 1,000,000,000"):
+        domains_of(genes, {"flat": flat_map}, call=True, resolutions=[10**21])

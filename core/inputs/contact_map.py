@@ -12,6 +12,7 @@ from cislink.core.io.contacts.dumps import AS_GIVEN
 from cislink.core.io.contacts.source import MatrixFile
 
 BALANCED = "balanced"
+_COARSEST = 10**9
 
 
 def bin_label(resolution: int) -> str:
@@ -54,6 +55,8 @@ class ContactMap:
     def require(self, resolution: int) -> None:
         """Stops, saying what the file holds, unless every chromosome can be read at this resolution."""
         file = self._matrix_file()
+        if resolution > _COARSEST:
+            raise InputError(f"{file.label}: a resolution is a bin's size in bases, of at most {_COARSEST:,}.")
         if not self.offers(resolution):
             raise InputError(
                 f"{file.label}: has no resolution of {resolution}. It holds {listed(file.resolutions, 20)}; "

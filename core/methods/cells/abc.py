@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat
 
 from cislink.core.chromosomes import alias_key
 from cislink.core.inputs.contacts import ContactMap
@@ -17,7 +17,7 @@ from cislink.core.methods.cells.model import CellTables, Model, Scene
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
-from cislink.core.settings import CellSettings
+from cislink.core.settings import CellSettings, Window
 
 _LEAST_SELF_CONTACT = 0.01
 # By assay and whether there is H3K27ac; then by the kind of map, if any.
@@ -30,7 +30,7 @@ _THRESHOLDS = {
 
 
 class AbcOptions(ActivityOptions):
-    window: PositiveInt = 5_000_000
+    window: Window = 5_000_000
     threshold: float | None = Field(None, gt=0, lt=1)
     gamma: PositiveFloat = Field(1.024238616787792, le=5)
     scale: float = Field(5.9594510043736655, ge=-50, le=50)

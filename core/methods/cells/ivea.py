@@ -23,7 +23,7 @@ from cislink.core.methods.cells.model import SCORED, CellTables, Fit, Model, Sce
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
-from cislink.core.settings import InputFile, Settings, StudySettings
+from cislink.core.settings import InputFile, Settings, StudySettings, Window
 
 _PROMOTER_REACH = 1_000
 _PSEUDOCOUNT_DISTANCE = 1_000_000
@@ -32,7 +32,7 @@ _ELEMENT_COLUMNS = ("start", "end", "activity", "activity_low", "activity_high")
 
 
 class IveaOptions(Settings):
-    window: PositiveInt = 5_000_000
+    window: Window = 5_000_000
     length_prior: bool = False
     top: PositiveInt = 10
     min_tpm: NonNegativeFloat = 8

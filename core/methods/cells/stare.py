@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 from scipy import sparse
 
 from cislink.core.errors import listed
@@ -20,12 +20,13 @@ from cislink.core.methods.cells.model import SCORED, CellTables, Fit, Model, Sce
 from cislink.core.methods.cells.pairs import NEAREST_CONTACT, Tile, midpoints, near_tss, tile_slices
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
+from cislink.core.settings import Window
 
 _WINDOW = 2_500_000
 
 
 class StareOptions(ActivityOptions):
-    window: PositiveInt = _WINDOW
+    window: Window = _WINDOW
     threshold: float = Field(0.02, gt=0, lt=1)
     tss: Literal["all", "one"] = "all"
     activity: Literal["signal", "ivea"] = "signal"
