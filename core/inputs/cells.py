@@ -142,6 +142,7 @@ def load_cell(
         else:
             assert settings.peaks and peaks is not None
             accessibility = Assay([peak_signal(settings.peaks, peaks)])
+            peaks = None if given is None else peaks  # they need not be checked against themselves
         listed_elements = _listed_elements(name, accessibility, given, peaks, genes, ledger)
         candidates = unblocked(listed_elements, blocklist, f"Elements of {name}", ledger)
         regions = [candidates]
@@ -201,21 +202,21 @@ def _listed_elements(
     genes: Genes,
     ledger: Ledger,
 ) -> pd.DataFrame:
-    """Elements that are taken as they are: the study's own, a table's rows, or the merged peaks."""
-    first = accessibility.signals[0]
+    """Elements that are taken as they are: the study's own, the tables' rows, or all replicates' merged peaks."""
+    tables = [signal for signal in accessibility.signals if isinstance(signal, CountTable)]
     if given is not None:
         elements = given[intervals.COORDINATES].drop_duplicates()
-    elif isinstance(first, CountTable):
-        elements = first.rows[intervals.COORDINATES]
-        if (elements["start"] == elements["end"].shift()).mean() > 0.5:
-            raise InputError(
-                f"{first.path}: its rows touch, as those of a coverage track do. Convert it to bigWig and "
-                "give 'peaks'; or, if the rows are meant as elements, name the file as 'elements' too."
-            )
-        require_same_build(first.path, elements, genes.table)
+    elif tables:
+        for table in tables:
+            if (table.rows["start"] == table.rows["end"].shift()).mean() > 0.5:
+                raise InputError(
+                    f"{table.path}: its rows touch, as those of a coverage track do. Convert it to bigWig and "
+                    "give 'peaks'; or, if the rows are meant as elements, name the file as 'elements' too."
+                )
+            require_same_build(table.path, table.rows, genes.table)
+        elements = intervals.sort(pd.concat(table.rows[intervals.COORDINATES] for table in tables).drop_duplicates())
     else:
-        assert isinstance(first, PeakSignal)
-        return intervals.merge(first.rows)
+        elements = intervals.merge(*(each.rows for each in accessibility.signals if isinstance(each, PeakSignal)))
     if peaks is None:
         return elements
     in_peak = intervals.overlaps_any(elements, peaks)

@@ -83,9 +83,12 @@ def _normalise(elements: pd.DataFrame, assays: list[str], reference: Path) -> No
 
 def _genes(context: Context, cell: Cell, options: ActivityOptions) -> pd.DataFrame:
     """What ABC reports of each gene. None of it enters a score."""
-    quantiles = _levels(cell, promoter_windows(context.genes.table), options, are_elements=False).rank(pct=True)
+    levels = _levels(cell, promoter_windows(context.genes.table), options, are_elements=False)
+    quantiles = levels.rank(pct=True)
     promoter = (quantiles + _QUANTILE_OFFSET).prod(axis=1, skipna=False).rank(pct=True)
     tpm = promoter * np.nan if cell.expression is None else cell.expression["tpm"]
-    expressed = (tpm >= _LEAST_TPM) | (tpm.isna() & (promoter >= _LEAST_PROMOTER_QUANTILE))
+    # Where most promoters have no signal, as with peaks and all of GENCODE, their shared rank would pass.
+    is_open = (promoter >= _LEAST_PROMOTER_QUANTILE) & (levels > 0).any(axis=1)
+    expressed = (tpm >= _LEAST_TPM) | (tpm.isna() & is_open)
     genes = quantiles.add_suffix("_quantile")
     return genes.assign(promoter_quantile=promoter, tpm=tpm, expressed=expressed, reason=SCORED)
