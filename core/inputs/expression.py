@@ -74,6 +74,8 @@ def from_matrix(path: Path, matrix: Matrix, scale: str, genes: pd.DataFrame, led
     names = _best_names(genes, matrix.rows)
     if _matches(genes, pd.Series(matrix.samples)) > max(_matches(genes, names), len(matrix.samples) // 10):
         raise InputError(f"{path}: is transposed: genes must be rows, and samples columns.")
+    for _, labels in matrix.rows.items():  # a counter's summary has its label in one column only
+        names = names.mask(labels.str.fullmatch(SUMMARY_ROW), labels)
     values = scales.linear(matrix.values, scale, path, "expression_scale")
     levels = pd.DataFrame(values, columns=matrix.samples).groupby(names).sum()
     if scale == "counts":
@@ -98,6 +100,11 @@ def from_files(
     ledger.files |= set(paths)
     name_column = str(_best_names(genes, read_quantification(paths[0])[["gene_id", "name"]]).name)
     read = workers.map("Reading expression", partial(_read_levels, scale, name_column), paths)
+    if len(by_measure := {column.name: path for (column, _), path in zip(read, paths, strict=True)}) > 1:
+        raise InputError(
+            f"{by_measure['count']}: has only counts, and {by_measure['tpm'].name} has TPM, which allows for gene "
+            'length. Quantify all samples alike, or set expression_scale = "counts".'
+        )
     levels = pd.concat([column for column, _ in read], axis=1, keys=paths)
     if (gaps := levels.isna()).any(axis=None):
         path = gaps.any().idxmax()
