@@ -1,5 +1,6 @@
 """Whole runs of a study that is small enough to work out by hand."""
 
+import numpy as np
 import pybigtools
 import pytest
 
@@ -110,3 +111,89 @@ def test_domains_do_not_claim_to_limit_a_cells_pairs(run):
         run(text + "window = 1000")
     study = run(text + "files = ['domains.bed']", {"domains.bed": "chr1|0|5000\n"})
     assert len(study.links()) and ["only shown" in notice for notice in study.manifest["notices"]] == [True]
+
+
+def peaks(*rows):
+    return "".join(f"chr1|{start}|{end}|.|0|.|{signal}|-1|-1|-1\n" for start, end, signal in rows)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_every_replicate_of_peaks_gives_elements_and_the_cells_own_peaks_choose_among_them(run, order):
+    files = {
+        "a.narrowPeak": peaks((110_000, 110_400, 6), (130_000, 130_400, 4)),
+        "b.narrowPeak": peaks((130_200, 130_600, 2), (150_000, 150_400, 8)),
+        "kept.narrowPeak": peaks((130_000, 130_100, 1), (150_000, 150_100, 1)),
+    }
+    cell = f"methods = ['abc']\n[[cells]]\nname = 'K'\naccessibility = {['a.narrowPeak', 'b.narrowPeak'][::order]}\n"
+    elements = run(cell, files).method().elements
+    assert elements[["end", "activity"]].to_numpy().tolist() == [[110_400, 3], [130_600, 3], [150_400, 4]]
+    assert run(cell + "peaks = 'kept.narrowPeak'", files).method().elements["end"].tolist() == [130_600, 150_400]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_row_that_one_replicate_lacks_is_counted(run, order):
+    files = {"more.tsv": FILES["counts.tsv"] + "chr1|140000|140500|9\n"}
+    study = run(
+        f"methods = ['abc']\n[[cells]]\nname = 'K'\naccessibility = {['counts.tsv', 'more.tsv'][::order]}", files
+    )
+    assert {"has no count in one of the files": 1} in [each["dropped"] for each in study.manifest["accounts"]]
+
+
+def test_stranded_peaks_are_not_taken_for_reads(run):
+    rows = "".join(f"chr1|{at}|{at + 200}|peak{at}|{at % 97}|+\n" for at in range(90_000, 240_000, 1_000))
+    with pytest.raises(cislink.InputError, match="homer.bed: .* seem to be peaks"):
+        run(f"methods = ['abc']\n{CELL}h3k27ac = 'homer.bed'", {"homer.bed": rows})
+
+
+def test_a_window_past_any_genome_is_refused(run):
+    with pytest.raises(cislink.InputError, match="gabc.window"):
+        run(f"methods = ['gabc']\n{CELL}[gabc]\nwindow = {10**21}")
+
+
+CRISPR = "chrom|start|end|gene|Regulated|CellType\nchr1|130000|130500|A|TRUE|K\nchr1|130000|130500|B|FALSE|K\n"
+
+
+def test_a_cell_type_is_not_benchmarked_where_only_another_has_elements(run):
+    files = {
+        "genes.bed": FILES["genes.bed"] + "chr2|1000|9000|C|0|+\n",
+        "other.tsv": FILES["counts.tsv"] + "chr2|20000|20500|9\n",
+        "crispr.tsv": CRISPR + "chr2|20000|20500|C|TRUE|K\n",
+    }
+    other = "[[cells]]\nname = 'L'\naccessibility = 'other.tsv'\n"
+    study = run(f"methods = ['abc']\n{CELL}{other}[evidence]\ncrispr = 'crispr.tsv'", files)
+    assert study.table("evidence.benchmark")["chrom"].tolist() == ["chr1", "chr1"]
+    assert study.manifest["accounts"][-1]["dropped"] == {"on a chromosome without elements in this cell type": 1}
+
+
+def test_the_perturbed_cell_type_is_never_guessed_among_several(run):
+    rows = CRISPR.replace("|K\n", "|HepG2\n") + "chr1|130000|130500|A|TRUE|K562\n"
+    text = f"methods = ['abc']\n{CELL}[evidence]\ncrispr = {{ file = 'crispr.tsv', sample = 'K' }}"
+    with pytest.raises(cislink.InputError, match="several cell types"):
+        run(text, {"crispr.tsv": rows})
+
+
+PANEL = "methods = ['nearest']\n[panel]\naccessibility = 'atac.tsv'\naccessibility_scale = 'counts'\n"
+ATAC = {"atac.tsv": "chrom|start|end|one|two\nchr1|100|200|1|90\nchr1|300|400|50|2\n"}
+
+
+def test_samples_in_tpm_and_in_counts_are_not_mixed(run):
+    files = ATAC | {"one.rna": FILES["rna.tsv"], "two.rna": "gene|count\nA|300\nB|100\n"}
+    text = PANEL + "expression = '{sample}.rna'\n"
+    with pytest.raises(cislink.InputError, match="two.rna: has only counts, and one.rna has TPM"):
+        run(text, files)
+    assert np.expm1(run(text + "expression_scale = 'counts'", files).panel.expression[1]) == pytest.approx(
+        [6e6 / 11, 250_000]
+    )
+
+
+def test_a_counters_summary_stays_out_of_the_total_when_symbols_name_the_genes(run):
+    rows = "gene_id|symbol|one|two\nENSG01|A|30|10\nENSG02|B|10|10\n__no_feature||960|0\n"
+    study = run(PANEL + "expression = 'rna.tsv'\nexpression_scale = 'counts'", ATAC | {"rna.tsv": rows})
+    assert np.expm1(study.panel.expression[0]) == pytest.approx([750_000, 500_000])
+
+
+def test_a_closed_promoter_is_not_expressed_however_many_genes_share_its_rank(run):
+    silent = "".join(f"chr1|{at}|{at + 900}|S{at}|0|+\n" for at in range(132_000, 142_000, 2_000))
+    study = run("[[cells]]\nname = 'K'\naccessibility = 'counts.tsv'", {"genes.bed": FILES["genes.bed"] + silent})
+    assert study.genes["gene"][study.method("abc").table("genes")["expressed"]].tolist() == ["A", "B"]
+    assert set(study.links("learned")["gene"]) == {"A", "B"}

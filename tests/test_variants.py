@@ -129,6 +129,14 @@ def test_the_locus_score_sums_the_weights_in_a_genes_elements(demo, column, valu
     assert table["status"].iloc[-1] == "in no element"
 
 
+def test_a_missing_probability_gives_no_locus_score(demo):
+    link = demo.links("capp").iloc[0]
+    text = f"chrom\tpos\tpip\n{link['chrom']}\t{link['end']}\tNA\n{link['chrom']}\t1\t0.5\n"
+    scores = VariantTargets(demo, pasted(demo, text), Links(demo.method("capp"))).genes()["locus_score"]
+    assert len(scores)
+    assert scores.isna().all()
+
+
 def test_the_planted_lineage_and_pathway_come_first(demo):
     variants = own_list(demo).of_trait("trait b")
     cells = cell_type_enrichment(demo, variants.placed)

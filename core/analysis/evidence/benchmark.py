@@ -30,7 +30,13 @@ def _one_cell_type(study: Study, crispr: pd.DataFrame, sample: str | None) -> tu
     if sample and sample not in samples:
         raise InputError(f"The study has no sample '{sample}' to compare with CRISPR. It has {listed(samples)}.")
     own = list(crispr["cell_type"].value_counts().index)
-    chosen = next((name for name in own if _known_as(name, [sample] if sample else samples)), own[0] if own else "")
+    shared = [name for name in own if _known_as(name, [sample] if sample else samples)]
+    if sample and len(own) > 1 and not shared:
+        raise InputError(
+            f"The CRISPR pairs are of several cell types ({listed(own)}), and none is named '{sample}'. "
+            "Keep one cell type in the file, or give it the study's name there."
+        )
+    chosen = [*shared, *own, ""][0]
     only = samples[0] if len(samples) == 1 and not chosen else chosen
     return crispr[crispr["cell_type"] == chosen], sample or _known_as(chosen, samples) or only
 
@@ -69,19 +75,32 @@ def expression_in(study: Study, sample: str) -> np.ndarray:
     return np.expm1(study.panel.expression[:, tested.index(sample)]) if sample in tested else levels
 
 
+def _chromosomes_of(study: Study, sample: str) -> list[str]:
+    """Where the study has elements for this sample. An import counts only if nothing else can be judged."""
+    runs = [run for run in map(study.method, study.methods) if _is_judged(run, sample)]
+    own = [run.elements["chrom"][elements_in(run, sample)].unique() for run in runs if not run.imported]
+    return [name for names in own for name in names] or list(study.manifest["chromosomes"])
+
+
+def _is_judged(run: Run, sample: str) -> bool:
+    return run.on_panel or not run.samples or sample in run.samples
+
+
 def scored_crispr(study: Study, crispr: pd.DataFrame, sample: str | None, ledger: Ledger) -> pd.DataFrame:
     """The pairs that the study can be judged on, with `sample`, `tpm` and a column "score.NAME" for each method."""
     covered = crispr[crispr["chrom"].isin(list(study.manifest["chromosomes"]))]
-    pairs, sample = _one_cell_type(study, covered, sample)
+    own, sample = _one_cell_type(study, covered, sample)
+    pairs = own[own["chrom"].isin(_chromosomes_of(study, sample))]
     dropped = {
         "on a chromosome that the study does not cover": len(crispr) - len(covered),
-        "of another cell type": len(covered) - len(pairs),
+        "of another cell type": len(covered) - len(own),
+        "on a chromosome without elements in this cell type": len(own) - len(pairs),
     }
     ledger.count("CRISPR pairs for the benchmark", len(crispr), dropped)
     pairs = pairs.reset_index(drop=True)
     pairs = pairs.assign(sample=sample, tpm=expression_in(study, sample)[pairs["gene_row"]])
     for run in map(study.method, study.methods):
-        if run.on_panel or not run.samples or sample in run.samples:
+        if _is_judged(run, sample):
             pairs[f"score.{run.name}"] = _scores(run, pairs, sample, study.genes)
         elif len(pairs):
             ledger.notice(

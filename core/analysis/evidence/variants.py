@@ -155,7 +155,8 @@ class VariantTargets:
         """A row for each locus and gene: `locus_score` sums the weights of its variants in the gene's elements."""
         keys = ["trait", "locus", "gene_row"]
         best = self.hits.sort_values(["weight", "score"], ascending=False).drop_duplicates(["row", "gene_row"])
-        sums = best.groupby(keys)["weight"].agg(locus_score="sum", variants="size")
+        weights = best.groupby(keys)["weight"]
+        sums = pd.DataFrame({"locus_score": weights.sum(min_count=1), "variants": weights.size()})
         element = best.drop_duplicates(keys).join(sums, on=keys)
         return element.sort_values(["locus_score", "score"], ascending=False, ignore_index=True)
 
