@@ -5,6 +5,7 @@ import pybigtools
 import pytest
 
 import cislink
+from cislink.core.analysis.methods_text import methods_of
 
 CELL = '[[cells]]\nname = "K"\naccessibility = "counts.tsv"\nexpression = "rna.tsv"\n'
 FILES = {
@@ -197,3 +198,16 @@ def test_a_closed_promoter_is_not_expressed_however_many_genes_share_its_rank(ru
     study = run("[[cells]]\nname = 'K'\naccessibility = 'counts.tsv'", {"genes.bed": FILES["genes.bed"] + silent})
     assert study.genes["gene"][study.method("abc").table("genes")["expressed"]].tolist() == ["A", "B"]
     assert set(study.links("learned")["gene"]) == {"A", "B"}
+
+
+def test_the_methods_text_names_the_map_and_the_threshold_that_were_used(run):
+    files = {
+        "loops.bedpe": "chr1|0|100|chr1|500|600\n",
+        "chr1.txt": "".join(f"{at}|{at}|9\n" for at in range(0, 300_000, 10_000)),
+        "abc.tsv": "chr|start|end|TargetGene|ABC.Score\nchr1|10|20|A|0.001\nchr1|30|40|A|0.3\n",
+    }
+    maps = "[[contacts]]\nname = 'L'\nfile = 'loops.bedpe'\n[[contacts]]\nname = 'M'\nfile = 'chr1.txt'\n"
+    text = f"{PANEL}[domains]\ncall = true\n{maps}[[imports]]\nname = 'theirs'\nfile = 'abc.tsv'"
+    told = dict(methods_of(run(text, ATAC | files)).paragraphs)
+    assert "on the map M," in told["Study"]
+    assert "ABC score ≥ 0.02" in told["theirs"]

@@ -12,6 +12,7 @@ from cislink.core.study.study import Study
 _CITATIONS = tomllib.loads((files("cislink.data") / "citations.toml").read_text(encoding="utf-8"))
 _ASSAYS = {"atac": "ATAC-seq", "dnase": "DNase-seq"}
 _SCALES = {"counts": "read counts, as counts per million", "tpm": "TPM", "log2": "log2 values, put on a linear scale"}
+_AS_THE_FILES_HAVE_IT = "TPM if the files gave it, and otherwise counts per million"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def _panel(study: Study) -> list[str]:
         source = f"from {_file(settings['elements'])}"
     else:
         source = "the matrix's rows" if panel.get("accessibility") or pooled else "the samples' merged peaks"
-    scale = _SCALES.get("counts" if pooled else panel.get("expression_scale") or "tpm")
+    scale = _SCALES.get("counts" if pooled else panel.get("expression_scale") or "", _AS_THE_FILES_HAVE_IT)
     told = [
         f"The panel had {counted(len(samples), 'sample')}, {samples['tested'].sum():,} of them with expression"
         + f" ({scale})" * bool(samples["tested"].any())
@@ -72,7 +73,7 @@ def _landscape(study: Study) -> list[str]:
     if (merged := study.table("domains")) is not None:
         source = f"read from {_and([_file(path) for path in domains['files']])}"
         if domains["call"]:
-            name = domains["use"] or study.manifest["maps"][0]["name"]
+            name = domains["use"] or next(each["name"] for each in study.manifest["maps"] if each["resolution"])
             source = f"called with Arrowhead {_cite('arrowhead')} on the map {name}"
         told.append(f"Domains were {source}, and merged into {len(merged):,}.")
     return told
@@ -234,8 +235,8 @@ def _condition(cutoff: Cutoff) -> str:
 def _outcome(run: Run, links: int) -> str:
     # A cut-off on a rate that is set to 1 is only there for the slider.
     conditions = [_condition(cutoff) for cutoff in run.rule if (cutoff.column, cutoff.value) != ("empirical_fdr", 1)]
-    if run.imported and run.options["threshold"] is None:  # its cut-off is then only its lowest score
-        conditions = []
+    if run.imported and run.options["threshold"] is None and all(each.value == each.loosest for each in run.rule):
+        conditions = []  # its cut-off is only its lowest score
     tested = run.summary.get("pairs_tested")
     outcome = f"This gave {counted(links, 'link')}" + (f" from {counted(tested, 'tested pair')}." if tested else ".")
     return f"Pairs were called at {_and(conditions)}. {outcome}" if conditions else outcome

@@ -74,8 +74,8 @@ def from_matrix(path: Path, matrix: Matrix, scale: str, genes: pd.DataFrame, led
     names = _best_names(genes, matrix.rows)
     if _matches(genes, pd.Series(matrix.samples)) > max(_matches(genes, names), len(matrix.samples) // 10):
         raise InputError(f"{path}: is transposed: genes must be rows, and samples columns.")
-    for _, labels in matrix.rows.items():  # a counter's summary has its label in one column only
-        names = names.mask(labels.str.fullmatch(SUMMARY_ROW), labels)
+    labels = matrix.rows.iloc[:, 0]  # a counter's summary has no symbol
+    names = names.mask(labels.str.fullmatch(SUMMARY_ROW), labels)
     values = scales.linear(matrix.values, scale, path, "expression_scale")
     levels = pd.DataFrame(values, columns=matrix.samples).groupby(names).sum()
     if scale == "counts":
