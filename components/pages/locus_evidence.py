@@ -13,7 +13,7 @@ from cislink.components.pages.page import Section
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import badge, facts, note
-from cislink.components.widgets.terms import explained, term
+from cislink.components.widgets.terms import sentence_list, term
 from cislink.core.analysis import competition
 from cislink.core.analysis.explain import explain_pair
 from cislink.core.analysis.locus import Selection, element_region, nearest_to
@@ -84,7 +84,7 @@ def verdict(view: View) -> Card:
         html.P([html.Strong(state), f" · {element_region(run, chosen.element)}"], className="reading"),
         note(f"Of the elements in view, this one came closest to a link with {gene}.") if unasked else None,
         facts(*rows),
-        html.Ul([html.Li(explained(sentence)) for sentence in told.sentences], className="sentences"),
+        sentence_list(told.sentences),
     ]
     return Card(body, f"Evidence for {gene}")
 

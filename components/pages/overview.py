@@ -11,11 +11,12 @@ from cislink.components.figures.samples import active_elements
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.page import Page, Section
 from cislink.components.view import View, target
+from cislink.components.widgets.accounts import accounts_grid
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import badge, note, switch, tiles, toolbar
 from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
-from cislink.components.widgets.terms import explained
+from cislink.components.widgets.terms import explained, sentence_list
 from cislink.core.analysis import thresholds
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.locus import with_places
@@ -23,6 +24,7 @@ from cislink.core.analysis.summary import counted, why_no_links
 from cislink.core.analysis.trust import links_at_same_error, trust_of
 from cislink.core.analysis.window import sample_order
 from cislink.core.errors import listed
+from cislink.core.ledger import Account
 from cislink.core.methods.domains.coverage import MERGED
 from cislink.core.schema import EFFECTS
 
@@ -168,21 +170,11 @@ def methods(view: View) -> Grid | None:
 
 
 def inputs(view: View) -> Card:
-    def reasons(account: dict) -> str:
-        named = {
-            reason: f" ({listed(names[:3])}{', …' * (account['dropped'][reason] > 3)})"
-            for reason, names in account["names"].items()
-        }
-        return "\n".join(f"{count:,}: {reason}{named.get(reason, '')}" for reason, count in account["dropped"].items())
-
-    accounts = view.study.manifest["accounts"]
-    rows = pd.DataFrame(accounts)[["what", "given", "kept"]].assign(dropped=[reasons(account) for account in accounts])
-    fields = [Field("what", "Input"), Field("given"), Field("kept"), Field("dropped", "Set aside, and why")]
-    notices = [f"The TSS is {view.study.manifest['tss_rule']}.", *view.study.manifest["notices"]]
-    below = html.Ul([html.Li(explained(notice)) for notice in notices], className="sentences")
+    manifest = view.study.manifest
+    accounts = [Account(**account) for account in manifest["accounts"]]
     return Card(
-        Grid(rows, fields, "Everything given is either kept, or counted here with its reason.", page_size=14),
-        below=below,
+        accounts_grid(accounts, "Everything given is either kept, or counted here with its reason."),
+        below=sentence_list([f"The TSS is {manifest['tss_rule']}.", *manifest["notices"]]),
     )
 
 

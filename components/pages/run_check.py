@@ -8,9 +8,10 @@ from dash import html
 from cislink.components.figures import numbers
 from cislink.components.pages.run_files import does, menu, text_box
 from cislink.components.view import View
+from cislink.components.widgets.accounts import accounts_grid
 from cislink.components.widgets.controls import tiles
 from cislink.components.widgets.table import Field, Grid, table
-from cislink.components.widgets.terms import attributes, explained
+from cislink.components.widgets.terms import attributes, explained, sentence_list
 from cislink.core.drafts import compose
 from cislink.core.drafts.draft import Contents
 from cislink.core.drafts.status import Possible, Status
@@ -36,14 +37,6 @@ _WHY_UNREAD = {
 _UNMATCHED_CHROMOSOMES = "chromosomes have no annotated gene"
 
 
-def _reasons(account: Account) -> str:
-    def examples(reason: str) -> str:
-        names = account.names.get(reason, [])[:4]
-        return f" ({listed(names)}{', …' * (account.dropped[reason] > len(names))})" if names else ""
-
-    return "; ".join(f"{count:,}: {reason}{examples(reason)}" for reason, count in account.dropped.items())
-
-
 def _headline(check: Status, contents: Contents) -> html.Div:
     def first(start: str) -> Account | None:
         return next((account for account in check.accounts if account.what.startswith(start)), None)
@@ -65,11 +58,6 @@ def _headline(check: Status, contents: Contents) -> html.Div:
 
 
 def matches(view: View, check: Status, contents: Contents) -> list[Any]:
-    rows = pd.DataFrame(
-        [(account.what, account.given, account.kept, _reasons(account)) for account in check.accounts],
-        columns=["what", "given", "kept", "dropped"],
-    )
-    fields = [Field("what", "Input"), Field("given"), Field("kept"), Field("dropped", "Set aside, and why")]
     unread: dict[str, list[str]] = {}
     for entry in contents.files:
         if entry.name in check.unread:
@@ -80,8 +68,8 @@ def matches(view: View, check: Status, contents: Contents) -> list[Any]:
         *(html.P(f"Left out: {listed(names)}. {why}", className="run-warning") for why, names in unread.items()),
         _headline(check, contents),
         *(table(made_from, "run-cells", view) if check.cells else []),
-        *table(Grid(rows, fields), "run-matches", view),
-        html.Ul([html.Li(explained(notice)) for notice in check.notices], className="sentences"),
+        *table(accounts_grid(check.accounts), "run-matches", view),
+        sentence_list(check.notices),
     ]
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
@@ -40,3 +41,7 @@ def explained(text: str) -> list[html.Span | str]:
             parts += [text[done : found.start()], term(found[0], focusable=False)]
             done = found.end()
     return [*parts, text[done:]]
+
+
+def sentence_list(sentences: Iterable[str]) -> html.Ul:
+    return html.Ul([html.Li(explained(sentence)) for sentence in sentences], className="sentences")
