@@ -11,6 +11,7 @@ from cislink.core.inputs.evidence import load_evidence
 from cislink.core.intervals import COORDINATES
 from cislink.core.io.checksum import checksum
 from cislink.core.ledger import Ledger
+from cislink.core.memory import release_freed
 from cislink.core.methods import imports
 from cislink.core.methods.context import Context
 from cislink.core.methods.plan import PlannedRun, allowed_by_files, plan_runs
@@ -72,6 +73,7 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
             methods.append(
                 write.write_run(folder, number, run, found, context) | {"options": study.record(run.options)}
             )
+            release_freed()
             on_panel |= found.elements is None
             element_sets.append(context.panel.elements if found.elements is None else found.elements)
         elements: pd.DataFrame = element_sets[0][COORDINATES]
