@@ -146,7 +146,10 @@
 
   const sectionsAfter = (action, name, typed) => {
     if (action === "choose") return typed ? [] : ["settings", ...AFTER_EDIT];
-    if (action === "detail") return typed ? AFTER_EDIT : ["files", ...AFTER_EDIT];
+    // The menus of cell types follow a typed name, unless drawing them would wipe what is being typed in the next box.
+    const box = document.activeElement.closest("#run-files label");
+    const keep = typed && (!one("[data-run=cell]") || (box && box.dataset.name !== name));
+    if (action === "detail") return keep ? AFTER_EDIT : ["files", ...AFTER_EDIT];
     return action === "method" ? ["start"] : EVERY;
   };
 

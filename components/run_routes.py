@@ -59,10 +59,14 @@ class _Actions:
     def detail(self, name: str, value: str) -> None:
         with self._draft.edit() as contents:
             entry, value = contents.entry(name), " ".join(value.split())
-            is_name = entry.role in (*PER_SAMPLE, Role.CONTACTS)
+            is_name = entry.role in PER_SAMPLE
             if not (value if is_name else value in SCALES.get(entry.role, ("", *EFFECTS))):
                 raise InputError(f"{name}: '{value}' is no {'name' if is_name else 'choice'} for it.")
             entry.detail, entry.confirmed = value, True
+
+    def cell(self, name: str, value: str) -> None:
+        with self._draft.edit() as contents:
+            contents.entry(name).cell = value
 
     def remove(self, name: str, _: str) -> None:
         self._draft.remove(name)
@@ -103,7 +107,7 @@ class _Actions:
         self._jobs.discard(self._draft)
 
 
-_EDITS = ("path", "role", "detail", "remove", "choose", "method", "again")
+_EDITS = ("path", "role", "detail", "cell", "remove", "choose", "method", "again")
 _COMMANDS = ("check", "start", "example", "cancel", "discard")
 
 

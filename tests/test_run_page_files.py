@@ -191,15 +191,16 @@ def test_one_samples_files_make_a_cell_type(draft):
 
 
 def test_a_cell_type_takes_its_replicates_but_no_control_and_no_other_cells_files(draft):
-    for name in "K562_rep1", "k562_rep2", "HepG2", "K562_input", "IgG", "K562_control_lambda", "K562_H3K9ac":
+    for name in "K562_rep1", "GSM2_k562_rep2", "HepG2", "K562_input", "IgG", "K562_control_lambda", "K562_H3K9ac":
         drop(draft, f"{name}.bedgraph", b"chr1\t100\t600\t5\nchr1\t900\t1400\t7\n")
     drop(draft, "K562_summits.bed", b"chr1\t300\t301\tp1\t5.5\n")
+    drop(draft, "K562.xls", PEAKS)
     drop(draft, "K562.narrowPeak", PEAKS)
     drop(draft, "HepG2.genes.results", RSEM)
     drop(draft, "samples.tsv", b"sample\tgroup\nK562\tblood\n")
     study = compose(draft.read(), draft.folder)
     assert set(study) == {"name", "cells"}
-    files = ["K562.narrowPeak", "K562_rep1.bedgraph", "k562_rep2.bedgraph"]
+    files = ["K562.narrowPeak", "K562_rep1.bedgraph", "GSM2_k562_rep2.bedgraph"]
     assert files_of_cells(draft.read(), study) == {"K562": files}
     assert unread(draft.read(), study) == ["HepG2.bedgraph", "HepG2.genes.results", "samples.tsv"]
 
@@ -209,15 +210,25 @@ def test_a_map_goes_to_the_cell_type_that_it_names_or_that_the_user_chooses(draf
         study = compose(draft.read(), draft.folder)
         return [cell.get("contacts") for cell in study["cells"]], unread(draft.read(), study)
 
-    for name in "K562", "HepG2":
+    for name in "K562_rep1", "HepG2":
         drop(draft, f"{name}.narrowPeak", PEAKS)
     drop(draft, "GSE1_k562-combined.hic", b"HIC\0")
     assert maps() == (["GSE1_k562-combined", None], [])
     drop(draft, "inter_30.hic", b"HIC\0")
     assert maps() == (["GSE1_k562-combined", None], ["inter_30.hic"])
     with draft.edit() as contents:
-        contents.entry("inter_30.hic").detail = EVERY_CELL
+        contents.entry("inter_30.hic").cell = EVERY_CELL
     assert maps() == (["GSE1_k562-combined", "inter_30"], [])
+
+
+def test_an_import_takes_the_chosen_cell_type_while_the_study_has_it(draft, data):
+    drop(draft, "K562.narrowPeak", PEAKS)
+    draft.add_path(data / "k562-chr22/ABC_published.tsv")
+    with draft.edit() as contents:
+        contents.entry("ABC_published.tsv").cell = "K562"
+    assert compose(draft.read(), draft.folder)["imports"][0]["sample"] == "K562"
+    draft.remove("K562.narrowPeak")
+    assert "sample" not in compose(draft.read(), draft.folder)["imports"][0]
 
 
 def test_a_panels_files_give_the_study_files_links_with_or_without_it(tiny_study, tmp_path):

@@ -97,16 +97,26 @@ def drop_zone(first: bool) -> list[Any]:
     return [*parts, html.H3("What to bring"), pairs(_RECIPES), note(most)]
 
 
+def _cell_menu(entry: Entry, contents: Contents) -> list[Any]:
+    """Whose map or links the file holds."""
+    if not (cells := cell_names(contents)):
+        return []
+    if entry.role is Role.CONTACTS:
+        others, chosen = {EVERY_CELL: "Every cell type", NO_CELL: "No cell type"}, map_owner(entry, contents, cells)
+    else:
+        others, chosen = {"": "As the file says"}, entry.cell if entry.cell in cells else ""
+    options = others | {cell: cell for cell in cells}
+    return [html.Span("For"), menu(f"Cell type of {entry.name}", "cell", entry.name, options, chosen)]
+
+
 def _detail(entry: Entry, contents: Contents) -> Any:
-    if entry.role is Role.CONTACTS and (cells := cell_names(contents)):
-        owners = {cell: cell for cell in cells} | {EVERY_CELL: "Every cell type", NO_CELL: "No cell type"}
-        owner = menu(f"Cell type of {entry.name}", "detail", entry.name, owners, map_owner(entry, contents, cells))
-        return html.Div([html.Span("For"), owner], className="run-field")
     if entry.role in PER_SAMPLE:
         return text_box("Sample", "detail", entry.name, entry.detail)
+    if entry.role is Role.CONTACTS:
+        return html.Div(_cell_menu(entry, contents), className="run-field")
     if entry.role is Role.IMPORT:
         effect = menu(f"Effect of {entry.name}", "detail", entry.name, _EFFECTS, entry.detail)
-        return html.Div([html.Span("Effect"), effect], className="run-field")
+        return html.Div([html.Span("Effect"), effect, *_cell_menu(entry, contents)], className="run-field")
     if entry.role not in SCALES:
         return ""
     scales = {scale: _SCALE_NAMES[scale] for scale in SCALES[entry.role]}

@@ -73,10 +73,14 @@ def cell_names(contents: Contents) -> list[str]:
 
 def map_owner(entry: Entry, contents: Contents, cells: list[str]) -> str:
     """The cell type that the user chose for a map, or else the one that its name mentions."""
-    if entry.detail in (*cells, EVERY_CELL, NO_CELL):
-        return entry.detail
+    if entry.cell in (*cells, EVERY_CELL, NO_CELL):
+        return entry.cell
     unclaimed = EVERY_CELL if len(contents.having(Role.CONTACTS)) == 1 else NO_CELL
-    return max((cell for cell in cells if mentions(stem_of(entry.name), cell)), key=len, default=unclaimed)
+    stem = stem_of(entry.name)
+    if named := [cell for cell in cells if mentions(stem, cell)]:
+        return max(named, key=len)
+    alike = [cell for cell in cells if source_of(cell) and mentions(stem, source_of(cell))]
+    return alike[0] if len(alike) == 1 else NO_CELL if 0 < len(alike) < len(cells) else unclaimed
 
 
 def assay_of(contents: Contents) -> str:
@@ -189,6 +193,7 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
     maps, imports = contents.having(Role.CONTACTS), contents.having(Role.IMPORT)
     map_names = dict(zip(paths(Role.CONTACTS), _distinct_stems(maps), strict=True))
     cells, single_cells = _cells(contents, map_names, has_panel), paths(Role.SINGLE_CELL)
+    named = cell_names(contents)
     call = bool(maps) and contents.domains == "call" and not paths(Role.DOMAINS)
     # The engine refuses what nothing reads. Here it is left out, and the page says so.
     has_samples = has_panel or single_cells
@@ -198,7 +203,7 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
     evidence: dict[str, Any] = _filled(
         **{role: one(role, f"its {role}") for role in (Role.CRISPR, Role.GWAS, Role.EQTL, Role.GENE_SETS)}
     )
-    if Role.CRISPR in evidence and cell_names(contents) == [UNNAMED] and not has_panel:
+    if Role.CRISPR in evidence and named == [UNNAMED] and not has_panel:
         # With no name to set against the file's cell type, no method would be judged.
         evidence[Role.CRISPR] = {"file": evidence[Role.CRISPR], "sample": UNNAMED}
     return _filled(
@@ -212,7 +217,7 @@ def _from_roles(contents: Contents, folder: Path) -> dict[str, Any]:
         contacts=[{"name": name, "file": path} for path, name in map_names.items()],
         cells=cells,
         imports=[
-            _filled(name=name, file=entry.path, effect=entry.detail)
+            _filled(name=name, file=entry.path, effect=entry.detail, sample=entry.cell in named and entry.cell)
             for name, entry in zip(_distinct_stems(imports), imports, strict=True)
         ],
         evidence=evidence,
@@ -273,7 +278,13 @@ def files_of_cells(contents: Contents, study: dict[str, Any]) -> dict[str, list[
     found = {}
     for cell in study.get("cells", []):
         signals = *cell.get("accessibility", []), *cell.get("h3k27ac", [])
-        paths = cell.get("peaks"), *signals, cell.get("expression"), maps.get(cell.get("contacts"))
+        paths = (
+            study.get("elements"),
+            cell.get("peaks"),
+            *signals,
+            cell.get("expression"),
+            maps.get(cell.get("contacts")),
+        )
         found[cell["name"]] = [known[path] for path in paths if path]
     return found
 

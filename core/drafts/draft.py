@@ -34,7 +34,8 @@ class Entry(BaseModel):
     size: int
     found: Recognised
     role: Role = Role.UNUSED
-    detail: str = ""  # by role: the sample, the scale, a map's cell type, or an import's effect
+    detail: str = ""  # by role: the sample, the scale, or an import's effect
+    cell: str = ""  # the cell type that the user chose for a map or an import
     confirmed: bool = False  # the user has agreed to the scale
 
     @property
@@ -43,7 +44,7 @@ class Entry(BaseModel):
 
     def assign(self, role: Role) -> None:
         """Gives the file a role, with the likeliest detail."""
-        self.role, self.detail, self.confirmed = role, "", False
+        self.role, self.detail, self.cell, self.confirmed = role, "", "", False
         if role in PER_SAMPLE:
             self.detail = names.sample_of(self.name)
         elif role in SCALES:
@@ -116,7 +117,7 @@ class Draft:
         """Changes with anything that a check of the inputs depends on."""
         facts: list[object] = [contents.design, contents.assay, contents.domains]
         for entry in contents.files:
-            facts += [entry.path, entry.role, entry.detail]
+            facts += [entry.path, entry.role, entry.detail, entry.cell]
             with suppress(OSError):
                 facts.append((self.folder / entry.path).stat().st_mtime_ns)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
@@ -187,6 +188,10 @@ class Draft:
                     entry.name = entry.path
                 held[entry.path] = entry
             contents.files = list(held.values())
+            peaks = {entry.name: entry for entry in contents.having(Role.PEAKS)}
+            for name in peaks:  # MACS writes its peaks twice, and they would pass for replicates
+                if twin := peaks.get(re.sub(r"\.(narrow|broad)Peak(\.gz)?$", "", name) + ".xls"):
+                    twin.assign(Role.UNUSED)
         return replaces
 
     def remove(self, name: str) -> None:

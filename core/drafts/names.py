@@ -20,7 +20,7 @@ _WORD = (
 _ASSAY_WORDS = re.compile(rf"^({_WORD}([._ -]|$))+|[._ -]{_WORD}(?=$|[._ -])", re.I)
 _PLAIN_FOLDER = re.compile(r"data|files|downloads|inputs?|outs?|outputs?|results?|macs\d?|salmon|kallisto|star", re.I)
 _REPLICATE = re.compile(r"(^|[._ -])rep(licate)?[._ -]?\d+$", re.I)
-_ACCESSION = re.compile(r"ENCFF\w+|(GSM|[SED]R[RX])\d+")
+_ACCESSION = re.compile(r"^(ENCFF[A-Z\d]+|(GSM|[SED]R[RX])\d+)[._ -]?")
 _BY_PRODUCT = re.compile(r"(?<![a-z])(input|igg|control_lambda|summits|h[234][ab]?k(?!27ac)\d+ac)(?![a-z])", re.I)
 
 
@@ -52,9 +52,9 @@ def sample_of(name: str) -> str:
 
 
 def source_of(sample: str) -> str:
-    """`k562` for `K562_rep2`, and blank for a name that says nothing of where the sample came from."""
-    source = _REPLICATE.sub("", sample)
-    return "" if source == UNNAMED or _ACCESSION.fullmatch(source) else source.lower()
+    """`k562` for `GSM1_K562_rep2`, and blank for a name that says nothing of where the sample came from."""
+    source = _REPLICATE.sub("", _ACCESSION.sub("", sample))
+    return "" if source == UNNAMED else source.lower()
 
 
 def mentions(name: str, sample: str) -> bool:
