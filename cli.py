@@ -5,7 +5,6 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -295,7 +294,6 @@ def simulate(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # or the collector walks the libraries over and over as they load
     try:
         commands(prog_name="cislink")
     except (InputError, OSError) as error:  # the latter names its file and cause too

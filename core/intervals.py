@@ -61,7 +61,10 @@ def merge(*tables: pd.DataFrame) -> pd.DataFrame:
     if len(starts):
         axis = pd.Categorical.from_codes(np.zeros(len(starts), np.int8), ["genome"])
         flat = pd.DataFrame({"Chromosome": axis, "Start": starts, "End": ends}, copy=False)
-        union = pyranges.PyRanges({"genome": flat}).merge().df  # given a bare table, it turns the axis into text
+        given = pyranges.PyRanges({"genome": flat})  # from a bare table, it would turn the axis into text
+        # Taken out, since a PyRanges refers to itself and would keep its rows until the next full collection.
+        union = given.merge().dfs.pop("genome")
+        given.dfs.clear()
         starts, ends = union["Start"].to_numpy(np.int64), union["End"].to_numpy(np.int64)
     laid = (starts + _STRIDE // 2) // _STRIDE
     chrom = pd.Categorical.from_codes(laid - 2, pd.Index(names, dtype="str"))
