@@ -85,11 +85,17 @@ def test_real_files_are_recognised_whatever_their_name(data, tmp_path, file, rol
     [
         ("blacklist.bed", b"chr1\t10\t500\nchr2\t10\t900\n", "blocklist"),
         ("regions.bed", b"chr1\t10\t500\nchr2\t10\t900\n", "elements"),
+        ("regions.bed", b"1\t10\t500\n22\t10\t900\nX\t10\t900\n", "elements"),
+        ("regions.bed", b"1\t10\t5000\tA\t0\t+\n2\t10\t9000\tB\t0\t-\n", "genes"),
+        ("a.txt", b"0\t0\t12\n0\t5000\t3\n5000\t5000\t9\n", "contacts"),
         ("regions.bed", b"chr1\t0\t500000\nchr2\t0\t900000\n", "domains"),
         ("genes.bed", PEAKS, "peaks"),
         ("H3K27ac.narrowPeak", PEAKS, "h3k27ac"),
         ("H3K27me3.narrowPeak", PEAKS, "unused"),
         ("a.txt", RSEM, "quantification"),
+        ("a.bed", b"".join(b"chr1\t10\t500\t.\t0\t.\t%s\n" % cell for cell in (b"2.5", b"NA", b"7")), "peaks"),
+        ("a.txt", b"chr\tstart\tend\tgene_name\tstrand\tTPM\n1\t0\t9\tA\t+\t4\n1\t0\t9\tB\t+\tNA\n", "quantification"),
+        ("a.txt", b"chr1\t10\t500\t7\t\nchr2\t10\t900\t3\t\n", "signal"),
         ("a.csv", b",cell_type\nAAACAGCCAAGGAATC-1,B\n", "labels"),
         ("a.h5ad", b"\x89HDF\r\n\x1a\n" + bytes(100), "single_cell"),
         ("a.csv", "gene;a;b\r\nA;1,5;200,25\r\nB;0;7\r\n".encode("utf-16"), "expression"),
@@ -110,6 +116,12 @@ def test_an_unreadable_file_keeps_the_role_of_its_name_and_says_why(draft, conte
     (entry,) = draft.read().files
     assert entry.role is Role.PEAKS
     assert draft.plainly(entry.found.fault).startswith(f"B.narrowPeak: {cause}")
+
+
+def test_a_stray_position_is_named_and_gives_no_other_role(tmp_path):
+    (tmp_path / "a.bed").write_text("1\t0\t9000\tA\t0\t+\n1\tNA\t9000\tB\t0\t+\n1\t5\t9000\tC\t0\t-\n")
+    found = recognise(tmp_path / "a.bed")
+    assert found.role is Role.UNUSED and "line 2: 'NA'" in found.fault
 
 
 def test_sample_names_come_from_file_names():

@@ -20,7 +20,7 @@ from cislink.core.io.link_tables import read_links
 from cislink.core.io.matrices import read_gene_matrix, read_region_matrix
 from cislink.core.io.reads import read_format
 from cislink.core.io.regions import REGION_NAME, coordinate_columns, read_bed, read_peaks
-from cislink.core.io.table import Table
+from cislink.core.io.table import StrayCell, Table
 
 
 class Role(StrEnum):
@@ -63,6 +63,7 @@ _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_LETTERS = 5, 10, 40
 _LARGEST_LOG = 30
 _SHORTEST_USUAL_GENE, _SHORTEST_USUAL_DOMAIN = 1_000, 50_000
 _BARCODE = re.compile(r"[ACGT]{12}")
+_NUMBERED_CHROMOSOME = re.compile(r"[1-9]\d?|\D.*")  # as Ensembl names them, and no position of a dump
 _BY_NAME = {
     r"\.toml$": Role.STUDY,
     r"\.(gtf|gff3?)\b": Role.GENES,
@@ -89,17 +90,22 @@ def _signal(path: Path, about: str, role: Role = Role.SIGNAL) -> Recognised:
 
 
 def _reads(reader: Callable[[Path], object], path: Path) -> bool:
-    with suppress(InputError):
+    """A stray cell does not change the role. Reading the file in earnest then names the cell."""
+    try:
         reader(path)
-        return True
-    return False
+    except InputError as fault:
+        return isinstance(fault, StrayCell)
+    return True
 
 
 def _usual_length(table: Table) -> float:
-    with suppress(InputError):
+    try:
         regions = read_bed(table.path)
-        return float((regions["end"] - regions["start"]).median())
-    return 0
+    except StrayCell:
+        raise  # no role could read it
+    except InputError:
+        return 0
+    return float((regions["end"] - regions["start"]).median())
 
 
 def _matrix(table: Table, role: Role) -> Recognised:
@@ -162,7 +168,7 @@ def _regions(table: Table, numeric: list[bool]) -> Recognised:
         return _signal(path, "Fragments")
     if length >= _SHORTEST_USUAL_DOMAIN:
         return Recognised(Role.DOMAINS, "BED of long intervals")
-    if table.width == 4 and numeric[3]:
+    if numeric[3:4] == [True] and not any(any(row[4:]) for row in table.first_rows):
         return _signal(path, "Counts by element")
     return Recognised(Role.ELEMENTS, "BED")
 
@@ -170,11 +176,13 @@ def _regions(table: Table, numeric: list[bool]) -> Recognised:
 def _of_table(table: Table) -> Recognised:
     path, first = table.path, table.first_rows[0]
     numeric = [table.looks_numeric(column) for column in range(table.width)]
+    if not table.header and all(_NUMBERED_CHROMOSOME.fullmatch(row[0]) for row in table.first_rows):
+        numeric[0] = False
     if table.width == 9 and numeric[1:5] == [False, False, True, True] and not table.header:
         return Recognised(Role.GENES, "GTF or GFF3")
     if found := _by_header(table):
         return found
-    if numeric[1:3] + numeric[4:6] == [True] * 4 and all(row[0] == row[3] for row in table.first_rows[:3]):
+    if numeric[1:3] + numeric[4:6] == [True] * 4 and all(row[:1] == row[3:4] for row in table.first_rows[:3]):
         return _two_anchors(table)
     of_regions = coordinate_columns(table) or numeric[:3] == [False, True, True] and not table.header
     if table.find("Geneid") == 0:  # featureCounts gives positions for genes too

@@ -26,6 +26,10 @@ class OnlyHeader(InputError):
     """The table names its columns, and lists nothing."""
 
 
+class StrayCell(InputError):
+    """One cell is at fault in a column of numbers, so the file is still of the kind that it seems."""
+
+
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
 
@@ -115,7 +119,9 @@ class Table:
 
     def cell_fault(self, row: int, column: int, cause: str) -> InputError:
         name = f"'{self.header[column]}'" if self.header and self.header[column:] else column + 1
-        return self.fault(f"'{self._cells[str(column)][row].as_py()[:60]}' in column {name} {cause}", row)
+        fault = self.fault(f"'{self._cells[str(column)][row].as_py()[:60]}' in column {name} {cause}", row)
+        cell_is_odd = self.looks_numeric(column) and not is_number(self._cells[str(column)][row].as_py())
+        return StrayCell(str(fault)) if cell_is_odd else fault
 
     def _body_lines(self) -> Iterable[tuple[int, str]]:
         lines = (line[1].decode() for line in _FIRST_LINE.finditer(self._content, self._body_start))
