@@ -3,6 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 
 BENCH ?= build/bench
+MAP ?= $(wildcard ../shared/data/hg38/K562.chr22.hic)
 
 .PHONY: run test lint types imports bench
 
@@ -41,6 +42,7 @@ bench: $(READY)-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/capp_tests.py
 	$(BIN)/python benchmarks/cells.py $(STARE)
 	$(BIN)/python benchmarks/arrowhead.py
+	$(if $(MAP),$(BIN)/python benchmarks/arrowhead.py $(MAP) --normalization KR)
 	$(BIN)/python benchmarks/overlap.py
 	$(BIN)/python benchmarks/multiome.py
 
