@@ -153,6 +153,7 @@ def test_out_spares_inputs_and_results(main, tiny_study, tmp_path):
         ["export", "results", "results/genes.parquet"],
         ["benchmark", "results", folder / "samples.tsv"],
         ["variants", "results", "variants.tsv", "variants.tsv"],
+        ["report", "results", "results/manifest.json"],
         ["domains", folder / "contacts.cool", "results/manifest.json"],
         ["refit-states", "--accessibility", "variants.tsv", "--tf-peaks", peaks.parent, peaks],
     ]:
