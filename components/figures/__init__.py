@@ -1,3 +1,1 @@
 """Tables in, a plotly figure or Cytoscape elements out."""
-
-from cislink.core import numbers as numbers

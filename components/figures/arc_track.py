@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.theme import Trace, plain, strokes
 from cislink.components.figures.tracks import Track, bars, hotspots, lines, pair_target
+from cislink.core import numbers
 from cislink.core.study.search import Region
 
 MOST_ARCS = 400

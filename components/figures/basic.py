@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.theme import Figure, Trace, plain
+from cislink.core import numbers
 
 _CURVE_POINTS = 200
 LENGTH_TICKS = {

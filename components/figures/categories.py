@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.theme import Chart, plain
+from cislink.core import numbers
 from cislink.core.analysis.comparison.sides import CATEGORIES, NO_ELEMENT, OTHER_GENE, OURS_ALONE, SAME_GENE, UNLINKED
 
 _GENES = (0.62, 0.9)

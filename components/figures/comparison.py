@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart, Figure, plain
 from cislink.components.figures.venn import SIDE_COLOURS
+from cislink.core import numbers
 from cislink.core.analysis.evidence.signals import BIN, FLANK, STATES
 
 _FEWEST_FOR_A_CURVE = 5

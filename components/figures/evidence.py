@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart, plain
 from cislink.components.figures.tracks import pair_target
 from cislink.components.view import target
+from cislink.core import numbers
 
 _NAMED_SAMPLES = 48
 _FOLD_TICKS = [0, 1, 3, 10, 30, 100, 300]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import basic, numbers, theme, tracks
+from cislink.components.figures import basic, theme, tracks
 from cislink.components.figures.theme import Chart, Trace, plain
+from cislink.core import numbers
 from cislink.core.analysis.summary import counted
 
 FEWEST_CALLS = 20  # a share of fewer jumps about

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart
+from cislink.core import numbers
 from cislink.core.analysis.properties import Group
 
 _LOOKS = {

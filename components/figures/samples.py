@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.theme import Chart, packed, plain
 from cislink.components.view import target
+from cislink.core import numbers
 
 _NAMED = 44
 _HOVERED = 50

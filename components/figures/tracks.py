@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.theme import Trace, packed, plain, strokes
 from cislink.components.view import target
+from cislink.core import numbers
 from cislink.core.analysis.window import Accessibility, ContactWindow
 from cislink.core.study.search import Region
 

@@ -7,9 +7,10 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart, Figure, Trace, plain
 from cislink.components.view import target
+from cislink.core import numbers
 from cislink.core.analysis.evidence.benchmark import BASELINE
 from cislink.core.analysis.summary import counted
 from cislink.core.errors import listed

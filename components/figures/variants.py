@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures import basic, theme
 from cislink.components.figures.comparison import paired_dots
 from cislink.components.figures.theme import Chart, plain
 from cislink.components.view import target
+from cislink.core import numbers
 
 _SHOWN = 12
 _Q = 0.05

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.theme import Figure, Trace, plain
+from cislink.core import numbers
 
 SIDE_COLOURS = [theme.ACCENT, "#B8568F", "#8C7A5B"]
 _CIRCLES_HEIGHT, _ROW_HEIGHT = 210, 19

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.figures.theme import Chart
 from cislink.components.figures.venn import region_name
 from cislink.components.pages import compare_details as details
@@ -25,6 +24,7 @@ from cislink.components.widgets.controls import note, picker, switch, toolbar
 from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.wanted import wanted_evidence
+from cislink.core import numbers
 from cislink.core.analysis.comparison.overlap import UNITS
 from cislink.core.analysis.comparison.sides import NEAREST, Comparison
 from cislink.core.io.link_files import element_names

@@ -4,7 +4,7 @@ import pandas as pd
 from dash import html
 
 from cislink.components.figures import comparison as figures
-from cislink.components.figures import numbers, theme
+from cislink.components.figures import theme
 from cislink.components.figures.categories import category_diagram
 from cislink.components.figures.theme import Chart
 from cislink.components.figures.venn import SIDE_COLOURS
@@ -12,6 +12,7 @@ from cislink.components.pages.compare_state import NO_THIRD, compared, our_run, 
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, switch, toolbar
+from cislink.core import numbers
 from cislink.core.analysis.comparison import retest
 from cislink.core.analysis.comparison.ranking import elements_in, rivals
 from cislink.core.analysis.comparison.sides import NEAREST, Comparison

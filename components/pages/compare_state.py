@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from cislink.components.figures import numbers
 from cislink.components.figures.theme import Chart
 from cislink.components.figures.venn import region_name, venn
 from cislink.components.view import View
 from cislink.components.widgets.card import Empty
+from cislink.core import numbers
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.analysis.comparison.sides import NEAREST, Comparison, telling_rivals
 from cislink.core.memo import remembered

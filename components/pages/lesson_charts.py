@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import evidence, lesson, numbers, overview, theme, tracks
+from cislink.components.figures import evidence, lesson, overview, theme, tracks
 from cislink.components.figures.arc_track import arc_track
 from cislink.components.figures.gene_track import gene_track, place_genes
 from cislink.components.figures.locus import legend, locus_figure
@@ -18,6 +18,7 @@ from cislink.components.view import View, target
 from cislink.components.widgets.card import Card
 from cislink.components.widgets.controls import go, note, slider, switch, tiles, toolbar
 from cislink.components.widgets.terms import attributes
+from cislink.core import numbers
 from cislink.core.analysis import competition, thresholds, window
 from cislink.core.analysis.lesson.examples import Examples
 from cislink.core.analysis.lesson.power import DEFAULTS, NOISES, SAMPLE_COUNTS, power_curve, rank_test, wins_by_chance

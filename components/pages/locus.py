@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers, tracks
+from cislink.components.figures import tracks
 from cislink.components.figures.arc_track import MOST_ARCS, arc_track
 from cislink.components.figures.evidence_tracks import CRISPR_KEYS, crispr_track, variant_tracks
 from cislink.components.figures.gene_track import gene_track, place_genes
@@ -22,6 +22,7 @@ from cislink.components.widgets.link_grid import link_grid
 from cislink.components.widgets.other_methods import linked_elsewhere
 from cislink.components.widgets.table import Grid
 from cislink.components.widgets.terms import attributes
+from cislink.core import numbers
 from cislink.core.analysis import window
 from cislink.core.analysis.evidence.at_locus import crispr_in, variants_in
 from cislink.core.analysis.locus import Locus, NotFound, element_region, locus_links, widened

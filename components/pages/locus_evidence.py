@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import evidence, numbers, theme
+from cislink.components.figures import evidence, theme
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.locus_state import PAIR_KEYS, chosen_locus, chosen_pair, needs_locus
 from cislink.components.pages.page import Section
@@ -14,6 +14,7 @@ from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import badge, facts, note
 from cislink.components.widgets.terms import sentence_list, term
+from cislink.core import numbers
 from cislink.core.analysis import competition
 from cislink.core.analysis.explain import explain_pair
 from cislink.core.analysis.locus import Selection, element_region, nearest_to

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.figures.network import STYLESHEET, Drawing, cytoscape_elements, network_figure
 from cislink.components.figures.network_layout import Placed, ring_layout, spring_layout
 from cislink.components.figures.theme import Chart
@@ -18,7 +17,7 @@ from cislink.components.widgets.controls import badge, picker, switch, toolbar
 from cislink.components.widgets.other_methods import linked_elsewhere
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.terms import attributes
-from cislink.core import intervals
+from cislink.core import intervals, numbers
 from cislink.core.analysis import network
 from cislink.core.analysis.export import labelled
 from cislink.core.analysis.links import Links

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import basic, numbers, overview, theme
+from cislink.components.figures import basic, overview, theme
 from cislink.components.figures.samples import active_elements
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.page import Page, Section
@@ -17,6 +17,7 @@ from cislink.components.widgets.controls import badge, note, switch, tiles, tool
 from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.terms import explained, sentence_list
+from cislink.core import numbers
 from cislink.core.analysis import thresholds
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.locus import with_places

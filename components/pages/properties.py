@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from cislink.components.figures import numbers, properties
+from cislink.components.figures import properties
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.page import Page, Section, require_links
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note
 from cislink.components.widgets.table import Field, Grid
+from cislink.core import numbers
 from cislink.core.analysis.properties import (
     FEWEST_CLUSTERS,
     Group,

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.pages import run_check
 from cislink.components.pages.page import Page, Section, Stack
 from cislink.components.pages.run_files import ROLES, button, drop_zone, files_reading, files_table, pairs
@@ -18,7 +17,7 @@ from cislink.components.widgets.card import Card, empty
 from cislink.components.widgets.controls import note, tiles
 from cislink.components.widgets.table import Field, Grid, table
 from cislink.components.widgets.terms import attributes
-from cislink.core import examples
+from cislink.core import examples, numbers
 from cislink.core.drafts.compose import lacking
 from cislink.core.drafts.draft import KEPT_DAYS, Contents, Draft, size_text
 from cislink.core.drafts.home import RESULTS, STUDY_FILE, finished_studies

@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.pages.run_files import does, menu, text_box
 from cislink.components.view import View
 from cislink.components.widgets.accounts import accounts_grid
 from cislink.components.widgets.controls import tiles
 from cislink.components.widgets.table import Field, Grid, table
 from cislink.components.widgets.terms import attributes, explained, sentence_list
+from cislink.core import numbers
 from cislink.core.drafts import compose
 from cislink.core.drafts.draft import Contents
 from cislink.core.drafts.status import Possible, Status

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import basic, numbers, theme
+from cislink.components.figures import basic, theme
 from cislink.components.figures.samples import similarity_map
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.overview import per_sample
@@ -14,6 +14,7 @@ from cislink.components.widgets.card import Card, Empty, empty
 from cislink.components.widgets.controls import picker, switch, toolbar
 from cislink.components.widgets.link_grid import link_grid
 from cislink.components.widgets.table import Field, Grid
+from cislink.core import numbers
 from cislink.core.analysis.samples import SampleNetworks, sample_networks
 from cislink.core.analysis.summary import counted
 

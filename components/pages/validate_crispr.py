@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from cislink.components.figures import numbers, validation
+from cislink.components.figures import validation
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.page import Section
 from cislink.components.pages.validate_state import Cutoffs, cutoffs_of, looks_of
@@ -12,6 +12,7 @@ from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, picker, switch, tiles, toolbar
 from cislink.components.widgets.table import Field, Grid
+from cislink.core import numbers
 from cislink.core.analysis.evidence.benchmark import BASELINE, Benchmark, benchmark
 from cislink.core.errors import listed
 from cislink.core.memo import remembered

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-from cislink.components.figures import numbers, validation
+from cislink.components.figures import validation
 from cislink.components.pages.page import Section
 from cislink.components.pages.validate_state import Cutoffs, cutoffs_of, looks_of
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, switch, toolbar
 from cislink.components.widgets.table import Field, Grid
+from cislink.core import numbers
 from cislink.core.analysis.evidence import support
 from cislink.core.memo import remembered
 from cislink.core.schema import EFFECTS

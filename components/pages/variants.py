@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.figures import variants as figures
 from cislink.components.pages.page import Page, Section
 from cislink.components.pages.variants_form import form
@@ -25,6 +24,7 @@ from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.terms import term
 from cislink.components.widgets.wanted import wanted_evidence
+from cislink.core import numbers
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.analysis.comparison.sides import telling_rivals
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.figures.tracks import pair_target
 from cislink.components.widgets.controls import badge
 from cislink.components.widgets.table import Field, Grid
+from cislink.core import numbers
 from cislink.core.analysis.links import Links
 from cislink.core.io.link_files import element_names
 

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import numbers
 from cislink.components.view import View, target
 from cislink.components.widgets.controls import go
 from cislink.components.widgets.terms import attributes, meaning_of
+from cislink.core import numbers
 from cislink.core.schema import LINK_COLUMNS
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals, numbers
+from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.errors import listed
 from cislink.core.memo import remembered
 from cislink.core.methods.base import Cutoff
@@ -97,7 +98,7 @@ def _same_gene(run: Run, other: Run, gene_row: int, annotated: int) -> int:
 @remembered(32)
 def links_elsewhere(study: Study, run: Run, gene_row: int) -> dict[Run, int]:
     """How many links each other method gives the gene, for those that give it any. The nearest gene is no evidence."""
-    others = [other for other in map(study.method, study.methods) if other is not run and other.kind != "nearest"]
+    others = [other for other in rivals(study) if other is not run]
     counts = {other: len(_links_of(other, _same_gene(run, other, gene_row, len(study.genes)))) for other in others}
     return {other: count for other, count in counts.items() if count}
 

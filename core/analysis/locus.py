@@ -39,9 +39,7 @@ class Locus:
     region: Region
     gene_row: int | None  # the gene that was asked for
     remark: str = ""
-    spot: Region | None = (
-        None  # whose evidence opens first: a position or variant that was asked for, or a telling link
-    )
+    spot: Region | None = None  # whose evidence opens first: a position that was asked for, or a telling link
 
 
 @dataclass(frozen=True)

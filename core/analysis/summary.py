@@ -63,14 +63,20 @@ def describe_study(study: Study) -> list[str]:
     return lines + [f"Note: {notice}" for notice in study.manifest["notices"]]
 
 
+def describe_dropped(account: Account, most_names: int, ellipsis: str) -> list[str]:
+    lines = []
+    for reason, count in account.dropped.items():
+        names = account.names.get(reason, [])[:most_names]
+        examples = f" ({listed(names)}{f', {ellipsis}' * (count > len(names))})" if names else ""
+        lines.append(f"{count:,}: {reason}{examples}")
+    return lines
+
+
 def describe_accounts(accounts: Iterable[Account]) -> list[str]:
     lines = []
     for account in accounts:
         lines.append(
             f"{account.what}: {account.kept:,} of {account.given:,} kept ({account.kept / max(account.given, 1):.0%})"
         )
-        for reason, count in account.dropped.items():
-            names = account.names.get(reason, [])[:5]
-            examples = f" ({listed(names)}{', ...' * (count > len(names))})" if names else ""
-            lines.append(f"  {count:,}: {reason}{examples}")
+        lines += [f"  {line}" for line in describe_dropped(account, 5, "...")]
     return lines

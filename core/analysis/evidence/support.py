@@ -10,6 +10,7 @@ from cislink.core.analysis.comparison import overlap
 from cislink.core.analysis.comparison.ranking import located, ranked, rivals
 from cislink.core.analysis.comparison.retest import panel_element_of
 from cislink.core.analysis.evidence.benchmark import BASELINE
+from cislink.core.analysis.evidence.variant_enrichment import variants_and_bases
 from cislink.core.analysis.links import Links
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
@@ -61,9 +62,8 @@ def variants_by_element_type(links: Links, variants: pd.DataFrame) -> pd.DataFra
     sites, rows = variants.drop_duplicates(["chrom", "start"]), []
     for code, name in enumerate(ELEMENT_TYPES):
         elements = links.run.elements[links.element_types == code]
-        merged = intervals.merge(elements)
-        inside = int(intervals.overlaps_any(sites, merged).sum())
-        rows.append((name, len(elements), int((merged["end"] - merged["start"]).sum()), inside))
+        inside, bases = map(int, variants_and_bases(sites, elements))
+        rows.append((name, len(elements), bases, inside))
     table = pd.DataFrame(rows, columns=["element_type", "elements", "bases", "variants"])
     cells = np.c_[table["variants"], (table["bases"] - table["variants"]).clip(lower=0)]
     p = [fisher_exact([cells[-1], row]).pvalue if row.any() and cells[-1].any() else np.nan for row in cells[:-1]]

@@ -10,7 +10,7 @@ from cislink.core.study.run import Run
 from cislink.core.study.study import Study
 
 
-def _variants_and_bases(sites: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
+def variants_and_bases(sites: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
     """Merged first, since cell types have overlapping elements of their own."""
     merged = intervals.merge(elements)
     return np.array([intervals.overlaps_any(sites, merged).sum(), (merged["end"] - merged["start"]).sum()])
@@ -29,7 +29,7 @@ def _distal(run: Run) -> np.ndarray:
 
 @remembered(32)
 def _in_all(study: Study, run: Run) -> np.ndarray:
-    return _variants_and_bases(_sites(study), run.elements.loc[_distal(run), intervals.COORDINATES])
+    return variants_and_bases(_sites(study), run.elements.loc[_distal(run), intervals.COORDINATES])
 
 
 @remembered(64)
@@ -37,7 +37,7 @@ def enrichment_in_links(study: Study, run: Run, cutoffs: tuple[tuple[str, float]
     """The ratio of variants per base outside promoters, with the exact 95% interval of a ratio of Poisson rates."""
     linked = np.zeros(len(run.elements), bool)
     linked[run.pairs["element"].to_numpy()[run.called(run.pairs, dict(cutoffs))]] = True
-    own = _variants_and_bases(_sites(study), run.elements.loc[linked & _distal(run), intervals.COORDINATES])
+    own = variants_and_bases(_sites(study), run.elements.loc[linked & _distal(run), intervals.COORDINATES])
     (inside, bases), (outside, other_bases) = own, _in_all(study, run) - own
     if not (bases and outside):
         return None

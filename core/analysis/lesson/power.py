@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cislink.core.inputs.panel import Panel
 from cislink.core.memo import remembered
-from cislink.core.methods.panel.capp import Options
+from cislink.core.methods.panel.capp import Options, is_testable
 from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.methods.panel.pairing import blocks, territories
 from cislink.core.methods.panel.ranks import RankTests, rank_rows
@@ -37,8 +37,7 @@ def wins_by_chance(active: int, samples: int) -> np.ndarray:
 
 def scan(states: np.ndarray, expression: np.ndarray, elements: pd.DataFrame, reach: pd.DataFrame) -> pd.DataFrame:
     """Every testable pair, once for each effect: element, gene_row, effect, p_value and q_value."""
-    active = np.count_nonzero(states, axis=1)
-    testable = np.minimum(active, states.shape[1] - active) >= DEFAULTS.min_samples
+    testable = is_testable(states, DEFAULTS.min_samples)
     ranks, parts = rank_rows(expression), []
     for block in blocks(elements[testable], reach[ranks.variance[reach.index] > 0]):
         tests = RankTests(states[block.elements], ranks[block.genes])

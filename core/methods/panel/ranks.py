@@ -102,7 +102,7 @@ class Outcomes:
         for size in np.unique(self._smaller[self._smaller <= _EXACT_GROUP]).tolist() if untied.any() else []:
             rows, other = np.flatnonzero(self._smaller == size), self._samples - size
             exact = _exact_tail(size, other)[(shift[rows] + size * other / 2).astype(np.intp)]
-            p[rows] = np.where(untied[rows] if untied.ndim == 2 else untied, exact, p[rows])
+            p[rows] = np.where(np.broadcast_to(untied, p.shape)[rows], exact, p[rows])
         return p
 
 
