@@ -29,8 +29,8 @@ def run(
 
     `scheduler` is the address of a Dask cluster. `cache` keeps costly steps in the user's cache folder for reruns.
     """
-    from cislink.core.cache import StepCache
     from cislink.core.pipeline import run_study
+    from cislink.core.step_cache import StepCache
     from cislink.core.workers import Workers
 
     if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):

@@ -13,13 +13,13 @@ from dash import Dash
 from cislink.components import shell
 from cislink.components.guards import add_guards, hide_folders, is_loopback, largest_request
 from cislink.components.library import Library
+from cislink.components.new_study_routes import add_run_routes
 from cislink.components.pages import PAGES
 from cislink.components.routes import add_routes
-from cislink.components.run_routes import add_run_routes
 from cislink.components.warming import start_warming
+from cislink.core.allocator import share_one_heap
 from cislink.core.demo import demo_study
 from cislink.core.errors import InputError
-from cislink.core.memory import share_one_heap
 from cislink.core.study.study import Study
 from cislink.core.workers import Workers
 

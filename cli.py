@@ -39,7 +39,7 @@ def _workers(jobs: int | None = None, scheduler: str | None = None, cache: bool 
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-    from cislink.core.cache import StepCache
+    from cislink.core.step_cache import StepCache
     from cislink.core.workers import Workers
 
     columns = (
@@ -99,7 +99,7 @@ def run(
     cache: Cache = True,
 ) -> None:
     """Predict links, and write a results folder."""
-    from cislink.core.analysis.summary import describe_study
+    from cislink.core.commands.summary import describe_study
     from cislink.core.pipeline import run_study
 
     with _workers(jobs, scheduler, cache) as workers:
@@ -110,7 +110,7 @@ def run(
 @commands.command()
 def check(study: StudyFile, jobs: Jobs = None, cache: Cache = True) -> None:
     """Check the inputs and say what matched, without predicting."""
-    from cislink.core.analysis.summary import describe_accounts
+    from cislink.core.commands.summary import describe_accounts
     from cislink.core.pipeline import check_study
 
     with _workers(jobs, cache=cache) as workers:
@@ -129,7 +129,7 @@ def export(
     layout: Annotated[str | None, typer.Option(metavar="abc|ivea", help="Use that program's own columns.")] = None,
 ) -> None:
     """Write links as .tsv, .parquet, .bedpe, .interact or .graphml."""
-    from cislink.core.analysis.export import export_links
+    from cislink.core.commands.export import export_links
     from cislink.core.study.study import Study
 
     _say([f"Wrote {export_links(Study(results), method, sample, all_pairs, out, layout):,} rows to {out}"])
@@ -158,10 +158,10 @@ def report(
 ) -> None:
     """Write one HTML file with figures, methods and citations, which opens offline."""
     from cislink.components.report import write_report
-    from cislink.core.analysis.outputs import spare_inputs
+    from cislink.core.commands.outputs import refuse_overwriting_inputs
     from cislink.core.study.study import Study
 
-    spare_inputs(out, results)
+    refuse_overwriting_inputs(out, results)
     write_report(Study(results), out, locus, method, sample)
     _say([f"Wrote {out}"])
 
@@ -177,12 +177,12 @@ def domains(
     jobs: Jobs = None,
 ) -> None:
     """Call contact domains with Arrowhead, and write them in Juicer's BEDPE layout."""
-    from cislink.core.analysis.outputs import spare_inputs
-    from cislink.core.io.domains import write_domains
+    from cislink.core.commands.outputs import refuse_overwriting_inputs
+    from cislink.core.io.writers.domains import write_domains
     from cislink.core.ledger import Ledger
     from cislink.core.methods.domains.calling import call_domains
 
-    spare_inputs(out, Path(map))
+    refuse_overwriting_inputs(out, Path(map))
     ledger, source = Ledger(), map if "://" in map else Path(map)
     with _workers(jobs) as workers:  # `more` catches the rest of `--resolution 5000 10000`
         calls = call_domains(source, [*(resolution or []), *(more or [])], normalization, chrom, workers, ledger)
@@ -199,11 +199,11 @@ def refit_states(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Fit the model of element states to TF ChIP-seq peaks. Repeat the first two options for more samples."""
-    from cislink.core.analysis.outputs import spare_inputs
+    from cislink.core.commands.outputs import refuse_overwriting_inputs
     from cislink.core.io.state_model import write_state_model
     from cislink.core.methods.refit import refit_state_model, tf_files_by_sample
 
-    spare_inputs(out, *accessibility, *tf_peaks, elements)
+    refuse_overwriting_inputs(out, *accessibility, *tf_peaks, elements)
     model = refit_state_model(accessibility, tf_files_by_sample(tf_peaks, len(accessibility)), elements, seed)
     write_state_model(model, out)
     _say([f"Wrote {out}: slope {model.slope:.4g}, intercept {model.intercept:.4g}, ten-fold AUROC {model.auroc:.3f}"])
@@ -220,7 +220,7 @@ def refit_learned(
     housekeeping: Annotated[Path | None, typer.Option(metavar="FILE", help="A list of housekeeping genes.")] = None,
 ) -> None:
     """Fit the learned model to CRISPR results."""
-    from cislink.core.analysis import learned_refit
+    from cislink.core.commands import learned_refit
     from cislink.core.settings import CrisprSource
 
     source = CrisprSource.model_construct(file=crispr, genome=genome, chain=chain, sample=sample)
@@ -240,7 +240,7 @@ def benchmark(
     by_gene: Annotated[bool, typer.Option("--by-gene", help="Resample whole genes, not single pairs.")] = False,
 ) -> None:
     """Measure each method, and distance alone, against CRISPR results."""
-    from cislink.core.analysis.evidence.commands import write_benchmark
+    from cislink.core.commands.evidence import write_benchmark
     from cislink.core.study.study import Study
 
     _say(write_benchmark(Study(results), out, crispr, genome, chain, sample, by_gene))
@@ -258,7 +258,7 @@ def variants(
     sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
 ) -> None:
     """Rank the genes that variants may act on, in each sample."""
-    from cislink.core.analysis.evidence.commands import write_variants
+    from cislink.core.commands.evidence import write_variants
     from cislink.core.study.study import Study
 
     _say(write_variants(Study(results), out, file, genome, chain, trait, method, sample))

@@ -1,4 +1,4 @@
-// The Run page: sends files and actions to components/run_routes.py, follows a run, and redraws the page's sections.
+// The Run page: sends files and actions to components/new_study_routes.py, follows a run, and redraws the page's sections.
 (() => {
   const AFTER_CHECK = ["matches", "start"];
   const AFTER_EDIT = ["notices", ...AFTER_CHECK];

@@ -20,10 +20,10 @@ from pathlib import Path
 import pandas as pd
 
 import cislink
-from cislink.core.io.genes import read_genes
-from cislink.core.io.link_files import WRITERS
-from cislink.core.io.matrices import read_gene_matrix
-from cislink.core.io.regions import read_bed, read_peaks
+from cislink.core.io.readers.genes import read_genes
+from cislink.core.io.readers.matrices import read_gene_matrix
+from cislink.core.io.readers.regions import read_bed, read_peaks
+from cislink.core.io.writers.link_files import WRITERS
 from cislink.core.simulate.recipe import preset
 from cislink.core.simulate.study_files import simulate
 from cislink.core.workers import Workers

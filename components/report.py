@@ -11,9 +11,9 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from cislink.components.library import Library
+from cislink.components.page import Page, Section
 from cislink.components.pages import PAGES
-from cislink.components.pages.locus_state import chosen_locus
-from cislink.components.pages.page import Page, Section
+from cislink.components.pages.locus.state import chosen_locus
 from cislink.components.report_markup import Markup, without_invitations
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty, card, empty, framed
@@ -24,7 +24,7 @@ from cislink.core.analysis.methods_text import methods_of
 from cislink.core.analysis.provenance import example_behind
 from cislink.core.errors import InputError, listed
 from cislink.core.examples import example
-from cislink.core.io.plain import whole_file
+from cislink.core.io.writers.plain import whole_file
 from cislink.core.study.study import Study
 
 _STUDY_PAGES = ["/", "/samples", "/properties", "/compare", "/validate"]
@@ -73,12 +73,12 @@ def _read(package: str, *names: str) -> str:
 
 def _view(study: Study, locus: str | None, method: str | None, sample: str | None) -> View:
     """A page falls back on its defaults, but a report of something that was not asked for would mislead."""
-    run = study.method(method)
+    result = study.method(method)
     if sample is not None:
-        run.active_in(sample)
+        result.active_in(sample)
     if locus is not None and not locus.strip():
         raise InputError("The locus is empty. Give a gene or a region, or leave it out for the whole study.")
-    view = View.of(Library([study]), target(method=run.name, sample=sample, q=locus))
+    view = View.of(Library([study]), target(method=result.name, sample=sample, q=locus))
     try:
         if locus:
             chosen_locus(view)
@@ -136,9 +136,9 @@ def _methods(study: Study) -> Chapter:
 
 
 def _masthead(view: View, title: str) -> html.Header:
-    study, run = view.study, view.run
+    study, result = view.study, view.result
     about = [("Study", study.name)] * bool(view.get("q")) + [("Genome", study.genome)] * bool(study.genome)
-    about += [("Method", run.title), ("Sample", view.sample or "All samples")]
+    about += [("Method", result.title), ("Sample", view.sample or "All samples")]
     about.append(("Results from", f"cislink {study.manifest['cislink_version']}"))
     kind = html.P("cislink locus report" if view.get("q") else "cislink study report", className="kind")
     label = html.Span("Simulated data", className="simulated") if study.simulated else None

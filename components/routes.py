@@ -8,14 +8,14 @@ from flask import Flask, Response, abort, jsonify, request, send_file
 from plotly.io.json import to_json_plotly
 
 from cislink.components.library import Library
-from cislink.components.pages.page import Section
+from cislink.components.page import Section
 from cislink.components.variant_uploads import receive_list
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty, finished
-from cislink.core.analysis.export import labelled
+from cislink.core.commands.export import labelled
 from cislink.core.errors import InputError
-from cislink.core.io.plain import write_rows
-from cislink.core.memo import remembered
+from cislink.core.io.writers.plain import write_rows
+from cislink.core.memoize import remembered
 
 
 @remembered(32)

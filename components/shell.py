@@ -8,14 +8,14 @@ from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, ctx
 from dash.exceptions import PreventUpdate
 
 from cislink.components.library import Library
-from cislink.components.pages.page import Page, Section, Stack
+from cislink.components.page import Page, Section, Stack
 from cislink.components.view import View
 from cislink.components.widgets import top_bar
 from cislink.components.widgets.card import Empty, card, empty, framed
 from cislink.components.widgets.controls import go
 from cislink.components.widgets.terms import attributes, explained
 from cislink.core.errors import InputError
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 
 
 def _slot(part: Section | Stack) -> html.Div:

@@ -12,7 +12,7 @@ from flask import Response, request
 
 from cislink.core import limits
 from cislink.core.errors import InputError
-from cislink.core.io.files import line_chunks
+from cislink.core.io.text.files import line_chunks
 
 _MOST_KEPT, _MOST_KEPT_BYTES = 200, 2**31
 _lock = threading.Lock()

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlencode
 
 from cislink.components.library import Library
 from cislink.core.analysis.links import Links
-from cislink.core.memo import remembered
-from cislink.core.study.run import Run
+from cislink.core.memoize import remembered
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 CUTOFF_PREFIX = "cut."
@@ -20,8 +20,8 @@ def target(path: str = "", /, **changes: object) -> str:
 
 
 @remembered(8)
-def _links(run: Run, cutoffs: tuple[tuple[str, float], ...]) -> Links:
-    return Links(run, dict(cutoffs))
+def _links(result: MethodResult, cutoffs: tuple[tuple[str, float], ...]) -> Links:
+    return Links(result, dict(cutoffs))
 
 
 @dataclass(frozen=True)
@@ -57,24 +57,24 @@ class View:
         return View(self.library, self.study, tuple(kept))
 
     @property
-    def run(self) -> Run:
+    def result(self) -> MethodResult:
         return self.study.method(self.choice("method", self.study.methods))
 
     @property
     def sample(self) -> str | None:
         """None stands for all samples: the static network."""
-        return self.get("sample") if self.get("sample") in self.run.samples else None
+        return self.get("sample") if self.get("sample") in self.result.samples else None
 
     @property
     def links(self) -> Links:
         """The chosen method's links at the sliders' thresholds."""
-        return self.links_of(self.run)
+        return self.links_of(self.result)
 
-    def links_of(self, run: Run) -> Links:
+    def links_of(self, result: MethodResult) -> Links:
         """Any method's links. The sliders move only the chosen method's."""
         moved = [
             (cutoff.key, value)
-            for cutoff in (run.rule if run is self.run else [])
+            for cutoff in (result.rule if result is self.result else [])
             if cutoff.allows(value := self.number(CUTOFF_PREFIX + cutoff.key, math.nan)) and value != cutoff.value
         ]
-        return _links(run, tuple(moved))
+        return _links(result, tuple(moved))

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from cislink.core.errors import InputError, listed, suggestion
-from cislink.core.io.plain import write_text
+from cislink.core.io.writers.plain import write_text
 from cislink.core.workers import Workers
 
 BASE_URL = "https://raw.githubusercontent.com"

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from cislink.core.allocator import release_freed
 from cislink.core.analysis.evidence.digest import digest
 from cislink.core.inputs.evidence import load_evidence
 from cislink.core.intervals import COORDINATES
 from cislink.core.io.checksum import checksum
 from cislink.core.ledger import Ledger
-from cislink.core.memory import release_freed
 from cislink.core.methods import imports
 from cislink.core.methods.context import Context
-from cislink.core.methods.plan import PlannedRun, allowed_by_files, plan_runs
+from cislink.core.methods.plan import PlannedMethod, allowed_by_files, plan_methods
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile, recorded_name
 from cislink.core.study import landscape, write
@@ -24,10 +24,10 @@ from cislink.core.study.tables import write_table
 from cislink.core.workers import Workers
 
 
-def _prepare(toml: Path, workers: Workers) -> tuple[StudyFile, list[PlannedRun], Context]:
+def _prepare(toml: Path, workers: Workers) -> tuple[StudyFile, list[PlannedMethod], Context]:
     study = StudyFile(toml, METHOD_NAMES)
     context = Context(study.settings, workers)
-    return study, allowed_by_files(study, plan_runs(study), context.ledger), context
+    return study, allowed_by_files(study, plan_methods(study), context.ledger), context
 
 
 def _read_quick_inputs(context: Context) -> None:
@@ -37,25 +37,27 @@ def _read_quick_inputs(context: Context) -> None:
 
 def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
     """Reads and matches every input without predicting. Returns the methods that would run, and the counts."""
-    _, runs, context = _prepare(toml, workers)
+    _, plan, context = _prepare(toml, workers)
     _read_quick_inputs(context)
     load_evidence(context.settings, context.genes, context.ledger)
-    for run in runs:
-        if run.method.check:
-            run.method.check(context, run.options)
-    return [run.name for run in runs], context.ledger
+    for planned in plan:
+        if planned.method.check:
+            planned.method.check(context, planned.options)
+    return [planned.name for planned in plan], context.ledger
 
 
-def _checksums(study: StudyFile, runs: list[PlannedRun], context: Context) -> list[dict[str, Any]]:
-    named = {path for settings in (study.settings, *(run.options for run in runs)) for path in settings.input_files()}
+def _checksums(study: StudyFile, plan: list[PlannedMethod], context: Context) -> list[dict[str, Any]]:
+    named = {
+        path for settings in (study.settings, *(planned.options for planned in plan)) for path in settings.input_files()
+    }
     paths = sorted(named | context.ledger.files)
     sums = context.workers.here(checksum, paths)
     return [{"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)]
 
 
-def _recorded_settings(study: StudyFile, runs: list[PlannedRun]) -> dict[str, Any]:
+def _recorded_settings(study: StudyFile, plan: list[PlannedMethod]) -> dict[str, Any]:
     """Only its method knows which keys of a [[runs]] are files, whose folders must not be recorded."""
-    options = {run.name: study.record(run.options) for run in runs}
+    options = {planned.name: study.record(planned.options) for planned in plan}
     again = [
         {key: options[given["name"]].get(key, value) for key, value in given.items()} for given in study.settings.runs
     ]
@@ -63,22 +65,24 @@ def _recorded_settings(study: StudyFile, runs: list[PlannedRun]) -> dict[str, An
 
 
 def run_study(toml: Path, out: Path, workers: Workers) -> Study:
-    study, runs, context = _prepare(toml, workers)
+    study, plan, context = _prepare(toml, workers)
     with staged(out) as folder:
         _read_quick_inputs(context)
         evidence = load_evidence(study.settings, context.genes, context.ledger)
         methods, element_sets, on_panel = [], [], False
-        for number, run in enumerate(runs, 1):
-            found = run.method.predict(context, run.options)
+        for number, planned in enumerate(plan, 1):
+            found = planned.method.predict(context, planned.options)
             methods.append(
-                write.write_run(folder, number, run, found, context) | {"options": study.record(run.options)}
+                write.write_result(folder, number, planned, found, context) | {"options": study.record(planned.options)}
             )
             release_freed()
             on_panel |= found.elements is None
             element_sets.append(context.panel.elements if found.elements is None else found.elements)
         elements: pd.DataFrame = element_sets[0][COORDINATES]
         # An import may span the genome, and that does not make the study cover it.
-        own = [each for each, run in zip(element_sets, runs, strict=True) if run.kind != imports.KIND] or element_sets
+        own = [
+            each for each, planned in zip(element_sets, plan, strict=True) if planned.kind != imports.KIND
+        ] or element_sets
         ends = [each.groupby("chrom", observed=True)["end"].max().reset_index() for each in own]
         lengths = landscape.chromosome_lengths(context, pd.concat(ends))
         landscape.write_domains(folder, context, elements, lengths)
@@ -88,8 +92,8 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
         if on_panel:
             write.write_panel(folder, context)
         described = {
-            "settings": _recorded_settings(study, runs),
-            "inputs": _checksums(study, runs, context),
+            "settings": _recorded_settings(study, plan),
+            "inputs": _checksums(study, plan, context),
             "tss_rule": context.genes.tss_rule,
             "state_model": asdict(context.state_model) if on_panel else None,
             "chromosomes": lengths,

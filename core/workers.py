@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 if TYPE_CHECKING:
-    from cislink.core.cache import StepCache
+    from cislink.core.step_cache import StepCache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

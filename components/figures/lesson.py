@@ -9,7 +9,7 @@ import pandas as pd
 from cislink.components.figures import basic, theme, tracks
 from cislink.components.figures.theme import Chart, Trace, plain
 from cislink.core import numbers
-from cislink.core.analysis.summary import counted
+from cislink.core.commands.summary import counted
 
 FEWEST_CALLS = 20  # a share of fewer jumps about
 _HEIGHT = 290

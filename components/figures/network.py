@@ -76,7 +76,7 @@ class Drawing:
     def element_looks(self) -> np.ndarray:
         """Places in _LOOKS."""
         elements = self.placed.elements
-        lit = self.links.run.active_in(self.sample)[elements] if self.sample else True
+        lit = self.links.result.active_in(self.sample)[elements] if self.sample else True
         return np.where(lit, self.links.element_types[elements], _LOOKS.index("inactive"))
 
     @property
@@ -92,13 +92,15 @@ class Drawing:
 
     @property
     def gene_names(self) -> list[str]:
-        return self.links.run.genes["gene"].take(self.placed.genes).tolist()
+        return self.links.result.genes["gene"].take(self.placed.genes).tolist()
 
 
 def cytoscape_elements(drawing: Drawing) -> list[dict[str, Any]]:
     """A node or edge leads to its locus through `go`. An id never names two different things."""
     placed, names, first_gene = drawing.placed, drawing.gene_names, len(drawing.placed.elements)
-    places = list(drawing.links.run.elements.take(placed.elements)[["chrom", "start", "end"]].itertuples(index=False))
+    places = list(
+        drawing.links.result.elements.take(placed.elements)[["chrom", "start", "end"]].itertuples(index=False)
+    )
     looks = [_LOOKS[code] for code in drawing.element_looks]
     ids = [f"e{row}" for row in placed.elements] + [f"g{row}" for row in placed.genes]
     its_gene = dict(zip(placed.source.tolist(), (placed.target - first_gene).tolist(), strict=True))

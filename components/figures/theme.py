@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cislink.core.io.link_files import COLOURS
+from cislink.core.colours import EFFECT_COLOURS
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-ENHANCER, SILENCER, DUAL = COLOURS["enhancer"], COLOURS["silencer"], "#E69F00"
+ENHANCER, SILENCER, DUAL = EFFECT_COLOURS["enhancer"], EFFECT_COLOURS["silencer"], "#E69F00"
 INACTIVE, GENE = "#C3C9D1", "#7352A8"
 INK, MUTED, RULE, GRID = "#1C2430", "#5F6B7A", "#C9CFD8", "#EEF1F4"
 ACCENT, PALE_ACCENT = "#1F5FA8", "#A9C6E8"

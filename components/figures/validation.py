@@ -12,7 +12,7 @@ from cislink.components.figures.theme import Chart, Figure, Trace, plain
 from cislink.components.view import target
 from cislink.core import numbers
 from cislink.core.analysis.evidence.benchmark import BASELINE
-from cislink.core.analysis.summary import counted
+from cislink.core.commands.summary import counted
 from cislink.core.errors import listed
 from cislink.core.study.study import Study
 

@@ -10,7 +10,7 @@ from dash import html
 from cislink.components.figures.network import STYLESHEET, Drawing, cytoscape_elements, network_figure
 from cislink.components.figures.network_layout import Placed, ring_layout, spring_layout
 from cislink.components.figures.theme import Chart
-from cislink.components.pages.page import Page, Section, require_links
+from cislink.components.page import Page, Section, require_links
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, empty
 from cislink.components.widgets.controls import badge, picker, switch, toolbar
@@ -19,13 +19,13 @@ from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.terms import attributes
 from cislink.core import intervals, numbers
 from cislink.core.analysis import network
-from cislink.core.analysis.export import labelled
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.locus import NotFound
-from cislink.core.analysis.summary import counted
-from cislink.core.io.graphml import write_graphml
-from cislink.core.io.link_files import graph_tables
-from cislink.core.memo import remembered
+from cislink.core.commands.export import labelled
+from cislink.core.commands.summary import counted
+from cislink.core.io.writers.graphml import write_graphml
+from cislink.core.io.writers.link_files import graph_tables
+from cislink.core.memoize import remembered
 from cislink.core.schema import ELEMENT_TYPES
 
 _SCOPE_KEYS = ("q", "component")
@@ -53,7 +53,7 @@ def _placed(view: View) -> tuple[np.ndarray, np.ndarray, Placed | None]:
 
 def _link_table(links: Links, chosen: np.ndarray, sample: str | None) -> pd.DataFrame:
     pairs = links.pairs(chosen)
-    table = links.run.link_table(pairs, cutoffs=links.cutoffs).assign(element_type=pairs["element_type"].to_numpy())
+    table = links.result.link_table(pairs, cutoffs=links.cutoffs).assign(element_type=pairs["element_type"].to_numpy())
     return table.assign(active=links.active_in(sample)[chosen], active_in=sample) if sample else table
 
 

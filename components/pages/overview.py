@@ -9,7 +9,7 @@ from dash import html
 from cislink.components.figures import basic, overview, theme
 from cislink.components.figures.samples import active_elements
 from cislink.components.figures.theme import Chart
-from cislink.components.pages.page import Page, Section
+from cislink.components.page import Page, Section
 from cislink.components.view import View, target
 from cislink.components.widgets.accounts import accounts_grid
 from cislink.components.widgets.card import Card, Empty
@@ -21,9 +21,9 @@ from cislink.core import numbers
 from cislink.core.analysis import thresholds
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.locus import with_places
-from cislink.core.analysis.summary import counted, why_no_links
 from cislink.core.analysis.trust import links_at_same_error, trust_of
 from cislink.core.analysis.window import sample_order
+from cislink.core.commands.summary import counted, why_no_links
 from cislink.core.errors import listed
 from cislink.core.ledger import Account
 from cislink.core.methods.domains.coverage import MERGED
@@ -33,27 +33,27 @@ _SAME_ERRORS = (0.1, 0.25, 0.5, 0.75)
 
 
 def headline(view: View) -> list:
-    links, run = view.links, view.run
+    links, result = view.links, view.result
     silencers, own = int(links.silences.sum()), int(links.self_promoter.sum())
     kinds = np.bincount(links.element_types + 1, minlength=4)
-    if run.on_panel:
-        about_samples = f"{run.panel.samples['tested'].sum():,} with expression"
+    if result.on_panel:
+        about_samples = f"{result.panel.samples['tested'].sum():,} with expression"
     else:
-        about_samples = listed(run.samples, 3) if run.samples else "the file names none"
+        about_samples = listed(result.samples, 3) if result.samples else "the file names none"
     effects = f"{len(links) - silencers:,} enhancer, {silencers:,} silencer" if silencers else "no silencer link"
     figures = [
         (numbers.count(len(links)), "Links", effects if len(links) else "see why below"),
         (
             numbers.count(len(links.linked_elements)),
             "Linked elements",
-            f"of {len(run.elements):,}" + f"; {kinds[3]:,} dual" * bool(kinds[3]),
+            f"of {len(result.elements):,}" + f"; {kinds[3]:,} dual" * bool(kinds[3]),
         ),
         (
             numbers.count(int(np.count_nonzero(links.gene_degrees))),
             "Linked genes",
-            f"{counted(own, 'link')} from their own promoters" if own else f"of {len(run.genes):,}",
+            f"{counted(own, 'link')} from their own promoters" if own else f"of {len(result.genes):,}",
         ),
-        (numbers.count(len(run.samples)) if run.samples else numbers.MISSING, "Samples", about_samples),
+        (numbers.count(len(result.samples)) if result.samples else numbers.MISSING, "Samples", about_samples),
     ]
     trusts = trust_of(links)
     false = sum(trust.false_share * trust.pairs for trust in trusts) / (sum(trust.pairs for trust in trusts) or np.nan)
@@ -64,15 +64,15 @@ def headline(view: View) -> list:
     else:
         figures.append((f"≈ {numbers.share(false)}", "False share", "estimated from decoy genes"))
     reason = [] if len(links) else [html.P(explained(f"There are no links. {why_no_links(links)}"), className="empty")]
-    return [tiles(*figures), note(f"{run.title}: {run.about}"), *reason]
+    return [tiles(*figures), note(f"{result.title}: {result.about}"), *reason]
 
 
 def trust(view: View) -> Card | None:
-    if not view.run.has_table("nulls") or view.run.table("nulls").empty:
+    if not view.result.has_table("nulls") or view.result.table("nulls").empty:
         return None
     effect = view.choice("effect", EFFECTS)
     own = next((each for each in trust_of(view.links) if each.effect == effect), None)
-    chart = overview.real_against_null(thresholds.passing_by_p(view.run, effect), effect, own)
+    chart = overview.real_against_null(thresholds.passing_by_p(view.result, effect), effect, own)
     return Card(chart, above=toolbar(switch("", "effect", {name: f"{name.capitalize()}s" for name in EFFECTS}, effect)))
 
 
@@ -80,8 +80,8 @@ def places_to_start(view: View) -> Grid | None:
     found = highlights(view.links)
     if not found:
         return None
-    pairs = with_places(view.run, view.links.pairs(np.array([each.link for each in found])))
-    rows = view.run.link_table(pairs, cutoffs=view.links.cutoffs).assign(reason=[each.reason for each in found])
+    pairs = with_places(view.result, view.links.pairs(np.array([each.link for each in found])))
+    rows = view.result.link_table(pairs, cutoffs=view.links.cutoffs).assign(reason=[each.reason for each in found])
     fields = [
         Field("gene", show=html.I),
         Field("reason", "Why"),
@@ -107,10 +107,10 @@ def funnel(view: View) -> Chart:
 
 
 def per_sample(view: View) -> Chart | None:
-    if not view.run.on_panel:
+    if not view.result.on_panel:
         return None
     samples = sample_order(view.study)[["sample", "group", "tested"]].join(view.study.panel.measures["active_elements"])
-    return active_elements(samples, len(view.run.elements), view.sample)
+    return active_elements(samples, len(view.result.elements), view.sample)
 
 
 def by_contact(view: View) -> Chart | None:
@@ -141,7 +141,7 @@ def same_error(view: View) -> Chart | None:
     """At the lowest of the rates at which any method finds a pair."""
     for rate in _SAME_ERRORS:
         yields = links_at_same_error(view.study, rate)
-        if len(yields) > 1 and view.run.on_panel and yields["total"].any():
+        if len(yields) > 1 and view.result.on_panel and yields["total"].any():
             chart = overview.same_error(yields, rate)
             return replace(
                 chart,
@@ -156,8 +156,8 @@ def state_model(view: View) -> Chart | None:
 
 
 def convergence(view: View) -> Chart | None:
-    fitted = view.run.has_table("convergence") and len(view.run.table("convergence"))
-    return overview.convergence(view.run.table("convergence")) if fitted else None
+    fitted = view.result.has_table("convergence") and len(view.result.table("convergence"))
+    return overview.convergence(view.result.table("convergence")) if fitted else None
 
 
 def methods(view: View) -> Grid | None:
@@ -165,9 +165,11 @@ def methods(view: View) -> Grid | None:
     if len(entries) < 2:
         return None
     rows = pd.DataFrame(entries)[["name", "title", "about", "links"]]
-    rows.loc[rows["name"] == view.run.name, "links"] = len(view.links)
+    rows.loc[rows["name"] == view.result.name, "links"] = len(view.links)
     fields = [Field("title", "Method"), Field("about", "What it does"), Field("links")]
-    return Grid(rows, fields, "", lambda row: target(method=row["name"]), lambda row: row["name"] == view.run.name, 20)
+    return Grid(
+        rows, fields, "", lambda row: target(method=row["name"]), lambda row: row["name"] == view.result.name, 20
+    )
 
 
 def inputs(view: View) -> Card:

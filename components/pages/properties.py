@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cislink.components.figures import properties
 from cislink.components.figures.theme import Chart
-from cislink.components.pages.page import Page, Section, require_links
+from cislink.components.page import Page, Section, require_links
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note
@@ -17,7 +17,7 @@ from cislink.core.analysis.properties import (
     link_properties,
     tests_between_types,
 )
-from cislink.core.analysis.summary import counted
+from cislink.core.commands.summary import counted
 
 
 def _groups(view: View, measure: str) -> dict[str, Group]:
@@ -45,7 +45,7 @@ def scope(view: View) -> object:
     if active.sum() == own:
         raise Empty("No link is left once genes' own promoters are set apart. Choose another sample, or all of them.")
     parts = [
-        f"{counted(active.sum() - own, 'link')} of {view.run.title}"
+        f"{counted(active.sum() - own, 'link')} of {view.result.title}"
         + (f" active in {view.sample}." if view.sample else ".")
     ]
     parts += [f"Links from a gene's own promoter ({own:,}) are left out."] * bool(own)

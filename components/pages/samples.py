@@ -7,8 +7,8 @@ from dash import html
 from cislink.components.figures import basic, theme
 from cislink.components.figures.samples import similarity_map
 from cislink.components.figures.theme import Chart
+from cislink.components.page import Page, Section, require_links
 from cislink.components.pages.overview import per_sample
-from cislink.components.pages.page import Page, Section, require_links
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty, empty
 from cislink.components.widgets.controls import picker, switch, toolbar
@@ -16,14 +16,14 @@ from cislink.components.widgets.link_grid import link_grid
 from cislink.components.widgets.table import Field, Grid
 from cislink.core import numbers
 from cislink.core.analysis.samples import SampleNetworks, sample_networks
-from cislink.core.analysis.summary import counted
+from cislink.core.commands.summary import counted
 
 _SPECIFICITY = "The gene's active enhancer links, each divided by the square of the number of samples that have it."
 
 
 def _networks(view: View, least: int = 1) -> SampleNetworks | None:
     """None where the first section has said why there is nothing to show."""
-    return sample_networks(view.links) if len(view.links) and len(view.run.samples) >= least else None
+    return sample_networks(view.links) if len(view.links) and len(view.result.samples) >= least else None
 
 
 def _first(view: View, networks: SampleNetworks) -> str:
@@ -42,14 +42,14 @@ def _links_grid(view: View, chosen: np.ndarray, reading: str, page_size: int = 1
     pairs = links.pairs(
         chosen[np.argsort(np.where(links.self_promoter[chosen], np.inf, -links.column("score")[chosen]))]
     )
-    named = pairs.assign(gene=view.run.genes["gene"].array.take(pairs["gene_row"].to_numpy()))
+    named = pairs.assign(gene=view.result.genes["gene"].array.take(pairs["gene_row"].to_numpy()))
     return link_grid(links, named, reading, page_size=page_size)
 
 
 def all_samples(view: View) -> Grid:
     links = require_links(view)
-    if not view.run.samples:
-        raise Empty(f"{view.run.title} does not say which sample its links belong to. Choose another method.")
+    if not view.result.samples:
+        raise Empty(f"{view.result.title} does not say which sample its links belong to. Choose another method.")
     networks = sample_networks(links)
     table, first = networks.table.sort_values("links", ascending=False, kind="stable"), _first(view, networks)
     fields = [

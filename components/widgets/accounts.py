@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from cislink.components.widgets.table import Field, Grid
-from cislink.core.analysis.summary import describe_dropped
+from cislink.core.commands.summary import describe_dropped
 from cislink.core.ledger import Account
 
 

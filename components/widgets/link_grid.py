@@ -11,7 +11,7 @@ from cislink.components.widgets.controls import badge
 from cislink.components.widgets.table import Field, Grid
 from cislink.core import numbers
 from cislink.core.analysis.links import Links
-from cislink.core.io.link_files import element_names
+from cislink.core.io.writers.link_files import element_names
 
 
 def link_target(link: pd.Series, **more: object) -> str:
@@ -23,17 +23,17 @@ def link_grid(
     links: Links, pairs: pd.DataFrame, reading: str, extra: Sequence[Field] = (), narrow: bool = False, **options: Any
 ) -> Grid:
     """`pairs` have their `gene`. The download is the whole link table, with the `extra` columns."""
-    run = links.run
+    result = links.result
     fields = [Field("gene", show=html.I)]
     fields += [] if narrow else [Field("element_name", "Element")]
     fields += [Field("effect", show=badge), Field("distance", show=numbers.length), Field("score")]
     if "empirical_fdr" in pairs:
         fields.append(Field("empirical_fdr", "Emp. FDR"))
-    if not run.on_panel and len(run.samples) > 1:
+    if not result.on_panel and len(result.samples) > 1:
         fields.append(Field("sample"))
 
     def as_link_table(rows: pd.DataFrame) -> pd.DataFrame:
-        table = run.link_table(rows, cutoffs=links.cutoffs)
+        table = result.link_table(rows, cutoffs=links.cutoffs)
         more = {field.name: rows[field.name].to_numpy() for field in extra if field.name not in table}
         return table.assign(element_name=element_names(table), **more)
 

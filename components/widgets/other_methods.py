@@ -11,7 +11,7 @@ def linked_elsewhere(view: View, gene_row: int | None) -> html.Div | None:
     if gene_row is None or view.links.gene_degrees[gene_row]:
         return None
     offers = [
-        go(f"{run.title} ({count:,})", target(method=run.name))
-        for run, count in links_elsewhere(view.study, view.run, gene_row).items()
+        go(f"{result.title} ({count:,})", target(method=result.name))
+        for result, count in links_elsewhere(view.study, view.result, gene_row).items()
     ]
-    return toolbar(html.Span(f"{view.run.genes['gene'][gene_row]} has links by"), *offers) if offers else None
+    return toolbar(html.Span(f"{view.result.genes['gene'][gene_row]} has links by"), *offers) if offers else None

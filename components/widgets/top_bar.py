@@ -8,7 +8,7 @@ from cislink.components.library import Library
 from cislink.components.view import CUTOFF_PREFIX, View, target
 from cislink.components.widgets.controls import go, picker, slider
 from cislink.components.widgets.terms import attributes
-from cislink.core.analysis.summary import counted
+from cislink.core.commands.summary import counted
 from cislink.core.schema import LINK_COLUMNS
 
 
@@ -28,14 +28,14 @@ def study_picker(library: Library, key: str) -> html.Label:
 
 
 def pickers(view: View) -> list[Any]:
-    samples = {"": "All samples"} | {name: name for name in view.run.samples}
+    samples = {"": "All samples"} | {name: name for name in view.result.samples}
     methods = {name: view.study.method(name).title for name in view.study.methods}
-    return [picker("Sample", "sample", samples, view.sample), picker("Method", "method", methods, view.run.name)]
+    return [picker("Sample", "sample", samples, view.sample), picker("Method", "method", methods, view.result.name)]
 
 
 def thresholds(view: View) -> list[Any]:
     links, parts = view.links, list[Any]()
-    for cutoff in view.run.rule:
+    for cutoff in view.result.rule:
         own = (
             cutoff.value.get(view.sample or "", max(cutoff.value.values(), default=0))
             if isinstance(cutoff.value, dict)

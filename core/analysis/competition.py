@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from cislink.core.errors import InputError
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 
 ARITHMETIC_NOTE = (
     "Model arithmetic, not a measurement: the model adds its elements up, so it expects expression to fall by "
@@ -16,22 +16,22 @@ _MEASURES = ["activity", "activity_low", "activity_high", "contact", "strength"]
 _OF_POSTERIOR = {"shape": "activity_shape", "activity_low": "activity_low", "activity_high": "activity_high"}
 
 
-def has_competition(run: Run) -> bool:
+def has_competition(result: MethodResult) -> bool:
     """Whether the method's score is a share of activity × contact."""
-    return "strength" in run.pairs
+    return "strength" in result.pairs
 
 
-def _with_shares(run: Run, gene_rows: np.ndarray, sample: str) -> pd.DataFrame:
-    if not has_competition(run):
-        raise InputError(f"The method '{run.name}' does not share a gene out among its elements.")
-    pairs = run.all_pairs(gene_rows)
-    pairs = pairs[run.active_in(sample)[pairs["element"]]].reset_index(drop=True)
+def _with_shares(result: MethodResult, gene_rows: np.ndarray, sample: str) -> pd.DataFrame:
+    if not has_competition(result):
+        raise InputError(f"The method '{result.name}' does not share a gene out among its elements.")
+    pairs = result.all_pairs(gene_rows)
+    pairs = pairs[result.active_in(sample)[pairs["element"]]].reset_index(drop=True)
     strength, genes = pairs["strength"], pairs["gene_row"]
     pairs["total"] = strength.groupby(genes).transform("sum")
     pairs["share"] = strength / pairs["total"]
-    if "activity_shape" in run.elements:
+    if "activity_shape" in result.elements:
         for name, column in _OF_POSTERIOR.items():
-            pairs[name] = run.elements[column].to_numpy()[pairs["element"]]
+            pairs[name] = result.elements[column].to_numpy()[pairs["element"]]
         pairs["total_variance"] = (strength**2 / pairs["shape"]).groupby(genes).transform("sum")
     return pairs
 
@@ -47,31 +47,31 @@ def _share_bound(pairs: pd.DataFrame, quantile: float) -> np.ndarray:
     return (own / (own + others)).fillna(pairs["share"]).to_numpy()
 
 
-def _described(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
+def _described(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-    links = run.link_table(pairs)
+    links = result.link_table(pairs)
     named = ["chrom", "start", "end", "element_class", "gene", "distance", "self_promoter", "score", "called"]
     table = pairs[["element", "gene_row"]].join([links[named], pairs.reindex(columns=[*_MEASURES, "share"])])
     return table.assign(share_low=_share_bound(pairs, 0.025), share_high=_share_bound(pairs, 0.975))
 
 
-def competitors(run: Run, gene_row: int, sample: str) -> pd.DataFrame:
+def competitors(result: MethodResult, gene_row: int, sample: str) -> pd.DataFrame:
     """Every element of one gene, largest share first; none if the gene was not scored.
 
     `share` is `strength` over the gene's total. It is the score, except that ABC scores a gene's own promoter 1.
     `strength` is `activity` × `contact`; times the number of TSSs in ABC_TSS; and in gABC times the part of the
     element's activity that falls to this gene. The `_low` and `_high` columns are missing without IVEA's activities.
     """
-    return _described(run, _with_shares(run, np.array([gene_row]), sample))
+    return _described(result, _with_shares(result, np.array([gene_row]), sample))
 
 
-def removal_effects(run: Run, element: int) -> pd.DataFrame:
+def removal_effects(result: MethodResult, element: int) -> pd.DataFrame:
     """Every gene that the element reaches in its cell type, most affected first. See `ARITHMETIC_NOTE`.
 
     `change` is the expected change in expression as a fraction (-0.2 is a fall of a fifth), with its interval.
     """
-    place, genes, window = run.elements.iloc[element], run.genes, run.options.get("window", 0)
+    place, genes, window = result.elements.iloc[element], result.genes, result.options.get("window", 0)
     near = (genes["start"] - window <= place["end"]) & (genes["end"] + window >= place["start"])
-    pairs = _with_shares(run, np.flatnonzero(near & (genes["chrom"] == place["chrom"])), place.get("sample"))
-    table = _described(run, pairs[pairs["element"] == element])
+    pairs = _with_shares(result, np.flatnonzero(near & (genes["chrom"] == place["chrom"])), place.get("sample"))
+    table = _described(result, pairs[pairs["element"] == element])
     return table.assign(change=-table["share"], change_low=-table["share_high"], change_high=-table["share_low"])

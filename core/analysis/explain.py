@@ -11,7 +11,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.explain_sentences import agreement, measures, thresholds
 from cislink.core.errors import InputError
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Region, Search
 from cislink.core.study.study import Study
 
@@ -34,65 +34,65 @@ class Explanation:
         return f"{self.method}{f' in {self.sample}' * bool(self.sample)}, {self.region} and {self.gene}: {self.verdict}"
 
 
-def _pair(run: Run, element: int, gene_row: int) -> pd.DataFrame:
+def _pair(result: MethodResult, element: int, gene_row: int) -> pd.DataFrame:
     """Its one row, or none where it was not scored."""
-    elements = run.pairs["element"].to_numpy()
+    elements = result.pairs["element"].to_numpy()
     first, stop = np.searchsorted(elements, np.array([element, element + 1], elements.dtype))
-    pairs = run.pairs.iloc[first:stop]
+    pairs = result.pairs.iloc[first:stop]
     if not (pairs["gene_row"] == gene_row).any():
-        pairs = run.all_pairs(np.array([gene_row]))
+        pairs = result.all_pairs(np.array([gene_row]))
     found = pairs[(pairs["element"] == element) & (pairs["gene_row"] == gene_row)]
     # An import may list one pair with both effects.
-    return found.iloc[np.argsort(~run.called(found), kind="stable")[:1]]
+    return found.iloc[np.argsort(~result.called(found), kind="stable")[:1]]
 
 
 def explain_pair(
-    study: Study, run: Run, element: int, gene_row: int, cutoffs: Mapping[str, float] | None = None
+    study: Study, result: MethodResult, element: int, gene_row: int, cutoffs: Mapping[str, float] | None = None
 ) -> Explanation:
     """One of a method's elements and one gene, at the method's own thresholds or at `cutoffs`."""
-    place = run.elements.iloc[element]
+    place = result.elements.iloc[element]
     region = Region(str(place["chrom"]), int(place["start"]), int(place["end"]))
     sample = place.get("sample") if pd.notna(place.get("sample")) else ""
-    told = partial(Explanation, run.name, sample, int(element), region, run.genes["gene"][gene_row])
-    pair, calls = _pair(run, element, gene_row), partial(run.called, cutoffs=cutoffs)
-    others = agreement(study, run, region, sample, gene_row, pair["effect"].item() if len(pair) else None)
+    told = partial(Explanation, result.name, sample, int(element), region, result.genes["gene"][gene_row])
+    pair, calls = _pair(result, element, gene_row), partial(result.called, cutoffs=cutoffs)
+    others = agreement(study, result, region, sample, gene_row, pair["effect"].item() if len(pair) else None)
     if pair.empty:
-        return told("not tested", [run.passed_over(element, gene_row).sentence, *others])
-    own = run.method.particulars(run, pair, calls) if run.method.particulars else []
-    sentences = [*thresholds(run, pair, cutoffs or {}), *measures(run, pair, cutoffs), *own, *others]
+        return told("not tested", [result.passed_over(element, gene_row).sentence, *others])
+    own = result.method.explain_score(result, pair, calls) if result.method.explain_score else []
+    sentences = [*thresholds(result, pair, cutoffs or {}), *measures(result, pair, cutoffs), *own, *others]
     return told("link" if calls(pair)[0] else "tested and negative", sentences)
 
 
-def _gene_row(study: Study, run: Run, gene: str, place: Region) -> int | None:
+def _gene_row(study: Study, result: MethodResult, gene: str, place: Region) -> int | None:
     """Of several genes with this name, the nearest."""
-    search = study.search if run.genes is study.genes else Search(run.genes, study.chromosomes)
-    named = run.genes.iloc[search.gene_rows(gene)]
+    search = study.search if result.genes is study.genes else Search(result.genes, study.chromosomes)
+    named = result.genes.iloc[search.gene_rows(gene)]
     apart = (named["tss"] - place.start).abs().astype(float).where(named["chrom"] == place.chrom).fillna(np.inf)
     return int(apart.idxmin()) if len(named) else None
 
 
 def explain(study: Study, region: str, gene: str) -> list[Explanation]:
     """An explanation for each element that overlaps the region, in each method and each of its cell types."""
-    place, runs = study.search.require_region(region), [study.method(name) for name in study.methods]
-    gene_rows = [_gene_row(study, run, gene, place) for run in runs]
+    place, results = study.search.require_region(region), [study.method(name) for name in study.methods]
+    gene_rows = [_gene_row(study, result, gene, place) for result in results]
     if all(row is None for row in gene_rows):
         study.search.require_gene(gene)
     found = []
-    for run, gene_row in zip(runs, gene_rows, strict=True):
-        inside = intervals.in_region(run.elements, place.chrom, place.start, place.end)
-        for sample in [""] if run.on_panel else run.samples or [""]:
-            elements = np.flatnonzero(inside & run.active_in(sample) if sample else inside)
+    for result, gene_row in zip(results, gene_rows, strict=True):
+        inside = intervals.in_region(result.elements, place.chrom, place.start, place.end)
+        for sample in [""] if result.on_panel else result.samples or [""]:
+            elements = np.flatnonzero(inside & result.active_in(sample) if sample else inside)
             if len(elements) > _MOST_ELEMENTS:
                 raise InputError(
-                    f"{place} holds {len(elements):,} elements of {run.name}, and at most {_MOST_ELEMENTS} are "
+                    f"{place} holds {len(elements):,} elements of {result.name}, and at most {_MOST_ELEMENTS} are "
                     "explained at once. Give one element's coordinates, or one position."
                 )
             if gene_row is not None and len(elements):
-                found += [explain_pair(study, run, element, gene_row) for element in elements.tolist()]
+                found += [explain_pair(study, result, element, gene_row) for element in elements.tolist()]
                 continue
-            name = gene if gene_row is None else run.genes["gene"][gene_row]
+            name = gene if gene_row is None else result.genes["gene"][gene_row]
             why = f"{name} is not in the annotation." if gene_row is None else "The method has no element there."
-            found.append(Explanation(run.name, sample, None, place, name, "not tested", [why]))
+            found.append(Explanation(result.name, sample, None, place, name, "not tested", [why]))
     return found
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 from cislink.core import intervals, numbers
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.errors import listed
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.methods.base import Cutoff
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 
@@ -27,11 +27,11 @@ def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
     return f"{label} is {shown} (needs {cutoff.sign} {limit:g})"
 
 
-def thresholds(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float]) -> list[str]:
+def thresholds(result: MethodResult, pair: pd.DataFrame, cutoffs: Mapping[str, float]) -> list[str]:
     """The verdict, with the conditions that the pair fails and those that it meets."""
-    row, is_link = pair.iloc[0], run.called(pair, cutoffs)[0]
+    row, is_link = pair.iloc[0], result.called(pair, cutoffs)[0]
     failed, met = [], []
-    for cutoff in run.rule:
+    for cutoff in result.rule:
         limit = cutoffs.get(cutoff.key, cutoff.value)
         limit = limit[row["sample"]] if isinstance(limit, dict) else limit
         is_off = cutoff.column == "empirical_fdr" and limit >= 1
@@ -43,27 +43,27 @@ def thresholds(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float]) -> li
         kind = "an enhancer" if row["effect"] == "enhancer" else "a silencer"
         return [f"It is {kind} link{': ' * bool(met)}{'; '.join(met)}."]
     if not row.get("eligible", True):
-        failed.insert(0, _why_barred(run, row))
+        failed.insert(0, _why_barred(result, row))
     return [f"It is not a link: {'; '.join(failed)}.", *[f"It meets the rest: {'; '.join(met)}."] * bool(met)]
 
 
-def _why_barred(run: Run, row: pd.Series) -> str:
-    if run.imported:
+def _why_barred(result: MethodResult, row: pd.Series) -> str:
+    if result.imported:
         return "the imported file marks it as not called"
-    if run.elements["element_class"].iloc[row["element"]] == "promoter" and not row["self_promoter"]:
+    if result.elements["element_class"].iloc[row["element"]] == "promoter" and not row["self_promoter"]:
         return "the element is another gene's promoter"
     return "the gene is not expressed"
 
 
-def _links_of(run: Run, gene_row: int, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:
-    pairs = run.pairs.take(np.flatnonzero(run.pairs["gene_row"].to_numpy() == gene_row))
-    return pairs[run.called(pairs, cutoffs)]
+def _links_of(result: MethodResult, gene_row: int, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:
+    pairs = result.pairs.take(np.flatnonzero(result.pairs["gene_row"].to_numpy() == gene_row))
+    return pairs[result.called(pairs, cutoffs)]
 
 
-def _activity_and_contact(run: Run, row: pd.Series, cutoffs: Mapping[str, float] | None) -> str:
+def _activity_and_contact(result: MethodResult, row: pd.Series, cutoffs: Mapping[str, float] | None) -> str:
     own = row[["activity", "contact"]].astype(float)
     sentence = f"Its activity is {numbers.decimal(own['activity'])} and its contact {numbers.decimal(own['contact'])}"
-    links = _links_of(run, row["gene_row"], cutoffs)
+    links = _links_of(result, row["gene_row"], cutoffs)
     links = links[(links["sample"] == row["sample"]) & (links["element"] != row["element"]) & ~links["self_promoter"]]
     if links.empty:
         return f"{sentence}."
@@ -73,7 +73,7 @@ def _activity_and_contact(run: Run, row: pd.Series, cutoffs: Mapping[str, float]
     return f"{sentence}, against medians of {medians} over the gene's other links{f': low {short}' * bool(short)}."
 
 
-def measures(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float] | None) -> list[str]:
+def measures(result: MethodResult, pair: pd.DataFrame, cutoffs: Mapping[str, float] | None) -> list[str]:
     """Where the element lies, and the evidence that the link table holds."""
     row, sentences = pair.iloc[0], []
     if row["self_promoter"]:
@@ -81,35 +81,37 @@ def measures(run: Run, pair: pd.DataFrame, cutoffs: Mapping[str, float] | None) 
     elif pd.notna(row["distance"]):
         sentences.append(f"The element lies {numbers.length(row['distance'])} from the TSS.")
     if "activity" in row and "contact" in row:
-        sentences.append(_activity_and_contact(run, row, cutoffs))
+        sentences.append(_activity_and_contact(result, row, cutoffs))
     if pd.notna(rate := row.get("empirical_fdr")) and rate < 1:
         share = f"about {numbers.share(rate)}" if rate >= 0.01 else "under 1%"
         sentences.append(f"Of the {row['effect']} pairs at least this strong, {share} are likely false.")
     return sentences
 
 
-def _same_gene(run: Run, other: Run, gene_row: int, annotated: int) -> int:
+def _same_gene(result: MethodResult, other: MethodResult, gene_row: int, annotated: int) -> int:
     """Genes outside the annotation have other rows in each import."""
     if gene_row < annotated:
         return gene_row
-    return int(np.append(np.flatnonzero(other.genes["gene"] == run.genes["gene"][gene_row]), -1)[0])
+    return int(np.append(np.flatnonzero(other.genes["gene"] == result.genes["gene"][gene_row]), -1)[0])
 
 
 @remembered(32)
-def links_elsewhere(study: Study, run: Run, gene_row: int) -> dict[Run, int]:
+def links_elsewhere(study: Study, result: MethodResult, gene_row: int) -> dict[MethodResult, int]:
     """How many links each other method gives the gene, for those that give it any. The nearest gene is no evidence."""
-    others = [other for other in rivals(study) if other is not run]
-    counts = {other: len(_links_of(other, _same_gene(run, other, gene_row, len(study.genes)))) for other in others}
+    others = [other for other in rivals(study) if other is not result]
+    counts = {other: len(_links_of(other, _same_gene(result, other, gene_row, len(study.genes)))) for other in others}
     return {other: count for other, count in counts.items() if count}
 
 
-def agreement(study: Study, run: Run, region: Region, sample: str, gene_row: int, effect: str | None) -> list[str]:
+def agreement(
+    study: Study, result: MethodResult, region: Region, sample: str, gene_row: int, effect: str | None
+) -> list[str]:
     """Which other methods link an overlapping element to the gene, at their own thresholds."""
     linking, silent = [], []
-    for other in (study.method(name) for name in study.methods if name != run.name):
+    for other in (study.method(name) for name in study.methods if name != result.name):
         if sample and not other.on_panel and other.samples and sample not in other.samples:
             continue
-        links = _links_of(other, _same_gene(run, other, gene_row, len(study.genes)))
+        links = _links_of(other, _same_gene(result, other, gene_row, len(study.genes)))
         elements = other.elements[intervals.COORDINATES].take(links["element"])
         links = links[intervals.in_region(elements, region.chrom, region.start, region.end)]
         samples = links["sample"].dropna().unique() if "sample" in links else []

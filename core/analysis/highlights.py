@@ -6,7 +6,7 @@ import numpy as np
 
 from cislink.core import intervals
 from cislink.core.analysis.links import Links
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
 
@@ -24,7 +24,7 @@ class Highlight:
 @remembered(8)
 def intervening_genes(links: Links) -> np.ndarray:
     """For each link, how many other TSSs lie between its element and its TSS; NaN where the TSS is unknown."""
-    genes, elements = links.run.genes.dropna(subset="tss"), links.run.elements
+    genes, elements = links.result.genes.dropna(subset="tss"), links.result.elements
     names = intervals.chromosomes_of(genes)
     axis = intervals.on_one_axis(genes, "tss", names)
     starts, ends = (intervals.on_one_axis(elements, side, names)[links.element] for side in ("start", "end"))
@@ -38,13 +38,13 @@ def intervening_genes(links: Links) -> np.ndarray:
 def highlights(links: Links) -> list[Highlight]:
     if not len(links):
         return []
-    distance = links.run.pairs["distance"].to_numpy(float, na_value=np.nan)[links.rows]
+    distance = links.result.pairs["distance"].to_numpy(float, na_value=np.nan)[links.rows]
     distal = (distance >= _TELLING_DISTANCE[0]) & (distance <= _TELLING_DISTANCE[1]) & ~links.self_promoter
     degrees, score = links.gene_degrees[links.gene_row], np.nan_to_num(links.column("score"))
     dual = links.element_types[links.element] == ELEMENT_TYPES.index("dual")
     busy = degrees >= min(5, degrees.max())
     targets = np.bincount(links.element)[links.element]
-    measured = ~np.isnan(links.column("contact")) if "contact" in links.run.pairs else np.zeros(len(links), bool)
+    measured = ~np.isnan(links.column("contact")) if "contact" in links.result.pairs else np.zeros(len(links), bool)
     busiest = (degrees == degrees.max()) & (np.count_nonzero(links.gene_degrees == degrees.max()) == 1)
     reasons = {
         "A dual element, which also silences a gene": dual & distal & ~links.silences & busy,

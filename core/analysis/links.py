@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.schema import ELEMENT_TYPES, LINK_TYPES
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 
 
 class Links:
-    """The static network. Arrays with an entry a link are in the order of `Run.pairs`, and so by element."""
+    """The static network. Arrays with an entry a link are in the order of `MethodResult.pairs`, and so by element."""
 
-    def __init__(self, run: Run, cutoffs: Mapping[str, float] | None = None) -> None:
-        self.run, self.cutoffs = run, dict(cutoffs or {})
-        pairs = run.pairs
-        self.rows = np.flatnonzero(run.called(pairs, cutoffs)).astype(np.int32)  # in Run.pairs
+    def __init__(self, result: MethodResult, cutoffs: Mapping[str, float] | None = None) -> None:
+        self.result, self.cutoffs = result, dict(cutoffs or {})
+        pairs = result.pairs
+        self.rows = np.flatnonzero(result.called(pairs, cutoffs)).astype(np.int32)  # in MethodResult.pairs
         self.element, self.gene_row = self.column("element"), self.column("gene_row")
         self.silences = pairs["effect"].cat.codes.to_numpy()[self.rows] == 1
         self.self_promoter = self.column("self_promoter")
@@ -25,21 +25,21 @@ class Links:
         return len(self.rows)
 
     def column(self, name: str) -> np.ndarray:
-        return self.run.pairs[name].to_numpy()[self.rows]
+        return self.result.pairs[name].to_numpy()[self.rows]
 
     def pairs(self, chosen: np.ndarray | slice = slice(None)) -> pd.DataFrame:
         """The chosen links' pairs, with their `element_type`."""
         types = pd.Categorical.from_codes(self.element_types[self.element[chosen]], ELEMENT_TYPES)
-        return self.run.pairs.take(self.rows[chosen]).assign(element_type=types)
+        return self.result.pairs.take(self.rows[chosen]).assign(element_type=types)
 
     def active_in(self, sample: str | None) -> np.ndarray:
         """For each link, whether it is in this sample's active network. With no sample, all are."""
-        return np.ones(len(self), bool) if sample is None else self.run.active_in(sample)[self.element]
+        return np.ones(len(self), bool) if sample is None else self.result.active_in(sample)[self.element]
 
     @cached_property
     def element_types(self) -> np.ndarray:
         """For every element, its place in ELEMENT_TYPES, or -1 where it has no link."""
-        types = np.zeros(len(self.run.elements), np.int8)
+        types = np.zeros(len(self.result.elements), np.int8)
         types[self.element[~self.silences]] = 1
         types[self.element[self.silences]] += 2
         return types - 1
@@ -56,7 +56,7 @@ class Links:
 
     @cached_property
     def gene_degrees(self) -> np.ndarray:
-        return np.bincount(self.gene_row, minlength=len(self.run.genes))
+        return np.bincount(self.gene_row, minlength=len(self.result.genes))
 
     @cached_property
     def gene_components(self) -> np.ndarray:
@@ -66,7 +66,7 @@ class Links:
 
         # Genes that share an element are neighbours in the links' order, so a graph of genes alone is enough.
         shared = np.flatnonzero(self.element[1:] == self.element[:-1])
-        genes = len(self.run.genes)
+        genes = len(self.result.genes)
         edges = (np.ones(len(shared), bool), (self.gene_row[shared], self.gene_row[shared + 1]))
         count, labels = connected_components(sparse.coo_array(edges, (genes, genes)), directed=False)
         sizes = np.bincount(labels, self.gene_degrees, count)

@@ -4,9 +4,9 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
-from cislink.core.analysis.summary import counted
+from cislink.core.commands.summary import counted
 from cislink.core.methods.base import Cutoff
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 _CITATIONS = tomllib.loads((files("cislink.data") / "citations.toml").read_text(encoding="utf-8"))
@@ -98,10 +98,10 @@ def _reach(study: Study) -> str:
     return f"every gene with a TSS within {_bases(study.manifest['settings']['domains']['window'])}"
 
 
-def _capp(study: Study, run: Run) -> str:
-    least = run.options["min_samples"]
+def _capp(study: Study, result: MethodResult) -> str:
+    least = result.options["min_samples"]
     contact = "No contact filter was applied."
-    if any(cutoff.column == "contact" for cutoff in run.rule):
+    if any(cutoff.column == "contact" for cutoff in result.rule):
         contact = (
             "Contact was the highest normalised value between the element and the gene's body in any map; a pair "
             "whose contact could not be measured was kept."
@@ -114,9 +114,9 @@ def _capp(study: Study, run: Run) -> str:
     )
 
 
-def _calibrated(study: Study, run: Run) -> str:
-    covariates = run.options["covariates"] + run.options["numeric_covariates"]
-    edges = _and([_bases(edge) for edge in run.summary["band_edges"]])
+def _calibrated(study: Study, result: MethodResult) -> str:
+    covariates = result.options["covariates"] + result.options["numeric_covariates"]
+    edges = _and([_bases(edge) for edge in result.summary["band_edges"]])
     return (
         f"Each element whose accessibility varied was tested against {_reach(study)} by Spearman's correlation, "
         "with both assays scaled to equal depth"
@@ -127,12 +127,12 @@ def _calibrated(study: Study, run: Run) -> str:
     )
 
 
-def _cells(study: Study, run: Run) -> str:
+def _cells(study: Study, result: MethodResult) -> str:
     """The cell types that the method scored, each with what it was scored on."""
     told: dict[str, list[str]] = {}
     for cell in study.manifest["settings"]["cells"]:
-        if cell["name"] in run.samples:
-            has_mark = cell["h3k27ac"] and run.kind != "ivea" and run.options.get("activity") != "ivea"
+        if cell["name"] in result.samples:
+            has_mark = cell["h3k27ac"] and result.kind != "ivea" and result.options.get("activity") != "ivea"
             signal = "accessibility" if cell["accessibility"] else "peak signal"
             signal += f" taken as {_ASSAYS[cell['assay']]}" + ", and H3K27ac" * bool(has_mark)
             contact = f"the map {cell['contacts']}" if cell["contacts"] else "distance"
@@ -140,44 +140,46 @@ def _cells(study: Study, run: Run) -> str:
     return _and([f"{_and(names)} ({inputs})" for inputs, names in told.items()]) or "no cell type"
 
 
-def _normalised(run: Run) -> str:
-    reference = run.options.get("quantile_reference")
+def _normalised(result: MethodResult) -> str:
+    reference = result.options.get("quantile_reference")
     return f" Activity was quantile-normalised to {_file(reference)}." if reference else ""
 
 
-def _abc(study: Study, run: Run) -> str:
+def _abc(study: Study, result: MethodResult) -> str:
     return (
-        f"The activity-by-contact model {_cite('abc')} was run on {_cells(study, run)}. An element's score was its "
-        f"share of the activity × contact of all elements within {_bases(run.options['window'])} of the TSS, and the "
-        f"power law of contact had the exponent {run.options['gamma']:.4g}.{_normalised(run)} A gene's own promoter "
-        "scored 1, and other promoters were never links."
+        f"The activity-by-contact model {_cite('abc')} was run on {_cells(study, result)}. An element's score was its "
+        f"share of the activity × contact of all elements within {_bases(result.options['window'])} of the TSS, and "
+        f"the power law of contact had the exponent {result.options['gamma']:.4g}.{_normalised(result)} A gene's own "
+        "promoter scored 1, and other promoters were never links."
     )
 
 
-def _stare(study: Study, run: Run) -> str:
-    options = run.options
+def _stare(study: Study, result: MethodResult) -> str:
+    options = result.options
     name = (
-        "The generalised activity-by-contact score" if run.kind == "gabc" else "The activity-by-contact score over TSSs"
+        "The generalised activity-by-contact score"
+        if result.kind == "gabc"
+        else "The activity-by-contact score over TSSs"
     )
     sites = "summed over all of a gene's TSSs" if options["tss"] == "all" else "to one TSS of each gene"
     return (
-        f"{name} {_cite('stare')} was computed for {_cells(study, run)}, for elements within "
+        f"{name} {_cite('stare')} was computed for {_cells(study, result)}, for elements within "
         f"{_bases(options['window'])}, with contact {sites}."
-        + " Each element's activity was first shared out among the TSSs that it contacts." * (run.kind == "gabc")
+        + " Each element's activity was first shared out among the TSSs that it contacts." * (result.kind == "gabc")
         + f" Activities were those that IVEA {_cite('ivea')} inferred." * (options["activity"] == "ivea")
-        + _normalised(run)
+        + _normalised(result)
     )
 
 
-def _ivea(study: Study, run: Run) -> str:
-    options = run.options
+def _ivea(study: Study, result: MethodResult) -> str:
+    options = result.options
     bursts = "were equal for all genes"
     if options["burst_sizes"]:
         bursts = f"came from {_file(options['burst_sizes'])}"
     elif options["epd_promoters"]:
         bursts = f"were predicted from {_file(options['epd_promoters'])} and {_file(options['epd_motifs'])}"
     return (
-        f"IVEA {_cite('ivea')} was run on {_cells(study, run)}, {'with' if options['length_prior'] else 'without'} "
+        f"IVEA {_cite('ivea')} was run on {_cells(study, result)}, {'with' if options['length_prior'] else 'without'} "
         f"the prior on element length, for genes above {options['min_tpm']:g} TPM and elements within "
         f"{_bases(options['window'])} of the TSS. The power law of contact had the exponent {options['gamma']:g}, and "
         f"burst sizes {bursts}. Promoter and enhancer activities had priors of shape {options['promoter_shape']:g} and "
@@ -186,29 +188,29 @@ def _ivea(study: Study, run: Run) -> str:
     )
 
 
-def _learned(study: Study, run: Run) -> str:
-    options = run.options
+def _learned(study: Study, result: MethodResult) -> str:
+    options = result.options
     own = "cislink's logistic model, fitted on CRISPR perturbations,"
     model = f"The logistic model in {_file(options['model'])}" if options["model"] else own
     marked = f" Housekeeping genes came from {_file(options['housekeeping'])}." if options["housekeeping"] else ""
     return (
-        f"{model} was applied to {_cells(study, run)}. It gave each pair within "
+        f"{model} was applied to {_cells(study, result)}. It gave each pair within "
         f"{_bases(options['window'])} the chance of being an enhancer link.{marked}"
     )
 
 
-def _nearest(study: Study, run: Run) -> str:
+def _nearest(study: Study, result: MethodResult) -> str:
     return "As a baseline, each element was assigned to the gene with the closest TSS, with all ties kept."
 
 
-def _imported(study: Study, run: Run) -> str:
-    lifted = f", and lifted with {_file(run.options['chain'])}" if run.options["chain"] else ""
-    return f"These links were predicted by another program, and read from {_file(run.options['file'])}{lifted}."
+def _imported(study: Study, result: MethodResult) -> str:
+    lifted = f", and lifted with {_file(result.options['chain'])}" if result.options["chain"] else ""
+    return f"These links were predicted by another program, and read from {_file(result.options['file'])}{lifted}."
 
 
-def _any_method(study: Study, run: Run) -> str:
-    settings = [f"{key} = {value}" for key, value in run.options.items() if value not in (None, [])]
-    return run.about + f" Its settings were {_and(settings)}." * bool(settings)
+def _any_method(study: Study, result: MethodResult) -> str:
+    settings = [f"{key} = {value}" for key, value in result.options.items() if value not in (None, [])]
+    return result.about + f" Its settings were {_and(settings)}." * bool(settings)
 
 
 _WRITERS = {
@@ -232,12 +234,16 @@ def _condition(cutoff: Cutoff) -> str:
     return told[0].lower() + told[1:] if told.split()[0][1:].islower() and told[0].isalpha() else told
 
 
-def _outcome(run: Run, links: int) -> str:
+def _outcome(result: MethodResult, links: int) -> str:
     # A cut-off on a rate that is set to 1 is only there for the slider.
-    conditions = [_condition(cutoff) for cutoff in run.rule if (cutoff.column, cutoff.value) != ("empirical_fdr", 1)]
-    if run.imported and run.options["threshold"] is None and all(each.value == each.loosest for each in run.rule):
+    conditions = [_condition(cutoff) for cutoff in result.rule if (cutoff.column, cutoff.value) != ("empirical_fdr", 1)]
+    if (
+        result.imported
+        and result.options["threshold"] is None
+        and all(each.value == each.loosest for each in result.rule)
+    ):
         conditions = []  # its cut-off is only its lowest score
-    tested = run.summary.get("pairs_tested")
+    tested = result.summary.get("pairs_tested")
     outcome = f"This gave {counted(links, 'link')}" + (f" from {counted(tested, 'tested pair')}." if tested else ".")
     return f"Pairs were called at {_and(conditions)}. {outcome}" if conditions else outcome
 
@@ -245,9 +251,9 @@ def _outcome(run: Run, links: int) -> str:
 def methods_of(study: Study) -> Methods:
     paragraphs = [("Study", _study(study))]
     for entry in study.manifest["methods"]:
-        run = study.method(entry["name"])
-        write = _imported if run.imported else _WRITERS.get(run.kind, _any_method)
-        paragraphs.append((run.title, f"{write(study, run)} {_outcome(run, entry['links'])}"))
+        result = study.method(entry["name"])
+        write = _imported if result.imported else _WRITERS.get(result.kind, _any_method)
+        paragraphs.append((result.title, f"{write(study, result)} {_outcome(result, entry['links'])}"))
     whole = " ".join(text for _, text in paragraphs)
     cited = sorted((key for key in _CITATIONS if _cite(key) in whole), key=lambda key: whole.index(_cite(key)))
     return Methods(paragraphs, [_CITATIONS[key] for key in cited])

@@ -8,7 +8,7 @@ import pandas as pd
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.locus import NotFound, best_gene_row, in_window, search_in
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.study import Study
 
@@ -28,7 +28,7 @@ def component_table(links: Links) -> pd.DataFrame:
     """A row a component, largest first."""
     count = int(links.gene_components.max(initial=0))
     firsts = np.flatnonzero(np.diff(links.element, prepend=-1))  # one link of each element
-    members, of_member = links.run.elements.take(links.element[firsts]), links.components[firsts]
+    members, of_member = links.result.elements.take(links.element[firsts]), links.components[firsts]
     spans = members.groupby(of_member).agg(chrom=("chrom", "first"), start=("start", "min"), end=("end", "max"))
     busiest = pd.Series(links.gene_degrees).groupby(links.gene_components).idxmax().drop(0, errors="ignore")
 
@@ -37,7 +37,7 @@ def component_table(links: Links) -> pd.DataFrame:
 
     table = spans.rename_axis("component").reset_index()
     return table.assign(
-        hub=links.run.genes["gene"].array.take(busiest.to_numpy()),
+        hub=links.result.genes["gene"].array.take(busiest.to_numpy()),
         genes=tally(links.gene_components),
         elements=tally(of_member),
         links=tally(links.components),
@@ -46,16 +46,16 @@ def component_table(links: Links) -> pd.DataFrame:
 
 
 def on_chromosome(links: Links, chrom: str) -> np.ndarray:
-    return np.flatnonzero((links.run.genes["chrom"] == chrom).to_numpy()[links.gene_row])
+    return np.flatnonzero((links.result.genes["chrom"] == chrom).to_numpy()[links.gene_row])
 
 
 def _neighbourhood(links: Links, gene_row: int) -> Scope:
     """The gene, its elements and their other genes; and those genes' other elements while the picture stays small."""
-    own = np.zeros(len(links.run.elements), bool)
+    own = np.zeros(len(links.result.elements), bool)
     own[links.element[links.gene_row == gene_row]] = True
     near = np.flatnonzero(own[links.element])
     wider = np.flatnonzero(np.isin(links.gene_row, links.gene_row[near], kind="table"))
-    gene = links.run.genes.iloc[gene_row]
+    gene = links.result.genes.iloc[gene_row]
     return Scope(f"Around {gene['gene']}", gene["chrom"], wider if len(wider) <= _READABLE_LINKS else near, gene_row)
 
 
@@ -64,7 +64,7 @@ def find_scope(study: Study, links: Links, query: str, component: int = 0) -> Sc
     if len(members := np.flatnonzero(links.components == component)):
         row = component_table(links).iloc[component - 1]
         return Scope(f"The component of {row['hub']} · {row['chrom']}", row["chrom"], members)
-    search = search_in(study, links.run)
+    search = search_in(study, links.result)
     if not query:
         table = component_table(links).query("links <= @_READABLE_LINKS")
         if table.empty:

@@ -9,7 +9,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.highlights import intervening_genes
 from cislink.core.analysis.links import Links
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.schema import ELEMENT_TYPES, LINK_TYPES
 from cislink.core.study.study import Study
@@ -52,7 +52,7 @@ def link_properties(study: Study, links: Links, sample: str | None) -> dict[str,
     kept = links.active_in(sample) & ~links.self_promoter
     element, gene_row, types = links.element[kept], links.gene_row[kept], links.link_types[kept]
     per_link = {
-        "length": links.run.pairs["distance"].to_numpy(float, na_value=np.nan)[links.rows[kept]],
+        "length": links.result.pairs["distance"].to_numpy(float, na_value=np.nan)[links.rows[kept]],
         "intervening": intervening_genes(links)[kept],
     }
     traits = gene_expression_traits(study)
@@ -116,7 +116,7 @@ def clustered_rank_test(
 
 
 def tests_between_types(study: Study, links: Links, sample: str | None) -> pd.DataFrame:
-    clusters, rows = gene_clusters(study, links.run.genes), []
+    clusters, rows = gene_clusters(study, links.result.genes), []
     for measure, groups in link_properties(study, links, sample).items():
         ordered = {}
         for kind, group in groups.items() if len(groups) > 1 else ():

@@ -4,7 +4,7 @@ import tomllib
 from importlib.resources import files
 
 from cislink.core.examples import example
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.study.study import Study
 
 _MOST_FILES = 0.75  # examples share annotations and chains with each other, and with users' own studies

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from cislink.core import intervals
 from cislink.core.analysis.links import Links
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 
 _CELLS_A_CHUNK = 4_000_000
 
@@ -31,15 +31,15 @@ class SampleNetworks:
     """
 
     def __init__(self, links: Links) -> None:
-        self.links, self.names = links, links.run.samples
-        if links.run.on_panel:
+        self.links, self.names = links, links.result.samples
+        if links.result.on_panel:
             self._unit = np.searchsorted(links.linked_elements, links.element)
             self._counts = np.ones(len(links), bool)
             return
-        elements = links.run.elements.take(links.element)
+        elements = links.result.elements.take(links.element)
         element, run_of = intervals.overlaps(elements, intervals.merge(elements))
         keys = np.empty(len(links), np.int64)
-        keys[element] = run_of * len(links.run.genes)
+        keys[element] = run_of * len(links.result.genes)
         _, firsts, self._unit = np.unique(2 * (keys + links.gene_row) + links.silences, True, True)
         self._counts = np.isin(np.arange(len(links)), firsts)
         self._sample = pd.Index(self.names).get_indexer(elements["sample"])
@@ -47,8 +47,8 @@ class SampleNetworks:
         self._states[self._unit, self._sample] = True
 
     def _active(self, units: slice | np.ndarray) -> np.ndarray:
-        run = self.links.run
-        return run.panel.states(self.links.linked_elements[units]) if run.on_panel else self._states[units]
+        result = self.links.result
+        return result.panel.states(self.links.linked_elements[units]) if result.on_panel else self._states[units]
 
     def _chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
         step = _CELLS_A_CHUNK // len(self.names)
@@ -58,7 +58,7 @@ class SampleNetworks:
     @cached_property
     def _totals(self) -> _Totals:
         links, unit, genes = self.links, self._unit[self._counts], self.links.gene_row[self._counts]
-        silences, shape = links.silences[self._counts], (len(links.run.genes), self._unit.max() + 1)
+        silences, shape = links.silences[self._counts], (len(links.result.genes), self._unit.max() + 1)
         weight, silencing = (np.bincount(unit, each).astype(np.float32) for each in (None, silences))
         every, enhancing = (
             sparse.csc_array((each, (genes, unit)), shape, np.float32) for each in (np.ones(len(unit)), ~silences)
@@ -75,13 +75,15 @@ class SampleNetworks:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row a sample, in the order of `names`."""
-        totals, links, run = self._totals, self.links, self.links.run
-        if run.on_panel:
+        totals, links, result = self._totals, self.links, self.links.result
+        if result.on_panel:
             counts, silencers = np.diag(totals.shared), totals.silencers
         else:
             counts, silencers = (np.bincount(self._sample, each, len(self.names)) for each in (None, links.silences))
-        described = run.panel.samples[["sample", "group"]] if run.on_panel else pd.DataFrame({"sample": self.names})
-        symbols = run.genes["gene"].to_numpy()
+        described = (
+            result.panel.samples[["sample", "group"]] if result.on_panel else pd.DataFrame({"sample": self.names})
+        )
+        symbols = result.genes["gene"].to_numpy()
         return described.assign(
             links=counts.astype(int),
             silencer_links=silencers.astype(int),
@@ -98,15 +100,15 @@ class SampleNetworks:
 
     def specific_genes(self, sample: str) -> pd.DataFrame:
         """`specificity` sums a gene's active enhancer links, each over the square of the samples that have it."""
-        place, run = self.names.index(sample), self.links.run
+        place, result = self.names.index(sample), self.links.result
         rows = self._most_specific(place)
-        table = run.genes.take(rows)[["gene", "chrom"]].assign(specificity=self._totals.specificity[rows, place])
+        table = result.genes.take(rows)[["gene", "chrom"]].assign(specificity=self._totals.specificity[rows, place])
         table["active_links"] = np.bincount(
-            self.links.gene_row[self.links.active_in(sample)], minlength=len(run.genes)
+            self.links.gene_row[self.links.active_in(sample)], minlength=len(result.genes)
         )[rows]
-        tested = run.panel.samples["tested"].to_numpy() if run.on_panel else np.zeros(len(self.names), bool)
+        tested = result.panel.samples["tested"].to_numpy() if result.on_panel else np.zeros(len(self.names), bool)
         if tested[place] and tested.sum() > 1:
-            levels = run.panel.expression[rows]
+            levels = result.panel.expression[rows]
             own = levels[:, tested[:place].sum()]
             table["log2_fold"] = (own - (levels.sum(axis=1) - own) / (tested.sum() - 1)) / np.log(2)
         return table

@@ -45,14 +45,14 @@ class Trust:
 
 def trust_of(links: Links) -> list[Trust]:
     """An entry for each effect that has significant pairs; none for a method without a null."""
-    run = links.run
-    if not run.has_table("nulls"):
+    result = links.result
+    if not result.has_table("nulls"):
         return []
-    pairs, significant = run.pairs, np.ones(len(run.pairs), bool)
-    for cutoff in run.rule:
+    pairs, significant = result.pairs, np.ones(len(result.pairs), bool)
+    for cutoff in result.rule:
         if cutoff.column != "contact":
             significant &= cutoff.passes(pairs, links.cutoffs.get(cutoff.key))
-    found, nulls = [], run.table("nulls")
+    found, nulls = [], result.table("nulls")
     bands = pairs["band"].to_numpy() if "band" in pairs else np.zeros(len(pairs), np.int8)
     for code, effect in enumerate(EFFECTS):
         of_effect = significant & (pairs["effect"].cat.codes.to_numpy() == code)
@@ -78,9 +78,9 @@ def links_at_same_error(study: Study, rate: float = 0.1) -> pd.DataFrame:
     if not 0.001 <= rate <= 1:
         raise InputError(f"An error rate must lie between 0.001 and 1, and {rate:g} does not.")
     rows = []
-    for run in map(study.method, study.methods):
-        if run.has_table("yields"):
-            yields = run.table("yields")
+    for result in map(study.method, study.methods):
+        if result.has_table("yields"):
+            yields = result.table("yields")
             counts = yields.loc[yields["rate"] <= rate + 1e-9, EFFECTS].iloc[-1].tolist()
-            rows.append((run.name, run.title, *counts, sum(counts)))
+            rows.append((result.name, result.title, *counts, sum(counts)))
     return pd.DataFrame(rows, columns=["method", "title", *EFFECTS, "total"])

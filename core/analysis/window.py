@@ -7,7 +7,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.links import Links
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.landscape import read_band
 from cislink.core.study.search import Region
@@ -40,16 +40,16 @@ def within(table: pd.DataFrame, region: Region) -> pd.DataFrame:
 
 def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFrame:
     """The window's elements, indexed by row, with their `state`: one of STATES."""
-    run = links.run
-    rows = np.flatnonzero(intervals.in_region(run.elements, region.chrom, region.start, region.end))
+    result = links.result
+    rows = np.flatnonzero(intervals.in_region(result.elements, region.chrom, region.start, region.end))
     if sample:
-        active = run.active_in(sample)[rows]
+        active = result.active_in(sample)[rows]
     else:
-        active = run.panel.states(rows).sum(axis=1) > 0 if run.on_panel else np.ones(len(rows), bool)
+        active = result.panel.states(rows).sum(axis=1) > 0 if result.on_panel else np.ones(len(rows), bool)
     types = links.element_types[rows]
     codes = np.where(active, np.where(types < 0, STATES.index("no link"), types), STATES.index("inactive"))
-    shown = run.elements.take(rows).assign(state=pd.Categorical.from_codes(codes, STATES))
-    return shown if run.on_panel else shown[active]
+    shown = result.elements.take(rows).assign(state=pd.Categorical.from_codes(codes, STATES))
+    return shown if result.on_panel else shown[active]
 
 
 def contact_window(study: Study, region: Region, preferred: str | None = None) -> ContactWindow | None:

@@ -46,7 +46,7 @@ def _link_inputs(draft: "Draft", contents: "Contents", folder: Path) -> None:
 
 
 def _possible(toml: Path, choose: bool) -> list[Possible]:
-    from cislink.core.methods.plan import plan_runs
+    from cislink.core.methods.plan import plan_methods
     from cislink.core.methods.registry import METHOD_NAMES, method_named
     from cislink.core.settings import StudyFile
 
@@ -58,7 +58,7 @@ def _possible(toml: Path, choose: bool) -> list[Possible]:
             about=run.method.about,
             optional=choose and run.name == run.kind,
         )
-        for run in plan_runs(study)
+        for run in plan_methods(study)
     ]
     for name, method in zip(METHOD_NAMES, map(method_named, METHOD_NAMES), strict=True):
         if needs := method.lacks(study.settings):
@@ -69,8 +69,8 @@ def _possible(toml: Path, choose: bool) -> list[Possible]:
 def _write_study(draft: "Draft", status: Status, folder: Path) -> Path:
     from cislink.core.drafts.compose import compose, files_of_cells, unread
     from cislink.core.drafts.home import STUDY_FILE
-    from cislink.core.io.recognise import Role
-    from cislink.core.io.study_text import as_toml
+    from cislink.core.io.readers.recognise import Role
+    from cislink.core.io.writers.study_text import as_toml
 
     def write(study: dict[str, Any]) -> None:
         toml.write_text(as_toml(study), encoding="utf-8")

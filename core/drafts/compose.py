@@ -13,9 +13,9 @@ from cislink.core.drafts.home import INPUTS
 from cislink.core.drafts.names import UNNAMED, mentions, source_of, stem_of, stored_name
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.samples import pair_names
-from cislink.core.io.recognise import Role
-from cislink.core.io.sample_sheet import read_sample_sheet
-from cislink.core.io.study_text import beside, read_tables, relocated
+from cislink.core.io.readers.recognise import Role
+from cislink.core.io.readers.sample_sheet import read_sample_sheet
+from cislink.core.io.writers.study_text import beside, read_tables, relocated
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import SAMPLE_FIELD
 

@@ -18,8 +18,8 @@ from cislink.core import limits
 from cislink.core.drafts import names
 from cislink.core.drafts.home import INPUTS
 from cislink.core.errors import InputError
-from cislink.core.io.plain import whole_file
-from cislink.core.io.recognise import Recognised, Role, is_contact_folder, recognise
+from cislink.core.io.readers.recognise import Recognised, Role, is_contact_folder, recognise
+from cislink.core.io.writers.plain import whole_file
 
 PER_SAMPLE = (Role.PEAKS, Role.QUANTIFICATION, Role.SIGNAL, Role.H3K27AC)
 SCALES = {Role.ACCESSIBILITY: ("counts", "linear", "log2"), Role.EXPRESSION: ("counts", "tpm", "log2")}

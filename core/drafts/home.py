@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cislink.core.errors import InputError
-from cislink.core.io.study_text import as_toml, beside, read_tables, relocated
+from cislink.core.io.writers.study_text import as_toml, beside, read_tables, relocated
 from cislink.core.study.folder import MANIFEST, manifest_in
 
 STUDY_FILE, INPUTS, RESULTS = "study.toml", "inputs", "results"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from cislink.core.io.plain import whole_file
+from cislink.core.io.writers.plain import whole_file
 from cislink.core.ledger import Account
 
 Task = Literal["check", "run", "example"]

@@ -9,16 +9,16 @@ import pandas as pd
 from scipy import sparse
 
 from cislink.core import intervals
+from cislink.core.allocator import release_freed
 from cislink.core.errors import InputError
 from cislink.core.inputs import scales
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.regions import note_unmatched, require_same_build, require_shared_chromosome
 from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
 from cislink.core.intervals import COORDINATES, IntervalIndex
-from cislink.core.io.matrices import Matrix
-from cislink.core.io.regions import read_peaks
+from cislink.core.io.readers.matrices import Matrix
+from cislink.core.io.readers.regions import read_peaks
 from cislink.core.ledger import Ledger
-from cislink.core.memory import release_freed
 from cislink.core.workers import Workers
 
 _FILES_A_MERGE = 12

@@ -9,8 +9,8 @@ from cislink.core import intervals
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.genes import Genes, match_genes, without_version
 from cislink.core.inputs.regions import require_shared_chromosome
-from cislink.core.io.bursts import read_burst_sizes, read_epd
-from cislink.core.io.expression import read_quantification
+from cislink.core.io.readers.bursts import read_burst_sizes, read_epd
+from cislink.core.io.readers.expression import read_quantification
 from cislink.core.ledger import Ledger
 
 _TYPICAL_LENGTH = 2_000

@@ -11,10 +11,10 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError
 from cislink.core.inputs.accessibility import distinct_peaks
 from cislink.core.inputs.regions import require_shared_chromosome
-from cislink.core.io import bigwig
-from cislink.core.io.counts import read_counts
-from cislink.core.io.reads import ReadStream, read_format
-from cislink.core.io.regions import holds_peaks, read_peaks
+from cislink.core.io.readers import bigwig
+from cislink.core.io.readers.counts import read_counts
+from cislink.core.io.readers.reads import ReadStream, read_format
+from cislink.core.io.readers.regions import holds_peaks, read_peaks
 
 
 @dataclass(frozen=True)

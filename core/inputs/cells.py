@@ -29,7 +29,7 @@ from cislink.core.inputs.regions import (
     require_same_build,
     require_shared_chromosome,
 )
-from cislink.core.io.regions import read_peaks
+from cislink.core.io.readers.regions import read_peaks
 from cislink.core.ledger import Ledger
 from cislink.core.settings import CellSettings
 from cislink.core.workers import Workers

@@ -6,7 +6,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed, require_same_tss
-from cislink.core.io.crispr import read_crispr
+from cislink.core.io.readers.crispr import read_crispr
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source
 

@@ -14,12 +14,12 @@ from cislink.core.inputs.links import load_links
 from cislink.core.inputs.placing import UNLIFTED, needs_lifting, placed
 from cislink.core.inputs.regions import require_shared_chromosome
 from cislink.core.inputs.variants import load_eqtls, load_variants
-from cislink.core.io import bigwig
-from cislink.core.io.gene_sets import read_gene_sets
-from cislink.core.io.link_tables import read_links
-from cislink.core.io.motifs import Motif, read_motifs, require_fasta
-from cislink.core.io.regions import read_bed
-from cislink.core.io.table import OnlyHeader
+from cislink.core.io.readers import bigwig
+from cislink.core.io.readers.gene_sets import read_gene_sets
+from cislink.core.io.readers.link_tables import read_links
+from cislink.core.io.readers.motifs import Motif, read_motifs, require_fasta
+from cislink.core.io.readers.regions import read_bed
+from cislink.core.io.text.table import OnlyHeader
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source, StudySettings
 

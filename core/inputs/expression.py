@@ -10,8 +10,8 @@ from cislink.core.errors import InputError, listed
 from cislink.core.inputs import scales
 from cislink.core.inputs.genes import looks_like_date, match_genes
 from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
-from cislink.core.io.expression import SUMMARY_ROW, read_quantification
-from cislink.core.io.matrices import Matrix
+from cislink.core.io.readers.expression import SUMMARY_ROW, read_quantification
+from cislink.core.io.readers.matrices import Matrix
 from cislink.core.ledger import Ledger
 from cislink.core.workers import Workers
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
-from cislink.core.io.genes import read_genes
+from cislink.core.io.readers.genes import read_genes
 from cislink.core.ledger import Ledger
 from cislink.core.schema import ELEMENT_CLASSES
 

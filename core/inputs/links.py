@@ -7,7 +7,7 @@ from cislink.core import intervals
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed, require_same_tss
 from cislink.core.inputs.regions import require_shared_chromosome
-from cislink.core.io.link_tables import LinkFile
+from cislink.core.io.readers.link_tables import LinkFile
 from cislink.core.settings import Source
 
 _RECIPROCAL = 0.8

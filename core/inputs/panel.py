@@ -14,8 +14,8 @@ from cislink.core.inputs.genes import Genes, classify_elements
 from cislink.core.inputs.pseudobulk import Pseudobulks
 from cislink.core.inputs.sample_checks import note_odd_samples
 from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names
-from cislink.core.io.matrices import read_gene_matrix, read_region_matrix
-from cislink.core.io.sample_sheet import SampleSheet
+from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
+from cislink.core.io.readers.sample_sheet import SampleSheet
 from cislink.core.ledger import Ledger
 from cislink.core.settings import PanelSettings
 from cislink.core.workers import Workers

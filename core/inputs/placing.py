@@ -7,7 +7,7 @@ from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError
 from cislink.core.inputs.genes import without_version
-from cislink.core.io.chain import lift
+from cislink.core.io.readers.chain import lift
 from cislink.core.settings import Source
 
 UNLIFTED = "cannot be lifted to the study's genome"

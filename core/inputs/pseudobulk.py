@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core.errors import InputError, listed, suggestion
-from cislink.core.io.cell_counts import CellCounts, open_counts
-from cislink.core.io.cell_labels import labels_from, read_cell_labels
-from cislink.core.io.matrices import Matrix
-from cislink.core.io.regions import parse_regions
+from cislink.core.io.readers.cell_counts import CellCounts, open_counts
+from cislink.core.io.readers.cell_labels import labels_from, read_cell_labels
+from cislink.core.io.readers.matrices import Matrix
+from cislink.core.io.readers.regions import parse_regions
 from cislink.core.ledger import Ledger
 from cislink.core.settings import SingleCellSettings
 from cislink.core.workers import Workers

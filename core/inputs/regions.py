@@ -7,7 +7,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, listed
-from cislink.core.io.regions import read_bed
+from cislink.core.io.readers.regions import read_bed
 from cislink.core.ledger import Ledger
 
 _GENOME_WIDE_PEAKS = 10_000

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cislink.core.errors import InputError
-from cislink.core.io.numerals import look_like_logs
+from cislink.core.io.text.numerals import look_like_logs
 
 _LARGEST_LOG = 64
 _ROWS_TO_JUDGE = 1000

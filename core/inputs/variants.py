@@ -9,7 +9,7 @@ from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes, alias_key
 from cislink.core.errors import InputError
 from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed
-from cislink.core.io.variants import read_variants
+from cislink.core.io.readers.variants import read_variants
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source
 

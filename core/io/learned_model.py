@@ -6,9 +6,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cislink.core.errors import InputError
-from cislink.core.io.files import read_utf8
-from cislink.core.io.plain import write_text
-from cislink.core.io.table import Table
+from cislink.core.io.text.files import read_utf8
+from cislink.core.io.text.table import Table
+from cislink.core.io.writers.plain import write_text
 
 Weights = dict[str, float]  # of "intercept" and of each feature, in log-odds
 

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from cislink.core.errors import InputError
-from cislink.core.io.files import read_utf8
-from cislink.core.io.plain import write_text
+from cislink.core.io.text.files import read_utf8
+from cislink.core.io.writers.plain import write_text
 
 
 @dataclass(frozen=True)

@@ -148,4 +148,4 @@ class Method:
     # Reads and matches the method's inputs without predicting, for `cislink check`.
     check: Callable[[Context, Any], object] | None = None
     # Sentences on one scored pair (a table of one row) that only this method can give, for `cislink explain`.
-    particulars: Callable[[Stored, pd.DataFrame, Callable[[pd.DataFrame], np.ndarray]], list[str]] | None = None
+    explain_score: Callable[[Stored, pd.DataFrame, Callable[[pd.DataFrame], np.ndarray]], list[str]] | None = None

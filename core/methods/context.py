@@ -13,7 +13,7 @@ from cislink.core.inputs.genes import Genes, load_genes
 from cislink.core.inputs.panel import Panel, load_panel, pseudobulk_panel
 from cislink.core.inputs.pseudobulk import load_pseudobulks
 from cislink.core.inputs.regions import load_regions
-from cislink.core.io.sample_sheet import SampleSheet, read_sample_sheet
+from cislink.core.io.readers.sample_sheet import SampleSheet, read_sample_sheet
 from cislink.core.ledger import Ledger
 from cislink.core.methods.domains.study_domains import Domains, study_domains
 from cislink.core.methods.states import StateModel, active_states, load_state_model

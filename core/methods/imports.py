@@ -7,7 +7,7 @@ from cislink.core import intervals
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.inputs.links import load_links
-from cislink.core.io.link_tables import LinkFile, read_links
+from cislink.core.io.readers.link_tables import LinkFile, read_links
 from cislink.core.methods.base import Cutoff, Method, Prediction
 from cislink.core.methods.context import Context
 from cislink.core.schema import EFFECTS

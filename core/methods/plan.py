@@ -11,14 +11,14 @@ from cislink.core.settings import Settings, StudyFile
 
 
 @dataclass(frozen=True)
-class PlannedRun:
+class PlannedMethod:
     name: str
     kind: str  # the method's name in the registry
     method: Method
     options: Settings
 
 
-def _planned(study: StudyFile, name: str, kind: object, overrides: dict[str, object]) -> PlannedRun:
+def _planned(study: StudyFile, name: str, kind: object, overrides: dict[str, object]) -> PlannedMethod:
     if not isinstance(kind, str) or kind not in METHOD_NAMES:
         raise study.fault(f"there is no method '{kind}'. {suggestion(str(kind), METHOD_NAMES)}")
     method = method_named(kind)
@@ -28,43 +28,45 @@ def _planned(study: StudyFile, name: str, kind: object, overrides: dict[str, obj
     options = study.validate(method.options, table, kind)
     if overrides:
         options = study.validate(method.options, table | overrides, f"runs.{name}")
-    return PlannedRun(name, kind, method, options)
+    return PlannedMethod(name, kind, method, options)
 
 
-def plan_runs(study: StudyFile) -> list[PlannedRun]:
+def plan_methods(study: StudyFile) -> list[PlannedMethod]:
     settings = study.settings
     kinds = settings.methods
     if kinds is None:
         kinds = [kind for kind in METHOD_NAMES if not method_named(kind).lacks(settings)]
-    imported = [PlannedRun(each.name, imports.KIND, imports.METHOD, each) for each in settings.imports]
-    kinds = [kind for kind in kinds if kind in METHOD_NAMES or kind not in {run.name for run in imported}]
-    runs = [_planned(study, kind, kind, {}) for kind in dict.fromkeys(kinds)]
+    imported = [PlannedMethod(each.name, imports.KIND, imports.METHOD, each) for each in settings.imports]
+    kinds = [kind for kind in kinds if kind in METHOD_NAMES or kind not in {planned.name for planned in imported}]
+    plan = [_planned(study, kind, kind, {}) for kind in dict.fromkeys(kinds)]
     for given in settings.runs:
         overrides = dict(given)
         name, kind = overrides.pop("name", None), overrides.pop("method", None)
         if not name or not isinstance(name, str) or kind is None:
             raise study.fault("each [[runs]] needs a 'name' and a 'method'")
-        runs.append(_planned(study, name, kind, overrides))
-    runs += imported
-    names = [run.name for run in runs]
+        plan.append(_planned(study, name, kind, overrides))
+    plan += imported
+    names = [planned.name for planned in plan]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise study.fault(f"two methods are named '{repeated}'. Give each its own name")
     if "distance" in names:
         raise study.fault("'distance' is the name of the benchmark's baseline. Give the method another")
-    if unread := next((kind for kind in study.method_tables if kind not in {run.kind for run in runs}), None):
+    if unread := next((kind for kind in study.method_tables if kind not in {planned.kind for planned in plan}), None):
         raise study.fault(f"nothing reads [{unread}], since the study does not run that method")
-    if not runs:
+    if not plan:
         raise study.fault("no method can run. Add a [panel], [[cells]] or [[imports]]")
-    return runs
+    return plan
 
 
-def allowed_by_files(study: StudyFile, runs: list[PlannedRun], ledger: Ledger) -> list[PlannedRun]:
+def allowed_by_files(study: StudyFile, plan: list[PlannedMethod], ledger: Ledger) -> list[PlannedMethod]:
     """Without the methods that run only by default, and that the files turn out not to allow."""
     allowed = []
-    for run in runs:
-        asked = study.settings.methods is not None or run.name != run.kind or run.kind in study.method_tables
-        if not asked and run.method.files_lack and (lacking := run.method.files_lack(study.settings)):
-            ledger.notice(f"{run.method.title} is left out, since it needs {lacking}.")
+    for planned in plan:
+        asked = (
+            study.settings.methods is not None or planned.name != planned.kind or planned.kind in study.method_tables
+        )
+        if not asked and planned.method.files_lack and (lacking := planned.method.files_lack(study.settings)):
+            ledger.notice(f"{planned.method.title} is left out, since it needs {lacking}.")
         else:
-            allowed.append(run)
+            allowed.append(planned)
     return allowed

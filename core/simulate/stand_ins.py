@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cislink.core.io.plain import write_tsv
-from cislink.core.io.track_files import write_bigwig, write_fasta
+from cislink.core.io.writers.plain import write_tsv
+from cislink.core.io.writers.track_files import write_bigwig, write_fasta
 from cislink.core.simulate import tracks
 from cislink.core.simulate.experiments import Experiments
 from cislink.core.simulate.world import World

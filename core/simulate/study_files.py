@@ -9,7 +9,7 @@ import pandas as pd
 
 from cislink.core.errors import InputError
 from cislink.core.intervals import COORDINATES
-from cislink.core.io.plain import write_cool, write_tsv
+from cislink.core.io.writers.plain import write_cool, write_tsv
 from cislink.core.simulate.contacts import pixels
 from cislink.core.simulate.recipe import Recipe
 from cislink.core.simulate.stand_ins import write_stand_ins

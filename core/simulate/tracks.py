@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.io.motifs import BASES
+from cislink.core.io.readers.motifs import BASES
 from cislink.core.simulate.experiments import Experiments
 
 _BIN = 200

@@ -13,7 +13,7 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, suggestion
 from cislink.core.study.folder import FORMAT_VERSION, MANIFEST, current, manifest_in
 from cislink.core.study.panel import SavedPanel
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Search
 from cislink.core.study.tables import Tables
 
@@ -39,7 +39,9 @@ class Study:
         self.tables = Tables(self.folder, manifest["files"])
         self.genes = self.tables.read("genes")
         self.panel = SavedPanel(self.tables)
-        self._runs = {entry["name"]: Run(entry, self.tables, self.genes, self.panel) for entry in manifest["methods"]}
+        self._results = {
+            entry["name"]: MethodResult(entry, self.tables, self.genes, self.panel) for entry in manifest["methods"]
+        }
         self._loaded: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
@@ -47,7 +49,7 @@ class Study:
 
     @property
     def methods(self) -> list[str]:
-        return list(self._runs)
+        return list(self._results)
 
     @property
     def has_panel(self) -> bool:
@@ -67,11 +69,11 @@ class Study:
             self._loaded[name] = self.tables.read(name)
         return self._loaded.get(name)
 
-    def method(self, name: str | None = None) -> Run:
+    def method(self, name: str | None = None) -> MethodResult:
         """One method's results; by default the first's."""
-        if name is not None and name not in self._runs:
-            raise InputError(f"{self.folder}: has no method '{name}'. {suggestion(name, self._runs)}")
-        return self._runs[name or self.methods[0]]
+        if name is not None and name not in self._results:
+            raise InputError(f"{self.folder}: has no method '{name}'. {suggestion(name, self._results)}")
+        return self._results[name or self.methods[0]]
 
     def links(
         self,
@@ -96,23 +98,23 @@ class Study:
             raise InputError(f"'cutoffs' takes a dict such as {{'fdr': 0.05}}, not {cutoffs!r}.")
         if gene is not None:
             gene = list(map(str, gene if isinstance(gene, Iterable) and not isinstance(gene, str) else [gene]))
-        runs = [self.method(method)] if method else list(self._runs.values())
-        runs = [run for run in runs if sample is None or sample in run.samples] or runs[:1]
-        own = {run.name: dict(cutoffs or {}) for run in runs}
+        results = [self.method(method)] if method else list(self._results.values())
+        results = [result for result in results if sample is None or sample in result.samples] or results[:1]
+        own = {result.name: dict(cutoffs or {}) for result in results}
         for key in cutoffs or {}:
-            without = [run for run in runs if key not in {cutoff.key for cutoff in run.rule}]
-            for run in without if len(without) < len(runs) else []:
-                del own[run.name][key]
+            without = [result for result in results if key not in {cutoff.key for cutoff in result.rule}]
+            for result in without if len(without) < len(results) else []:
+                del own[result.name][key]
         tables = [
-            run.link_table(pairs, sample, own[run.name])
-            for run in runs
-            for pairs in self.select(run, sample, region, gene, all_pairs, own[run.name])
+            result.link_table(pairs, sample, own[result.name])
+            for result in results
+            for pairs in self.select(result, sample, region, gene, all_pairs, own[result.name])
         ]
         return pd.concat(tables, ignore_index=True)
 
     def select(
         self,
-        run: Run,
+        result: MethodResult,
         sample: str | None = None,
         region: str | None = None,
         gene: str | Iterable[str] | None = None,
@@ -120,19 +122,19 @@ class Study:
         cutoffs: Mapping[str, float] | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The pairs behind `links`, in one or more batches."""
-        wanted = np.ones(len(run.elements), bool) if sample is None else run.active_in(sample)
+        wanted = np.ones(len(result.elements), bool) if sample is None else result.active_in(sample)
         gene_rows = None
         if gene is not None:
-            found = map(Search(run.genes, self.chromosomes).require_gene, [gene] if isinstance(gene, str) else gene)
+            found = map(Search(result.genes, self.chromosomes).require_gene, [gene] if isinstance(gene, str) else gene)
             gene_rows = np.concatenate([np.empty(0, int), *found])
         if region is not None:
             place = self.search.require_region(region)
-            wanted = wanted & intervals.in_region(run.elements, place.chrom, place.start, place.end)
+            wanted = wanted & intervals.in_region(result.elements, place.chrom, place.start, place.end)
             if gene_rows is None and all_pairs:
-                gene_rows = np.flatnonzero(run.genes["chrom"] == place.chrom)
+                gene_rows = np.flatnonzero(result.genes["chrom"] == place.chrom)
         if all_pairs and (gene_rows is None or len(gene_rows)):
-            batches = run.pair_batches(gene_rows)
+            batches = result.pair_batches(gene_rows)
         else:
-            links = run.pairs[run.called(run.pairs, cutoffs)]
+            links = result.pairs[result.called(result.pairs, cutoffs)]
             batches = iter([links if gene_rows is None else links[links["gene_row"].isin(gene_rows)]])
         return (pairs[wanted[pairs["element"]]] for pairs in batches)

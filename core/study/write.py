@@ -16,7 +16,7 @@ from cislink.core.ledger import Ledger
 from cislink.core.methods.base import Prediction, is_called
 from cislink.core.methods.context import Context
 from cislink.core.methods.pairs import completed, with_extra_genes
-from cislink.core.methods.plan import PlannedRun
+from cislink.core.methods.plan import PlannedMethod
 from cislink.core.methods.states import activity_thresholds
 from cislink.core.study.folder import FORMAT, FORMAT_VERSION, MANIFEST
 from cislink.core.study.tables import write_table
@@ -49,9 +49,11 @@ def write_panel(folder: Path, context: Context) -> None:
     write_table(folder, "panel.expression", pd.DataFrame(panel.expression).rename(columns=str))
 
 
-def write_run(folder: Path, number: int, run: PlannedRun, found: Prediction, context: Context) -> dict[str, Any]:
+def write_result(
+    folder: Path, number: int, planned: PlannedMethod, found: Prediction, context: Context
+) -> dict[str, Any]:
     """Writes one method's tables and returns its entry in the manifest."""
-    prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', run.name.lower())[:40]}"
+    prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', planned.name.lower())[:40]}"
     elements = context.panel.elements if found.elements is None else found.elements
     pairs = completed(found.pairs, elements, with_extra_genes(context.genes.table, found.extra_genes))
     own = {"pairs": pairs} | ({} if found.elements is None else {"elements": found.elements})
@@ -60,11 +62,11 @@ def write_run(folder: Path, number: int, run: PlannedRun, found: Prediction, con
     for name, table in (found.tables | own).items():
         write_table(folder, f"{prefix}.{name}", table)
     return {
-        "name": run.name,
-        "kind": run.kind,
-        "title": run.method.title if run.name == run.kind else run.name,
-        "about": run.method.about,
-        "score_label": found.score_label or run.method.score_label,
+        "name": planned.name,
+        "kind": planned.kind,
+        "title": planned.method.title if planned.name == planned.kind else planned.name,
+        "about": planned.method.about,
+        "score_label": found.score_label or planned.method.score_label,
         "tables": prefix,
         "samples": list(elements["sample"].dropna().unique()) if "sample" in elements else None,
         "rule": [asdict(cutoff) for cutoff in found.rule],

@@ -6,7 +6,9 @@ import io
 import pandas as pd
 import pytest
 
-from cislink.components.pages import compare, validate, variants
+from cislink.components.pages.compare import page as compare
+from cislink.components.pages.validate import page as validate
+from cislink.components.pages.variants import page as variants
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from cislink.components.pages.lesson import STEPS
+from cislink.components.pages.lesson.page import STEPS
 from cislink.core.demo import demo_study
 from cislink.core.workers import Workers
 

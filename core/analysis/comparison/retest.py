@@ -6,7 +6,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.comparison.sides import CATEGORIES, Comparison
 from cislink.core.analysis.enrichment import q_values
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.methods.panel.capp import Options, is_testable
 from cislink.core.methods.panel.ranks import Ranks, paired_tests, rank_rows
 from cislink.core.study.study import Study
@@ -30,8 +30,8 @@ def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
 
 
 def least_samples(study: Study) -> int:
-    runs = [run for run in map(study.method, study.methods) if run.kind == "capp"]
-    return runs[0].options["min_samples"] if runs else Options.model_fields["min_samples"].default
+    results = [result for result in map(study.method, study.methods) if result.kind == "capp"]
+    return results[0].options["min_samples"] if results else Options.model_fields["min_samples"].default
 
 
 @remembered(4)
@@ -68,11 +68,11 @@ def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
     Our links follow, unless the same samples chose them, which would make passing a foregone conclusion.
     """
     ours, theirs = comparison.sides[0], comparison.sides[other]
-    q = retested(comparison.study, theirs.links, comparison.effect, theirs.run.on_panel)["q_value"]
+    q = retested(comparison.study, theirs.links, comparison.effect, theirs.result.on_panel)["q_value"]
     found = comparison.categories(other)[1]
     groups = [(f"{theirs.title}: all", False, q)]
     groups += [(CATEGORIES[place], False, q[found == place]) for place in np.unique(found)]
-    if not ours.run.on_panel:
+    if not ours.result.on_panel:
         groups.append(
             (f"{ours.title}: all", True, retested(comparison.study, ours.links, comparison.effect)["q_value"])
         )

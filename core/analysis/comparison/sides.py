@@ -14,7 +14,7 @@ from cislink.core.analysis.comparison import overlap
 from cislink.core.analysis.comparison.ranking import elements_in, located, ranked, rivals
 from cislink.core.errors import InputError
 from cislink.core.methods.panel.nearest import nearest_genes
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 NEAREST = "nearest"
@@ -32,24 +32,24 @@ def category_codes(effect: str) -> list[str]:
 class Side:
     name: str
     title: str
-    run: Run  # whose elements and genes the links refer to
+    result: MethodResult  # whose elements and genes the links refer to
     links: pd.DataFrame  # chrom, start, end, element, gene_row, gene (a key shared by all sides), score, called
     elsewhere: int = 0  # its links on chromosomes that another side does not cover
 
 
 def _pools(
-    study: Study, runs: list[Run], sample: str | None, effect: str, cutoffs: Mapping[str, float] | None
+    study: Study, results: list[MethodResult], sample: str | None, effect: str, cutoffs: Mapping[str, float] | None
 ) -> list[Side]:
-    shared = set.intersection(*(set(intervals.chromosomes_of(run.elements)) for run in runs))
+    shared = set.intersection(*(set(intervals.chromosomes_of(result.elements)) for result in results))
     annotated = len(study.genes)
-    outside = pd.Index(pd.concat([run.genes["gene"][annotated:] for run in runs]).unique())
+    outside = pd.Index(pd.concat([result.genes["gene"][annotated:] for result in results]).unique())
     sides = []
-    for run in runs:
-        pool = ranked(run, sample, effect, cutoffs if run is runs[0] else None)
-        keys = np.r_[np.arange(annotated), annotated + outside.get_indexer(run.genes["gene"][annotated:])]
+    for result in results:
+        pool = ranked(result, sample, effect, cutoffs if result is results[0] else None)
+        keys = np.r_[np.arange(annotated), annotated + outside.get_indexer(result.genes["gene"][annotated:])]
         inside = pool["chrom"].isin(shared)
         links = pool.assign(gene=keys[pool["gene_row"]])[inside]
-        sides.append(Side(run.name, run.title, run, links, int(pool["called"][~inside].sum())))
+        sides.append(Side(result.name, result.title, result, links, int(pool["called"][~inside].sum())))
     return sides
 
 
@@ -59,18 +59,19 @@ def _nearest(study: Study, first: Side) -> Side:
     pairs = nearest_genes(elements, study.genes)
     pairs = pairs.assign(element=elements["element"].to_numpy()[pairs["element"]], score=np.nan, called=True)
     return Side(
-        NEAREST, "Nearest gene", first.run, located(first.run, pairs).assign(gene=lambda rows: rows["gene_row"])
+        NEAREST, "Nearest gene", first.result, located(first.result, pairs).assign(gene=lambda rows: rows["gene_row"])
     )
 
 
-def telling_rivals(study: Study, ours: Run, effect: str) -> list[str]:
+def telling_rivals(study: Study, ours: MethodResult, effect: str) -> list[str]:
     """One or two methods worth setting against ours: other programs' links first, then ABC, then the rest."""
 
-    def has_links(run: Run) -> bool:
-        return bool((run.called(run.pairs) & (run.pairs["effect"] == effect)).any())
+    def has_links(result: MethodResult) -> bool:
+        return bool((result.called(result.pairs) & (result.pairs["effect"] == effect)).any())
 
     others = sorted(
-        (run for run in rivals(study) if run is not ours), key=lambda run: (not run.imported, run.kind != "abc")
+        (result for result in rivals(study) if result is not ours),
+        key=lambda result: (not result.imported, result.kind != "abc"),
     )
     chosen = list(itertools.islice(filter(has_links, others), 2))
     return [name for name in study.methods if study.method(name) in chosen] or [NEAREST]
@@ -105,7 +106,7 @@ class Comparison:
         for side in pools:
             # A copy, since a view would keep the whole pool in memory.
             links = side.links.iloc[: self.called[side.name] if self.top is None else self.top].copy()
-            sides[side.name] = Side(side.name, side.title, side.run, links.reset_index(drop=True), side.elsewhere)
+            sides[side.name] = Side(side.name, side.title, side.result, links.reset_index(drop=True), side.elsewhere)
         self.sides = [sides.get(name) or _nearest(study, sides[methods[0]]) for name in methods]
 
     @cached_property
@@ -127,10 +128,10 @@ class Comparison:
         def shared(side: int, bit: int) -> list[np.ndarray]:
             return [self.masks[unit][side] >> bit & 1 == 1 for unit in ("links", "elements")]
 
-        run = self.sides[0].run
-        candidates = run.elements if run.on_panel else run.elements[elements_in(run, self.sample)]
+        result = self.sides[0].result
+        candidates = result.elements if result.on_panel else result.elements[elements_in(result, self.sample)]
         theirs = self.sides[other]
-        on_ours = (run.on_panel and theirs.run.on_panel) or intervals.overlaps_any(theirs.links, candidates)
+        on_ours = (result.on_panel and theirs.result.on_panel) or intervals.overlaps_any(theirs.links, candidates)
         return (
             np.select(shared(0, other), [SAME_GENE, OTHER_GENE], OURS_ALONE),
             np.select([*shared(other, 0), on_ours], [SAME_GENE, OTHER_GENE, UNLINKED], NO_ELEMENT),
@@ -153,7 +154,7 @@ class Comparison:
         for side, mask in zip(self.sides, self.masks[unit], strict=True):
             links = side.links[mask == region]
             named = links.assign(
-                method=side.name, rank=links.index + 1, gene=side.run.genes["gene"].array[links["gene_row"]]
+                method=side.name, rank=links.index + 1, gene=side.result.genes["gene"].array[links["gene_row"]]
             )
             parts.append(named[["method", "rank", *intervals.COORDINATES, "gene", "score", "distance", "called"]])
         return pd.concat(parts).sort_values("rank", kind="stable", ignore_index=True)

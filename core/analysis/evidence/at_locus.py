@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 

@@ -13,7 +13,7 @@ from cislink.core.inputs.crispr import candidate_pairs, joined_scores, load_cris
 from cislink.core.ledger import Ledger
 from cislink.core.methods.pairs import pair_keys
 from cislink.core.settings import CrisprSource
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 BASELINE = "distance"
@@ -26,7 +26,7 @@ def _known_as(name: str, samples: list[str]) -> str | None:
 
 def _one_cell_type(study: Study, crispr: pd.DataFrame, sample: str | None) -> tuple[pd.DataFrame, str]:
     """The pairs of one cell type, and its name in the study."""
-    samples = list(dict.fromkeys(name for run in map(study.method, study.methods) for name in run.samples))
+    samples = list(dict.fromkeys(name for result in map(study.method, study.methods) for name in result.samples))
     if sample and sample not in samples:
         raise InputError(f"The study has no sample '{sample}' to compare with CRISPR. It has {listed(samples)}.")
     own = list(crispr["cell_type"].value_counts().index)
@@ -41,32 +41,32 @@ def _one_cell_type(study: Study, crispr: pd.DataFrame, sample: str | None) -> tu
     return crispr[crispr["cell_type"] == chosen], sample or _known_as(chosen, samples) or only
 
 
-def _candidates(run: Run, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) -> pd.DataFrame:
-    candidates = candidate_pairs(crispr, run.elements, genes)
-    return candidates[elements_in(run, sample)[candidates["element"]]]
+def _candidates(result: MethodResult, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) -> pd.DataFrame:
+    candidates = candidate_pairs(crispr, result.elements, genes)
+    return candidates[elements_in(result, sample)[candidates["element"]]]
 
 
-def _matches(run: Run, pairs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
+def _matches(result: MethodResult, pairs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """Those of the pairs that meet a CRISPR pair, with its position as `tested`."""
     met = pd.Index(np.unique(pair_keys(candidates))).get_indexer(pair_keys(pairs)) >= 0
     return pairs[met & (pairs["effect"] == "enhancer")].merge(candidates)
 
 
-def _scores(run: Run, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) -> np.ndarray:
-    candidates = _candidates(run, crispr, sample, genes)
-    batches = [_matches(run, batch, candidates) for batch in run.pair_batches(candidates["gene_row"].to_numpy())]
-    matches = pd.concat(batches or [_matches(run, run.pairs.iloc[:0], candidates)])
-    signed = run.pairs["score"].min() < 0
+def _scores(result: MethodResult, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) -> np.ndarray:
+    candidates = _candidates(result, crispr, sample, genes)
+    batches = [_matches(result, batch, candidates) for batch in result.pair_batches(candidates["gene_row"].to_numpy())]
+    matches = pd.concat(batches or [_matches(result, result.pairs.iloc[:0], candidates)])
+    signed = result.pairs["score"].min() < 0
     # Shares of one gene's input add up over elements, and test statistics and probabilities do not.
-    combine = "max" if run.on_panel or signed or run.summary.get("is_probability") else "sum"
-    return joined_scores(matches, len(crispr), combine, run.pairs["score"].min() - 1 if signed else 0)
+    combine = "max" if result.on_panel or signed or result.summary.get("is_probability") else "sum"
+    return joined_scores(matches, len(crispr), combine, result.pairs["score"].min() - 1 if signed else 0)
 
 
 def expression_in(study: Study, sample: str) -> np.ndarray:
     """Every gene's level in a sample: TPM, or the panel's own units. It is missing where the study has none."""
     levels = np.full(len(study.genes), np.nan)
-    for run in map(study.method, study.methods):
-        if run.has_table("genes") and "tpm" in (genes := run.table("genes")):
+    for result in map(study.method, study.methods):
+        if result.has_table("genes") and "tpm" in (genes := result.table("genes")):
             known = genes[(genes["sample"] == sample) & genes["tpm"].notna()]
             if len(known):
                 levels[known["gene_row"]] = known["tpm"]
@@ -77,13 +77,13 @@ def expression_in(study: Study, sample: str) -> np.ndarray:
 
 def _chromosomes_of(study: Study, sample: str) -> list[str]:
     """Where the study has elements for this sample. An import counts only if nothing else can be judged."""
-    runs = [run for run in map(study.method, study.methods) if _is_judged(run, sample)]
-    own = [run.elements["chrom"][elements_in(run, sample)].unique() for run in runs if not run.imported]
+    results = [result for result in map(study.method, study.methods) if _is_judged(result, sample)]
+    own = [result.elements["chrom"][elements_in(result, sample)].unique() for result in results if not result.imported]
     return [name for names in own for name in names] or list(study.manifest["chromosomes"])
 
 
-def _is_judged(run: Run, sample: str) -> bool:
-    return run.on_panel or not run.samples or sample in run.samples
+def _is_judged(result: MethodResult, sample: str) -> bool:
+    return result.on_panel or not result.samples or sample in result.samples
 
 
 def scored_crispr(study: Study, crispr: pd.DataFrame, sample: str | None, ledger: Ledger) -> pd.DataFrame:
@@ -99,13 +99,13 @@ def scored_crispr(study: Study, crispr: pd.DataFrame, sample: str | None, ledger
     ledger.count("CRISPR pairs for the benchmark", len(crispr), dropped)
     pairs = pairs.reset_index(drop=True)
     pairs = pairs.assign(sample=sample, tpm=expression_in(study, sample)[pairs["gene_row"]])
-    for run in map(study.method, study.methods):
-        if _is_judged(run, sample):
-            pairs[f"score.{run.name}"] = _scores(run, pairs, sample, study.genes)
+    for result in map(study.method, study.methods):
+        if _is_judged(result, sample):
+            pairs[f"score.{result.name}"] = _scores(result, pairs, sample, study.genes)
         elif len(pairs):
             ledger.notice(
-                f"{run.name} is not benchmarked: the CRISPR pairs are of '{sample or 'no named cell type'}', and it "
-                f"has {listed(run.samples)}. If one of those is the same cell type, name it as the sample."
+                f"{result.name} is not benchmarked: the CRISPR pairs are of '{sample or 'no named cell type'}', and it "
+                f"has {listed(result.samples)}. If one of those is the same cell type, name it as the sample."
             )
     return pairs
 
@@ -162,9 +162,9 @@ class Benchmark:
 
     def at_threshold(self, method: str, cutoffs: Mapping[str, float] | None = None) -> dict[str, float]:
         """How many tested pairs a method calls, how many of those are regulated, and its precision and recall."""
-        run = self.study.method(method)
-        matches = _matches(run, run.pairs, _candidates(run, self.pairs, self.sample, self.study.genes))
-        called = np.unique(matches["tested"][run.called(matches, cutoffs)])
+        result = self.study.method(method)
+        matches = _matches(result, result.pairs, _candidates(result, self.pairs, self.sample, self.study.genes))
+        called = np.unique(matches["tested"][result.called(matches, cutoffs)])
         hits = int(self.labels[called].sum())
         precision, recall = hits / (len(called) or np.nan), hits / (self.labels.sum() or np.nan)
         return {"called": len(called), "verified": hits, "precision": precision, "recall": recall}
@@ -172,12 +172,12 @@ class Benchmark:
     def verified_by_rank(self) -> pd.DataFrame:
         """For each method, the ranks at which it gains a regulated pair, and its last rank."""
         regulated, parts = self.pairs[self.labels], []
-        for run in map(self.study.method, self.methods):
-            links = ranked(run, self.sample, "enhancer").rename_axis("rank").reset_index()
-            found = links.merge(candidate_pairs(regulated, run.elements, self.study.genes))
+        for result in map(self.study.method, self.methods):
+            links = ranked(result, self.sample, "enhancer").rename_axis("rank").reset_index()
+            found = links.merge(candidate_pairs(regulated, result.elements, self.study.genes))
             ranks = np.sort(found.groupby("tested")["rank"].min().to_numpy(np.int64)) + 1
             verified = np.r_[np.arange(1, len(ranks) + 1), len(ranks)]
-            parts.append(pd.DataFrame({"method": run.name, "top": np.r_[ranks, len(links)], "verified": verified}))
+            parts.append(pd.DataFrame({"method": result.name, "top": np.r_[ranks, len(links)], "verified": verified}))
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["method", "top", "verified"])
 
 

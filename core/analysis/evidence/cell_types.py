@@ -13,7 +13,7 @@ from cislink.core import intervals
 from cislink.core.analysis.comparison.ranking import elements_in
 from cislink.core.analysis.comparison.retest import element_under
 from cislink.core.analysis.enrichment import q_values
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.study.study import Study
 
 _ELEMENTS_A_PART = 100_000
@@ -33,9 +33,9 @@ def _background(study: Study, method: str | None) -> _Background:
     if study.has_panel:
         samples, elements, states = list(study.panel.samples["sample"]), study.panel.elements, study.panel.states
     else:
-        run = study.method(method)
-        samples, elements = run.samples or ["all elements"], intervals.merge(run.elements)
-        own = [intervals.overlaps_any(elements, run.elements[elements_in(run, sample)]) for sample in samples]
+        result = study.method(method)
+        samples, elements = result.samples or ["all elements"], intervals.merge(result.elements)
+        own = [intervals.overlaps_any(elements, result.elements[elements_in(result, sample)]) for sample in samples]
         states = partial(np.take, np.array(own).T, axis=0)
     lengths, bases = (elements["end"] - elements["start"]).to_numpy(float), np.zeros((len(samples) + 1, len(samples)))
     for part in np.array_split(np.arange(len(elements)), 1 + len(elements) // _ELEMENTS_A_PART):

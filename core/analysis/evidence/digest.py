@@ -17,7 +17,7 @@ def digest(
     study: Study, evidence: Evidence, settings: EvidenceSettings, ledger: Ledger
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each table with its name. All are too slow to make on a page, or need files outside the folder."""
-    tables, runs = dict(evidence.tables), ranking.rivals(study)
+    tables, results = dict(evidence.tables), ranking.rivals(study)
     if settings.crispr:
         tables["benchmark"] = scored_crispr(study, tables["crispr"], settings.crispr.sample, ledger)
     if settings.eqtl:
@@ -25,11 +25,11 @@ def digest(
     if settings.sequence:
         tables |= motifs.scan_motifs(study, evidence, settings.sequence.file, ledger)
     yield from ((f"evidence.{name}", table) for name, table in tables.items())
-    if settings.conservation and runs:
-        for run, table in zip(runs, signals.conservation_of(runs, settings.conservation.file), strict=True):
-            yield run.table_name("conservation"), table
-    for run in runs:
+    if settings.conservation and results:
+        for result, table in zip(results, signals.conservation_of(results, settings.conservation.file), strict=True):
+            yield result.table_name("conservation"), table
+    for result in results:
         if settings.signals:
-            yield run.table_name("signal"), signals.signal_profiles(run, settings.signals)
-        if (reserve := ranking.reserve(run, study)) is not None:
-            yield run.table_name("reserve"), reserve
+            yield result.table_name("signal"), signals.signal_profiles(result, settings.signals)
+        if (reserve := ranking.reserve(result, study)) is not None:
+            yield result.table_name("reserve"), reserve

@@ -12,7 +12,7 @@ from cislink.core.analysis.enrichment import hypergeometric_tail, q_values
 from cislink.core.analysis.evidence.benchmark import expression_in
 from cislink.core.inputs.evidence import Evidence
 from cislink.core.inputs.genes import match_genes
-from cislink.core.io.motifs import BASES, Motif, read_sequences
+from cislink.core.io.readers.motifs import BASES, Motif, read_sequences
 from cislink.core.ledger import Ledger
 from cislink.core.schema import EFFECTS
 from cislink.core.study.study import Study
@@ -27,7 +27,7 @@ _PSEUDOCOUNT = 0.25
 
 def _expressed(study: Study, motifs: list[Motif], ledger: Ledger) -> list[Motif]:
     """Those whose factors (both, of a dimer) reach 1 TPM in some sample. Without expression, all of them."""
-    samples = {name for run in rivals(study) if not run.on_panel for name in run.samples}
+    samples = {name for result in rivals(study) if not result.on_panel for name in result.samples}
     levels = [expression_in(study, sample) for sample in samples]
     levels += list(np.expm1(study.panel.expression.T)) if study.has_panel else []
     if not levels or np.isnan(levels).all():
@@ -72,10 +72,10 @@ def _matched(motif: Motif, bases: str, allowed: np.ndarray) -> np.ndarray:
 def scan_motifs(study: Study, evidence: Evidence, fasta: Path, ledger: Ledger) -> dict[str, pd.DataFrame]:
     """The tables `motifs`, `motif_elements` (method, effect, place and `window`) and `motif_hits` (window, motif)."""
     motifs, parts = _expressed(study, evidence.motifs, ledger), []
-    for run in rivals(study):
+    for result in rivals(study):
         for effect in EFFECTS:
-            top = ranked(run, None, effect).query("called")[intervals.COORDINATES].drop_duplicates().head(ELEMENTS)
-            parts.append(top.assign(method=run.name, effect=effect, middle=(top["start"] + top["end"]) // 2))
+            top = ranked(result, None, effect).query("called")[intervals.COORDINATES].drop_duplicates().head(ELEMENTS)
+            parts.append(top.assign(method=result.name, effect=effect, middle=(top["start"] + top["end"]) // 2))
     if not parts:
         return {}
     elements = pd.concat(parts, ignore_index=True)

@@ -10,35 +10,35 @@ from cislink.core.analysis.comparison.ranking import elements_in
 from cislink.core.analysis.comparison.retest import panel_element_of
 from cislink.core.analysis.comparison.sides import NO_ELEMENT, OTHER_GENE, UNLINKED, Comparison
 from cislink.core.analysis.links import Links
-from cislink.core.io.profiles import region_means, region_profiles
+from cislink.core.io.readers.profiles import region_means, region_profiles
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.settings import SignalSettings
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 
 FLANK, BIN = 3_000, 100
 STATES = ["active", "inactive", "on no element"]
 _PROFILES = 1_000  # for each effect
 
 
-def conservation_of(runs: list[Run], path: Path) -> list[pd.DataFrame]:
+def conservation_of(results: list[MethodResult], path: Path) -> list[pd.DataFrame]:
     """For each method, the mean `conservation` of each of its elements. Shared elements are read once."""
-    every = pd.concat([run.elements[intervals.COORDINATES] for run in runs], ignore_index=True)
+    every = pd.concat([result.elements[intervals.COORDINATES] for result in results], ignore_index=True)
     place = every.groupby(intervals.COORDINATES, observed=True).ngroup().to_numpy()
     means = region_means(path, every.take(np.unique(place, return_index=True)[1]))[place]
     return [
         pd.DataFrame({"conservation": part})
-        for part in np.split(means, np.cumsum([len(run.elements) for run in runs])[:-1])
+        for part in np.split(means, np.cumsum([len(result.elements) for result in results])[:-1])
     ]
 
 
-def signal_profiles(run: Run, signals: list[SignalSettings]) -> pd.DataFrame:
+def signal_profiles(result: MethodResult, signals: list[SignalSettings]) -> pd.DataFrame:
     """`track`, `element` and a column for each bin, around an even sample of a method's linked elements."""
-    links, parts = Links(run), []
+    links, parts = Links(result), []
     for track, signal in enumerate(signals):
-        usable = ~links.self_promoter & (run.on_panel | elements_in(run, signal.sample)[links.element])
+        usable = ~links.self_promoter & (result.on_panel | elements_in(result, signal.sample)[links.element])
         linked = [np.unique(links.element[usable & (links.silences == silences)]) for silences in (False, True)]
         chosen = np.union1d(*(each[:: max(-(-len(each) // _PROFILES), 1)] for each in linked))
-        elements = run.elements.take(chosen)
+        elements = result.elements.take(chosen)
         around = intervals.around(
             elements.assign(middle=(elements["start"] + elements["end"]) // 2), "middle", FLANK, FLANK
         )
@@ -47,18 +47,18 @@ def signal_profiles(run: Run, signals: list[SignalSettings]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _grouped(run: Run, elements: np.ndarray, groups: np.ndarray, names: dict[int, str]) -> pd.DataFrame:
+def _grouped(result: MethodResult, elements: np.ndarray, groups: np.ndarray, names: dict[int, str]) -> pd.DataFrame:
     """`group` and `conservation` of the measured elements, each once."""
     elements, first = np.unique(elements, return_index=True)
     labels = pd.Categorical.from_codes(pd.Index(list(names)).get_indexer(groups[first]), list(names.values()))
     return pd.DataFrame(
-        {"group": labels, "conservation": run.table("conservation")["conservation"].to_numpy()[elements]}
+        {"group": labels, "conservation": result.table("conservation")["conservation"].to_numpy()[elements]}
     ).dropna()
 
 
 def conservation_by_type(links: Links) -> pd.DataFrame:
     names = dict(enumerate(ELEMENT_TYPES)) | {-1: "no link"}
-    return _grouped(links.run, np.arange(len(links.run.elements)), links.element_types, names)
+    return _grouped(links.result, np.arange(len(links.result.elements)), links.element_types, names)
 
 
 def conservation_by_category(comparison: Comparison, other: int) -> pd.DataFrame:
@@ -66,7 +66,7 @@ def conservation_by_category(comparison: Comparison, other: int) -> pd.DataFrame
     side = comparison.sides[other]
     names = {OTHER_GENE: "on a linked element", UNLINKED: "on an unlinked element", NO_ELEMENT: "on no element"}
     groups = np.maximum(comparison.categories(other)[1], OTHER_GENE)
-    return _grouped(side.run, side.links["element"].to_numpy(), groups, names)
+    return _grouped(side.result, side.links["element"].to_numpy(), groups, names)
 
 
 def signal_by_state(comparison: Comparison, other: int) -> pd.DataFrame:
@@ -76,8 +76,8 @@ def signal_by_state(comparison: Comparison, other: int) -> pd.DataFrame:
     """
     study, side = comparison.study, comparison.sides[other]
     marked = side.links[intervals.COORDINATES].assign(shared=comparison.categories(other)[1] <= OTHER_GENE)
-    profiles = side.run.table("signal")
-    places = side.run.elements[intervals.COORDINATES].take(profiles["element"]).reset_index(drop=True)
+    profiles = side.result.table("signal")
+    places = side.result.elements[intervals.COORDINATES].take(profiles["element"]).reset_index(drop=True)
     profiles = places.join(profiles).merge(marked.drop_duplicates(intervals.COORDINATES))
     state = np.full(len(profiles), STATES.index("on no element"))
     if study.has_panel:

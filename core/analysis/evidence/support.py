@@ -14,7 +14,7 @@ from cislink.core.analysis.evidence.variant_enrichment import variants_and_bases
 from cislink.core.analysis.links import Links
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
-from cislink.core.study.run import Run
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 TOP_PAIRS = 10
@@ -39,15 +39,15 @@ def eqtl_support(study: Study, eqtls: pd.DataFrame) -> pd.DataFrame:
     Only genes with an eQTL count. The baseline ranks the first method's pairs by distance alone.
     """
     eqtls, tops = eqtls[eqtls["gene_row"] >= 0], []
-    for number, run in enumerate(rivals(study)):
-        for batch in run.pair_batches(eqtls["gene_row"].to_numpy()):
+    for number, result in enumerate(rivals(study)):
+        for batch in result.pair_batches(eqtls["gene_row"].to_numpy()):
             near = batch[batch["distance"].between(*EQTL_RANGE)].filter(
                 ["element", "gene_row", "sample", "effect", "score", "effect_size", "distance"]
             )
             near = near if "sample" in near else near.assign(sample="")
-            tops.append(located(run, _top_of_each_gene(strongest_first(near), run.name)))
+            tops.append(located(result, _top_of_each_gene(strongest_first(near), result.name)))
             if number == 0:
-                tops.append(located(run, _top_of_each_gene(near.sort_values("distance", kind="stable"), BASELINE)))
+                tops.append(located(result, _top_of_each_gene(near.sort_values("distance", kind="stable"), BASELINE)))
     if not tops:
         return pd.DataFrame({"method": [], "sample": [], "rank": [], "pairs": [], "supported": []})
     top = pd.concat(tops, ignore_index=True).astype({"sample": "str"})
@@ -61,7 +61,7 @@ def variants_by_element_type(links: Links, variants: pd.DataFrame) -> pd.DataFra
 
     sites, rows = variants.drop_duplicates(["chrom", "start"]), []
     for code, name in enumerate(ELEMENT_TYPES):
-        elements = links.run.elements[links.element_types == code]
+        elements = links.result.elements[links.element_types == code]
         inside, bases = map(int, variants_and_bases(sites, elements))
         rows.append((name, len(elements), bases, inside))
     table = pd.DataFrame(rows, columns=["element_type", "elements", "bases", "variants"])
@@ -71,7 +71,7 @@ def variants_by_element_type(links: Links, variants: pd.DataFrame) -> pd.DataFra
 
 
 def against_truth(
-    study: Study, run: Run, effect: str, cutoffs: Mapping[str, float] | None = None
+    study: Study, result: MethodResult, effect: str, cutoffs: Mapping[str, float] | None = None
 ) -> tuple[dict[str, float], pd.DataFrame]:
     """Precision and recall of a method's links, and their curve down its ranking.
 
@@ -80,10 +80,10 @@ def against_truth(
     truth = study.table("evidence.truth")
     assert truth is not None, "the study has a truth"
     truth = truth[truth["silences"] == (effect == "silencer")]
-    if not run.on_panel and study.has_panel and (own := study.panel.samples["sample"].isin(run.samples)).any():
+    if not result.on_panel and study.has_panel and (own := study.panel.samples["sample"].isin(result.samples)).any():
         element = panel_element_of(study, truth)
         truth = truth[study.panel.states(element)[:, own].any(axis=1) & (element >= 0)]
-    pool = ranked(run, None, effect, cutoffs)
+    pool = ranked(result, None, effect, cutoffs)
     is_true, called = _is_among(pool, truth)[0], int(pool["called"].sum())
     hits = pool[is_true]
     hit, planted = intervals.overlaps(hits, truth)

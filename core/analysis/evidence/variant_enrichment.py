@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from cislink.core import intervals
-from cislink.core.memo import remembered
-from cislink.core.study.run import Run
+from cislink.core.memoize import remembered
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 
@@ -23,22 +23,24 @@ def _sites(study: Study) -> pd.DataFrame:
     return variants[intervals.COORDINATES].drop_duplicates(["chrom", "start"])
 
 
-def _distal(run: Run) -> np.ndarray:
-    return (run.elements["element_class"] != "promoter").to_numpy()
+def _distal(result: MethodResult) -> np.ndarray:
+    return (result.elements["element_class"] != "promoter").to_numpy()
 
 
 @remembered(32)
-def _in_all(study: Study, run: Run) -> np.ndarray:
-    return variants_and_bases(_sites(study), run.elements.loc[_distal(run), intervals.COORDINATES])
+def _in_all(study: Study, result: MethodResult) -> np.ndarray:
+    return variants_and_bases(_sites(study), result.elements.loc[_distal(result), intervals.COORDINATES])
 
 
 @remembered(64)
-def enrichment_in_links(study: Study, run: Run, cutoffs: tuple[tuple[str, float], ...] = ()) -> dict[str, float] | None:
+def enrichment_in_links(
+    study: Study, result: MethodResult, cutoffs: tuple[tuple[str, float], ...] = ()
+) -> dict[str, float] | None:
     """The ratio of variants per base outside promoters, with the exact 95% interval of a ratio of Poisson rates."""
-    linked = np.zeros(len(run.elements), bool)
-    linked[run.pairs["element"].to_numpy()[run.called(run.pairs, dict(cutoffs))]] = True
-    own = variants_and_bases(_sites(study), run.elements.loc[linked & _distal(run), intervals.COORDINATES])
-    (inside, bases), (outside, other_bases) = own, _in_all(study, run) - own
+    linked = np.zeros(len(result.elements), bool)
+    linked[result.pairs["element"].to_numpy()[result.called(result.pairs, dict(cutoffs))]] = True
+    own = variants_and_bases(_sites(study), result.elements.loc[linked & _distal(result), intervals.COORDINATES])
+    (inside, bases), (outside, other_bases) = own, _in_all(study, result) - own
     if not (bases and outside):
         return None
     shares = np.array(

@@ -77,9 +77,9 @@ def own_list(study: Study) -> VariantList | None:
 
 def example_positions(study: Study, count: int = 8) -> str:
     """A list to start from: the middles of the elements with the strongest links."""
-    run = study.method()
-    links = run.pairs[run.called(run.pairs) & ~run.pairs["self_promoter"]].nlargest(20 * count, "score")
-    elements = run.elements.take(links["element"].unique()[:count]) if len(links) else run.elements.head(count)
+    result = study.method()
+    links = result.pairs[result.called(result.pairs) & ~result.pairs["self_promoter"]].nlargest(20 * count, "score")
+    elements = result.elements.take(links["element"].unique()[:count]) if len(links) else result.elements.head(count)
     return "\n".join(f"{each.chrom}:{(each.start + each.end) // 2}" for each in elements.itertuples())
 
 
@@ -87,9 +87,9 @@ class VariantTargets:
     """One method's links on a list's variants. With a sample, only that sample's active links count."""
 
     def __init__(self, study: Study, variants: VariantList, links: Links, sample: str | None = None) -> None:
-        self.study, self.variants, self.links, self.run, self.sample = study, variants, links, links.run, sample
-        self._inside = elements_in(self.run, sample)
-        self._variant, self._element = intervals.overlaps(variants.placed, self.run.elements)
+        self.study, self.variants, self.links, self.result, self.sample = study, variants, links, links.result, sample
+        self._inside = elements_in(self.result, sample)
+        self._variant, self._element = intervals.overlaps(variants.placed, self.result.elements)
 
     @cached_property
     def in_elements(self) -> np.ndarray:
@@ -112,25 +112,25 @@ class VariantTargets:
         variant, element = (each[self._inside[self._element]] for each in (self._variant, self._element))
         bounds = (np.searchsorted(self.links.element, element, side) for side in ("left", "right"))
         owner, link = intervals.expand_ranges(*bounds)
-        pairs = self.run.pairs[["element", "gene_row", "effect", "score", "distance"]].take(self.links.rows[link])
-        places = self.run.elements[["start", "end"]].add_prefix("element_")
+        pairs = self.result.pairs[["element", "gene_row", "effect", "score", "distance"]].take(self.links.rows[link])
+        places = self.result.elements[["start", "end"]].add_prefix("element_")
         hits = self._with_variants(pairs.assign(row=variant[owner]).join(places, on="element").reset_index(drop=True))
         keys = [pd.MultiIndex.from_frame(each[["row", "gene_row"]].astype(np.int64)) for each in (hits, self._nearest)]
-        return hits.assign(gene=self.run.genes["gene"].array[hits["gene_row"]], is_nearest=keys[0].isin(keys[1]))
+        return hits.assign(gene=self.result.genes["gene"].array[hits["gene_row"]], is_nearest=keys[0].isin(keys[1]))
 
     @cached_property
     def by_sample(self) -> pd.DataFrame:
         """The hits, once for each sample in which their element is active. `sample` is empty where it is in none."""
-        hits, run = self.hits, self.run
-        if not run.on_panel:
+        hits, result = self.hits, self.result
+        if not result.on_panel:
             return hits.assign(
-                sample=run.elements["sample"].astype("str").array[hits["element"]] if run.samples else ""
+                sample=result.elements["sample"].astype("str").array[hits["element"]] if result.samples else ""
             )
-        if self.sample in run.samples:
+        if self.sample in result.samples:
             return hits.assign(sample=self.sample)
-        states = run.panel.states(hits["element"].to_numpy())
+        states = result.panel.states(hits["element"].to_numpy())
         hit, column = np.nonzero(np.c_[states, ~states.any(axis=1)])
-        return hits.take(hit).assign(sample=pd.array([*run.samples, ""], "str")[column]).reset_index(drop=True)
+        return hits.take(hit).assign(sample=pd.array([*result.samples, ""], "str")[column]).reset_index(drop=True)
 
     def table(self) -> pd.DataFrame:
         """Variant × gene × sample in COLUMNS, ranked; then the variants without a link, and the unplaced."""
@@ -148,7 +148,7 @@ class VariantTargets:
             self.variants.unplaced.assign(status="unplaced: " + self.variants.unplaced["reason"]),
         ]
         whole = dict.fromkeys(["rank", "distance", "position", "element_start", "element_end"], "Int64")
-        table = pd.concat(parts, ignore_index=True).assign(method=self.run.name)[COLUMNS]
+        table = pd.concat(parts, ignore_index=True).assign(method=self.result.name)[COLUMNS]
         return table.astype(whole | {"is_nearest": "boolean", "chrom": "str", "effect": "str"})
 
     def genes(self) -> pd.DataFrame:
@@ -162,9 +162,9 @@ class VariantTargets:
 
     def samples_of(self, hits: pd.DataFrame) -> list[list[str]]:
         """For a few hits, the samples in which that variant has a link to that gene."""
-        if self.run.on_panel:
-            names = np.array(self.run.samples)
-            return [names[row].tolist() for row in self.run.panel.states(hits["element"].to_numpy())]
+        if self.result.on_panel:
+            names = np.array(self.result.samples)
+            return [names[row].tolist() for row in self.result.panel.states(hits["element"].to_numpy())]
         found = self.by_sample.groupby(["row", "gene_row"])["sample"].unique()
         return [sorted(filter(None, found[key])) for key in zip(hits["row"], hits["gene_row"], strict=True)]
 
@@ -184,14 +184,16 @@ def variant_table(
     cutoffs: Mapping[str, float] | None = None,
 ) -> pd.DataFrame:
     """`VariantTargets.table` of one method, or of each in turn. The unplaced variants stand once, at the end."""
-    runs = [study.method(method)] if method else rivals(study) or [study.method()]
-    runs = [run for run in runs if sample is None or sample in run.samples] or runs[:1]
+    results = [study.method(method)] if method else rivals(study) or [study.method()]
+    results = [result for result in results if sample is None or sample in result.samples] or results[:1]
     if sample is not None:
-        runs[0].active_in(sample)  # refuses an unknown one
+        results[0].active_in(sample)  # refuses an unknown one
     placed_only = VariantList(variants.placed, variants.unplaced.iloc[:0])
     tables = [
-        VariantTargets(study, variants if run is runs[-1] else placed_only, Links(run, cutoffs), sample).table()
-        for run in runs
+        VariantTargets(
+            study, variants if result is results[-1] else placed_only, Links(result, cutoffs), sample
+        ).table()
+        for result in results
     ]
     table = pd.concat(tables, ignore_index=True)
     table["method"] = table["method"].mask(table["status"].str.startswith("unplaced"), "")

@@ -12,7 +12,7 @@ from cislink.core.analysis.lesson.power import is_planted, scan
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.locus import nearest_to, with_places
 from cislink.core.analysis.window import pair_samples
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.methods.panel.nearest import nearest_genes
 from cislink.core.study.study import Study
 
@@ -37,7 +37,7 @@ def _best(pairs: pd.DataFrame, by: str, *wishes: pd.Series | np.ndarray) -> pd.S
 @remembered(4)
 def real_example(links: Links) -> pd.Series:
     """One of the strongest enhancer links, far enough from its gene to draw an arc, on the gene with most links."""
-    pairs = with_places(links.run, links.pairs()).assign(degree=links.gene_degrees[links.gene_row])
+    pairs = with_places(links.result, links.pairs()).assign(degree=links.gene_degrees[links.gene_row])
     strong = pairs["score"] >= pairs["score"].quantile(0.9)
     return _best(pairs, "degree", pairs["effect"] == "enhancer", strong, pairs["distance"].between(*_IN_ONE_VIEW))
 
@@ -46,18 +46,18 @@ class Examples:
     """For a study with a planted truth, CAPP and ABC. A pair is a row with its element's place and its `gene`."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.run = study, study.method("capp")
-        self.links = Links(self.run)
-        self.states = study.panel.states(np.arange(len(self.run.elements)))
+        self.study, self.result = study, study.method("capp")
+        self.links = Links(self.result)
+        self.states = study.panel.states(np.arange(len(self.result.elements)))
         self._groups = study.panel.samples["group"].to_numpy()
         planted = study.tables.read("evidence.truth")
         effect = np.where(planted["silences"], "silencer", "enhancer")
         self.truth = planted.assign(element=panel_element_of(study, planted), effect=effect)
-        self.significant = self._judged(Links(self.run, {"contact": 0}).pairs())
+        self.significant = self._judged(Links(self.result, {"contact": 0}).pairs())
         self.called = self._judged(self.links.pairs().assign(skipped=intervening_genes(self.links)))
 
     def _judged(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        return with_places(self.run, pairs).assign(planted=is_planted(pairs, self.truth)).reset_index(drop=True)
+        return with_places(self.result, pairs).assign(planted=is_planted(pairs, self.truth)).reset_index(drop=True)
 
     def samples_of(self, pair: pd.Series) -> pd.DataFrame:
         return pair_samples(self.study, pair["element"], pair["gene_row"])
@@ -93,7 +93,7 @@ class Examples:
         """All of CAPP's tests for an enhancer. Shuffling gives each gene's levels to random samples."""
         expression = np.nan_to_num(self.study.panel.expression)
         expression = np.random.default_rng(0).permuted(expression, axis=1) if shuffled else expression
-        pairs = scan(self.states, expression, self.run.elements, self.run.table("reach").set_index("gene_row"))
+        pairs = scan(self.states, expression, self.result.elements, self.result.table("reach").set_index("gene_row"))
         pairs = pairs[pairs["effect"] == "enhancer"]
         return pairs.assign(planted=is_planted(pairs, self.truth) & (not shuffled))
 
@@ -101,12 +101,12 @@ class Examples:
     def nearest(self) -> pd.Series:
         """The skipping link's element, with its nearest gene."""
         element = self.skipping["element"]
-        return nearest_to(self.study, self.run, element).assign(element=element).astype(object).iloc[0]
+        return nearest_to(self.study, self.result, element).assign(element=element).astype(object).iloc[0]
 
     @cached_property
     def share_to_nearest(self) -> float:
         """Of the planted links."""
-        nearest = nearest_genes(self.run.elements, self.study.genes)
+        nearest = nearest_genes(self.result.elements, self.study.genes)
         return len(self.truth.merge(nearest, on=["element", "gene_row"])) / len(self.truth)
 
     @cached_property
@@ -139,16 +139,16 @@ class Examples:
     @cached_property
     def outranking(self) -> pd.Series:
         """A true link that has its gene's highest ABC score although another element is closer."""
-        run = self.study.method("abc")
-        pairs = with_places(run, run.pairs)
-        pairs = pairs[~pairs["self_promoter"] & (pairs["sample"] == run.samples[0])]
+        result = self.study.method("abc")
+        pairs = with_places(result, result.pairs)
+        pairs = pairs[~pairs["self_promoter"] & (pairs["sample"] == result.samples[0])]
         on_panel = pairs.assign(element=panel_element_of(self.study, pairs))
         by_gene = pairs.groupby("gene_row")
         leads, not_closest = by_gene["score"].rank(ascending=False) == 1, by_gene["distance"].rank() > 1
         return _best(
             pairs,
             "score",
-            is_planted(on_panel, self.truth) & run.called(pairs),
+            is_planted(on_panel, self.truth) & result.called(pairs),
             leads,
             not_closest,
             pairs["distance"] > 10_000,

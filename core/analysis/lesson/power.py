@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from cislink.core.inputs.panel import Panel
-from cislink.core.memo import remembered
+from cislink.core.memoize import remembered
 from cislink.core.methods.panel.capp import Options, is_testable
 from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.methods.panel.pairing import blocks, territories

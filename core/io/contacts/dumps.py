@@ -11,8 +11,8 @@ from scipy import sparse
 from cislink.core.errors import InputError, listed
 from cislink.core.io.contacts import matrices
 from cislink.core.io.contacts.source import MatrixFile, usable_weights
-from cislink.core.io.files import format_suffix, line_chunks, read_utf8
-from cislink.core.io.table import Table
+from cislink.core.io.text.files import format_suffix, line_chunks, read_utf8
+from cislink.core.io.text.table import Table
 
 AS_GIVEN = "NONE"
 _RAW = "RAW"

@@ -6,7 +6,7 @@ from cislink.core.errors import InputError
 from cislink.core.io.contacts.binary import HDF5_MAGIC, HIC_MAGIC, open_binary
 from cislink.core.io.contacts.dumps import Piece, open_dump, open_folder
 from cislink.core.io.contacts.source import MatrixFile
-from cislink.core.io.files import unpacked
+from cislink.core.io.text.files import unpacked
 
 _OPENING_BYTES = 2**16
 _BINARY_FORMATS = {HIC_MAGIC: "hic", HDF5_MAGIC: "cool"}

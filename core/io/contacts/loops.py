@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from cislink.core.io.regions import regions_in
-from cislink.core.io.table import Table
+from cislink.core.io.readers.regions import regions_in
+from cislink.core.io.text.table import Table
 
 
 def read_loops(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -13,7 +13,7 @@ from cislink.core.inputs.genes import PROMOTER_REACH
 from cislink.core.methods.base import Cutoff, Method, Prediction
 from cislink.core.methods.cells import engine, hic
 from cislink.core.methods.cells.activity import SCORE_STEPS, ActivityOptions, activity_tables
-from cislink.core.methods.cells.model import CellTables, Model, Scene
+from cislink.core.methods.cells.model import CellTables, Chromosome, Model
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
@@ -42,19 +42,19 @@ class Abc(Model):
     def prepare(self, source: ContactMap, chrom: str, reach: int) -> hic.Prepared:
         return hic.as_abc(source, chrom, reach)
 
-    def tiles(self, scene: Scene) -> Iterator[Tile]:
-        start, end, activities = (scene.elements[name].to_numpy() for name in ("start", "end", "activity"))
-        is_promoter = (scene.elements["element_class"] == "promoter").to_numpy()
-        tss, middles = scene.genes["tss"].to_numpy(), midpoints(scene.elements)
-        for tile, distance in midpoint_tiles(scene.elements, tss, self.options.window):
+    def tiles(self, chromosome: Chromosome) -> Iterator[Tile]:
+        start, end, activities = (chromosome.elements[name].to_numpy() for name in ("start", "end", "activity"))
+        is_promoter = (chromosome.elements["element_class"] == "promoter").to_numpy()
+        tss, middles = chromosome.genes["tss"].to_numpy(), midpoints(chromosome.elements)
+        for tile, distance in midpoint_tiles(chromosome.elements, tss, self.options.window):
             near, activity = tile.elements, activities[tile.elements]
             own = near_tss(start[near], end[near], tss[tile.genes, None], PROMOTER_REACH) & tile.inside
             contact = expected = power_law(distance, self.options.gamma, self.options.scale)
             strength = activity * expected
             score = by_distance = _score(tile, strength, own)
             observed = np.array(np.nan)
-            if scene.measured:
-                observed = scene.measured.between(tss[tile.genes], middles[near])
+            if chromosome.measured:
+                observed = chromosome.measured.between(tss[tile.genes], middles[near])
                 # A promoter that barely touches itself shows that the map fails there.
                 failed = own.any(axis=1, keepdims=True) & (tile.totals(observed * own) < _LEAST_SELF_CONTACT)
                 observed = np.where(failed, expected, observed)

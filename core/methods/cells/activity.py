@@ -8,7 +8,7 @@ import pandas as pd
 from cislink.core.inputs.cell_elements import xy_doubling
 from cislink.core.inputs.cells import Assay, Cell, promoter_windows
 from cislink.core.inputs.genes import classify_elements
-from cislink.core.io.quantile_reference import read_quantile_reference
+from cislink.core.io.readers.quantile_reference import read_quantile_reference
 from cislink.core.methods.cells.engine import map_of, measured_elements, read_cell
 from cislink.core.methods.cells.model import SCORED, CellTables
 from cislink.core.methods.context import Context

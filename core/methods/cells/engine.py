@@ -14,7 +14,7 @@ from cislink.core.inputs.cells import Cell, load_cell
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.methods.base import Cutoff, Prediction
 from cislink.core.methods.cells.hic import Measured, measure
-from cislink.core.methods.cells.model import GENE_REASONS, SCORED, CellTables, Model, Scene
+from cislink.core.methods.cells.model import GENE_REASONS, SCORED, CellTables, Chromosome, Model
 from cislink.core.methods.cells.pairs import Tile, midpoints, reach_of
 from cislink.core.methods.cells.scoring import joined, pair_columns
 from cislink.core.methods.context import Context
@@ -64,7 +64,7 @@ def measured_elements(
 class _Job:
     sample: str
     chrom: str
-    scene: Scene
+    chromosome: Chromosome
     source: ContactMap | None
     offset: int
 
@@ -79,28 +79,30 @@ class _Done:
 
 
 def _score_chromosome(model: Model, kept: Cutoff, job: _Job) -> _Done:
-    scene = job.scene
+    chromosome = job.chromosome
     if job.source:
         assert job.source.resolution
-        spread = scene.sites.groupby("gene_row")["position"].agg(["min", "max"])
-        longest = (scene.elements["end"] - scene.elements["start"]).max()
+        spread = chromosome.sites.groupby("gene_row")["position"].agg(["min", "max"])
+        longest = (chromosome.elements["end"] - chromosome.elements["start"]).max()
         reach = int(model.reach + (spread["max"] - spread["min"]).max() + longest)
         prepared = model.prepare(job.source, job.chrom, reach)
-        positions, middles = scene.sites["position"].to_numpy(), midpoints(scene.elements)
+        positions, middles = chromosome.sites["position"].to_numpy(), midpoints(chromosome.elements)
         measured = measure(prepared, job.source.resolution, positions, middles, reach, job.offset)
-        scene = replace(scene, measured=measured)
-    fit = model.fit(scene)
-    scene = replace(scene, elements=scene.elements.assign(**fit.elements), genes=scene.genes.assign(**fit.genes))
-    counts = np.zeros(len(scene.genes), np.int64)
+        chromosome = replace(chromosome, measured=measured)
+    fit = model.fit(chromosome)
+    chromosome = replace(
+        chromosome, elements=chromosome.elements.assign(**fit.elements), genes=chromosome.genes.assign(**fit.genes)
+    )
+    counts = np.zeros(len(chromosome.genes), np.int64)
 
     def within_slider(tile: Tile, scored: np.ndarray) -> np.ndarray:
         counts[tile.genes] = np.count_nonzero(scored, axis=1)
         values = tile.columns[kept.column]
         return scored & (values <= kept.steps[-1] if kept.keep == "at_most" else values >= kept.steps[0])
 
-    pairs = pair_columns(model, scene, within_slider)
-    genes = scene.genes[list(fit.genes)].assign(pairs=counts)
-    return _Done(pairs, scene.elements[list(fit.elements)], genes, fit.trace, scene.measured)
+    pairs = pair_columns(model, chromosome, within_slider)
+    genes = chromosome.genes[list(fit.genes)].assign(pairs=counts)
+    return _Done(pairs, chromosome.elements[list(fit.elements)], genes, fit.trace, chromosome.measured)
 
 
 def _jobs(context: Context, model: Model, cell: CellTables, elements: pd.DataFrame, sites: pd.DataFrame) -> list[_Job]:
@@ -109,11 +111,11 @@ def _jobs(context: Context, model: Model, cell: CellTables, elements: pd.DataFra
     jobs, pairs = [], 0
     for chrom, genes in intervals.by_chromosome(study_genes[study_genes["reason"] == SCORED]):
         if chrom in of_chromosome:
-            scene = Scene(of_chromosome[chrom], genes, sites[sites["gene_row"].isin(genes.index)], None)
+            chromosome = Chromosome(of_chromosome[chrom], genes, sites[sites["gene_row"].isin(genes.index)], None)
             source = cell.contacts if cell.contacts and cell.contacts.covers(chrom) else None
-            jobs.append(_Job(cell.sample, chrom, scene, source, 0))
+            jobs.append(_Job(cell.sample, chrom, chromosome, source, 0))
             tss = genes["tss"].to_numpy()
-            first, stop = reach_of(scene.elements, tss - model.options.window, tss + model.options.window)
+            first, stop = reach_of(chromosome.elements, tss - model.options.window, tss + model.options.window)
             pairs += int((stop - first).sum())
     if pairs > limits.PAIRS:
         raise InputError(

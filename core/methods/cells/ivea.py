@@ -15,11 +15,11 @@ from cislink.core.inputs.cell_signals import TrackSignal
 from cislink.core.inputs.cells import Cell
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import classify_elements
-from cislink.core.io.expression import read_quantification
+from cislink.core.io.readers.expression import read_quantification
 from cislink.core.methods.base import Cutoff, Method, Prediction
 from cislink.core.methods.cells import engine, hic
 from cislink.core.methods.cells.ivea_model import BandMatrix, Gamma, Reads, infer
-from cislink.core.methods.cells.model import SCORED, CellTables, Fit, Model, Scene
+from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, Model
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
@@ -66,39 +66,39 @@ class Ivea(Model):
     def prepare(self, source: ContactMap, chrom: str, reach: int) -> hic.Prepared:
         return hic.as_abc(source, chrom, reach, mask_poor_bins=True)
 
-    def contacts(self, scene: Scene) -> Iterator[tuple[Tile, np.ndarray]]:
-        tss, middles, gamma = scene.genes["tss"].to_numpy(), midpoints(scene.elements), self.options.gamma
-        for tile, distance in midpoint_tiles(scene.elements, tss, self.options.window):
+    def contacts(self, chromosome: Chromosome) -> Iterator[tuple[Tile, np.ndarray]]:
+        tss, middles, gamma = chromosome.genes["tss"].to_numpy(), midpoints(chromosome.elements), self.options.gamma
+        for tile, distance in midpoint_tiles(chromosome.elements, tss, self.options.window):
             contact = power_law(distance, gamma)
-            if scene.measured:
+            if chromosome.measured:
                 places = tss[tile.genes], middles[tile.elements]
-                observed = scene.measured.between(*places)
-                expected = power_law(scene.measured.bin_distance(*places), gamma)
+                observed = chromosome.measured.between(*places)
+                expected = power_law(chromosome.measured.bin_distance(*places), gamma)
                 pseudocount = np.minimum(contact, power_law(_PSEUDOCOUNT_DISTANCE, gamma))
                 contact = np.where(np.isnan(observed), expected, observed) + pseudocount
             yield tile, contact
 
-    def contact_matrix(self, scene: Scene) -> BandMatrix:
-        tiles = [(tile.genes, tile.elements, contact * tile.inside) for tile, contact in self.contacts(scene)]
-        return BandMatrix((len(scene.genes), len(scene.elements)), tiles)
+    def contact_matrix(self, chromosome: Chromosome) -> BandMatrix:
+        tiles = [(tile.genes, tile.elements, contact * tile.inside) for tile, contact in self.contacts(chromosome)]
+        return BandMatrix((len(chromosome.genes), len(chromosome.elements)), tiles)
 
-    def _in_model(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    def _in_model(self, chromosome: Chromosome) -> tuple[np.ndarray, np.ndarray]:
         """The genes that reach an element with reads, and the elements that those genes reach."""
-        has_reads = scene.elements["count"].to_numpy() > 0
-        genes, elements = np.zeros(len(scene.genes), bool), np.zeros(len(scene.elements), bool)
-        for tile, _ in midpoint_tiles(scene.elements, scene.genes["tss"].to_numpy(), self.options.window):
+        has_reads = chromosome.elements["count"].to_numpy() > 0
+        genes, elements = np.zeros(len(chromosome.genes), bool), np.zeros(len(chromosome.elements), bool)
+        for tile, _ in midpoint_tiles(chromosome.elements, chromosome.genes["tss"].to_numpy(), self.options.window):
             genes[tile.genes] = (tile.inside & has_reads[tile.elements]).any(axis=1)
             elements[tile.elements] |= tile.inside[genes[tile.genes]].any(axis=0)
         return genes, elements
 
-    def fit(self, scene: Scene) -> Fit:
-        used_genes, used_elements = self._in_model(scene)
-        genes, elements, options = scene.genes[used_genes], scene.elements[used_elements], self.options
+    def fit(self, chromosome: Chromosome) -> Fit:
+        used_genes, used_elements = self._in_model(chromosome)
+        genes, elements, options = chromosome.genes[used_genes], chromosome.elements[used_elements], self.options
         if genes.empty:
             nothing = Gamma(np.empty(0), np.empty(0))
             return Fit(_summary(nothing, used_elements, "activity"), _summary(nothing, used_genes, "promoter_activity"))
         posterior = infer(
-            self.contact_matrix(replace(scene, genes=genes, elements=elements)),
+            self.contact_matrix(replace(chromosome, genes=genes, elements=elements)),
             Reads(genes["rna_count"].to_numpy(), genes["rna_length"].to_numpy() / 1000),
             Reads(genes["promoter_count"].to_numpy(), genes["promoter_length"].to_numpy() / 1000),
             Reads(elements["count"].to_numpy(), (elements["end"] - elements["start"]).to_numpy() / 1000),
@@ -122,10 +122,10 @@ class Ivea(Model):
         of_genes = _summary(posterior.promoters, used_genes, "promoter_activity")
         return Fit(_summary(posterior.enhancers, used_elements, "activity"), of_genes, trace)
 
-    def tiles(self, scene: Scene) -> Iterator[Tile]:
-        tss, promoters = (scene.genes[name].to_numpy()[:, None] for name in ("tss", "promoter_activity"))
-        of_elements = [scene.elements[name].to_numpy() for name in _ELEMENT_COLUMNS]
-        for tile, contact in self.contacts(scene):
+    def tiles(self, chromosome: Chromosome) -> Iterator[Tile]:
+        tss, promoters = (chromosome.genes[name].to_numpy()[:, None] for name in ("tss", "promoter_activity"))
+        of_elements = [chromosome.elements[name].to_numpy() for name in _ELEMENT_COLUMNS]
+        for tile, contact in self.contacts(chromosome):
             start, end, activity, low, high = (values[tile.elements] for values in of_elements)
             tile = replace(tile, inside=tile.inside & ~np.isnan(promoters[tile.genes]))
             strength = activity * contact

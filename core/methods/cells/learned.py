@@ -113,7 +113,7 @@ def predict(context: Context, options: LearnedOptions) -> Prediction:
     return replace(prediction, summary=prediction.summary | summary)
 
 
-def particulars(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFrame], np.ndarray]) -> list[str]:
+def explain_score(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFrame], np.ndarray]) -> list[str]:
     genes, row = stored.table("genes"), pair.iloc[0]
     genes = genes[genes["gene_row"].to_numpy() == row["gene_row"]]
     gene = genes[genes["sample"] == row["sample"]].iloc[0]
@@ -141,5 +141,5 @@ METHOD = Method(
     rescore=_RECALL.rescore,
     passed_over=_RECALL.passed_over,
     check=_tables,
-    particulars=particulars,
+    explain_score=explain_score,
 )

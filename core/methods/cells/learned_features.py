@@ -11,7 +11,7 @@ from scipy.special import expit, ndtri
 from cislink.core import intervals
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.methods.cells.abc import Abc
-from cislink.core.methods.cells.model import CellTables, Fit, Scene
+from cislink.core.methods.cells.model import CellTables, Chromosome, Fit
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, power_law
 
 # Each feature's column in the pairs, and the words for a low and for a high value.
@@ -109,30 +109,32 @@ class Learned(Abc):
 
     own_columns: ClassVar = dict.fromkeys(FEATURES, "float64")
 
-    def fit(self, scene: Scene) -> Fit:
-        promoters = np.sort(midpoints(scene.elements[scene.elements["element_class"] == "promoter"]))
-        totals = np.zeros(len(scene.elements))
-        for tile, distance in midpoint_tiles(scene.elements, promoters, self.options.window):
+    def fit(self, chromosome: Chromosome) -> Fit:
+        promoters = np.sort(midpoints(chromosome.elements[chromosome.elements["element_class"] == "promoter"]))
+        totals = np.zeros(len(chromosome.elements))
+        for tile, distance in midpoint_tiles(chromosome.elements, promoters, self.options.window):
             totals[tile.elements] += (self._by_distance(distance) * tile.inside).sum(axis=0)
         return Fit(elements={"promoter_contact": totals})
 
     def _by_distance(self, distance: np.ndarray) -> np.ndarray:
         return power_law(distance, self.options.gamma, self.options.scale)
 
-    def tiles(self, scene: Scene) -> Iterator[Tile]:
-        middles, classes = midpoints(scene.elements), scene.elements["element_class"]
-        level, cluster, reached = (scene.elements[name].to_numpy() for name in ("level", "cluster", "promoter_contact"))
-        genes = {name: column.to_numpy()[:, None] for name, column in scene.genes.items()}
+    def tiles(self, chromosome: Chromosome) -> Iterator[Tile]:
+        middles, classes = midpoints(chromosome.elements), chromosome.elements["element_class"]
+        level, cluster, reached = (
+            chromosome.elements[name].to_numpy() for name in ("level", "cluster", "promoter_contact")
+        )
+        genes = {name: column.to_numpy()[:, None] for name, column in chromosome.genes.items()}
         is_genic, promoters = (classes == "genic").to_numpy(), level * (classes == "promoter").to_numpy()
         before = _sums_below(middles, promoters, middles)
         left, right = (_sums_below(middles, promoters, genes["tss"] + step) for step in (-_PROMOTER, _PROMOTER))
-        for tile in super().tiles(scene):
+        for tile in super().tiles(chromosome):
             near, gene = tile.elements, {name: values[tile.genes] for name, values in genes.items()}
             distance = np.abs(middles[near] - gene["tss"])
-            expected = self._by_distance(distance) if scene.measured else tile.columns["contact"]
+            expected = self._by_distance(distance) if chromosome.measured else tile.columns["contact"]
             strength = level[near] * np.sqrt(tile.columns["contact"])
             total = _log_totals(tile, strength)
-            by_distance = _log_totals(tile, level[near] * np.sqrt(expected)) if scene.measured else total
+            by_distance = _log_totals(tile, level[near] * np.sqrt(expected)) if chromosome.measured else total
             between = np.maximum(before[near] - right[tile.genes], left[tile.genes] - (before + promoters)[near])
             outside_body = (middles[near] < gene["body_start"]) | (middles[near] > gene["body_end"])
             features = {

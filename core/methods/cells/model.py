@@ -50,7 +50,7 @@ class CellTables:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Chromosome:
     """One cell type's chromosome. Tables are indexed by `element` and by `gene_row`."""
 
     elements: pd.DataFrame
@@ -86,11 +86,11 @@ class Model(ABC):
     @abstractmethod
     def prepare(self, source: ContactMap, chrom: str, reach: int) -> Prepared: ...
 
-    def fit(self, scene: Scene) -> Fit:
+    def fit(self, chromosome: Chromosome) -> Fit:
         return Fit()
 
     @abstractmethod
-    def tiles(self, scene: Scene) -> Iterator[Tile]:
+    def tiles(self, chromosome: Chromosome) -> Iterator[Tile]:
         """With all of the pairs' columns. A pair whose `score` is missing is not scored."""
 
     def no_pairs(self) -> pd.DataFrame:

@@ -9,18 +9,20 @@ import pandas as pd
 from cislink.core.intervals import expand_ranges
 from cislink.core.methods.base import Reason, Stored
 from cislink.core.methods.cells.hic import Measured
-from cislink.core.methods.cells.model import GENE_REASONS, SCORED, Model, Scene, tss_sites
+from cislink.core.methods.cells.model import GENE_REASONS, SCORED, Chromosome, Model, tss_sites
 from cislink.core.methods.cells.pairs import Tile
 from cislink.core.settings import Settings
 
 Columns = dict[str, np.ndarray]
 
 
-def pair_columns(model: Model, scene: Scene, choose: Callable[[Tile, np.ndarray], np.ndarray] | None = None) -> Columns:
+def pair_columns(
+    model: Model, chromosome: Chromosome, choose: Callable[[Tile, np.ndarray], np.ndarray] | None = None
+) -> Columns:
     """The scored pairs, or those that `choose` picks among them, by gene and then by element."""
-    elements, genes = (table.index.to_numpy(np.int32) for table in (scene.elements, scene.genes))
+    elements, genes = (table.index.to_numpy(np.int32) for table in (chromosome.elements, chromosome.genes))
     parts = []
-    for tile in model.tiles(scene):
+    for tile in model.tiles(chromosome):
         kept = tile.inside & ~np.isnan(tile.columns["score"])
         kept = choose(tile, kept) if choose else kept
         columns = {"element": elements[tile.elements], "gene_row": genes[tile.genes, None], **tile.columns}
@@ -46,7 +48,9 @@ class Recall:
 
     def rescore(self, stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
         model = self.model(self.options.model_construct(**stored.options))
-        parts = [pair_columns(model, scene) for scene in scenes(stored, gene_rows, model.has_own_sites)]
+        parts = [
+            pair_columns(model, chromosome) for chromosome in stored_chromosomes(stored, gene_rows, model.has_own_sites)
+        ]
         return joined(parts) if any(parts) else model.no_pairs()
 
     def passed_over(self, stored: Stored, element: int, gene_row: int) -> Reason:
@@ -67,7 +71,7 @@ def _of_genes(stored: Stored, name: str, gene_rows: np.ndarray) -> pd.DataFrame:
     return table.take(expand_ranges(np.searchsorted(keys, gene_rows), np.searchsorted(keys, gene_rows, "right"))[1])
 
 
-def scenes(stored: Stored, gene_rows: np.ndarray, has_own_sites: bool) -> list[Scene]:
+def stored_chromosomes(stored: Stored, gene_rows: np.ndarray, has_own_sites: bool) -> list[Chromosome]:
     """Those genes, which are of one chromosome, in each cell type that scored them."""
     if not len(gene_rows):
         return []
@@ -87,5 +91,5 @@ def scenes(stored: Stored, gene_rows: np.ndarray, has_own_sites: bool) -> list[S
         if place := stored.summary["maps"].get(sample, {}).get(chrom):
             anchors = sites["position"].to_numpy() // place["resolution"] + place["offset"]
             measured = Measured(stored.table("contacts", ("anchor", int(anchors.min()), int(anchors.max()))), **place)
-        found.append(Scene(elements, genes, sites, measured))
+        found.append(Chromosome(elements, genes, sites, measured))
     return found

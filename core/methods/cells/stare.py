@@ -16,7 +16,7 @@ from cislink.core.inputs.genes import PROMOTER_REACH, classify_elements
 from cislink.core.methods.base import Cutoff, Method, Prediction
 from cislink.core.methods.cells import engine, hic, ivea
 from cislink.core.methods.cells.activity import SCORE_STEPS, ActivityOptions, activity_tables
-from cislink.core.methods.cells.model import SCORED, CellTables, Fit, Model, Scene
+from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, Model
 from cislink.core.methods.cells.pairs import NEAREST_CONTACT, Tile, midpoints, near_tss, tile_slices
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
@@ -52,16 +52,16 @@ class AbcTss(Model):
     def prepare(self, source: ContactMap, chrom: str, reach: int) -> hic.Prepared:
         return hic.as_stare(source, chrom, reach)
 
-    def contacts(self, scene: Scene, window: int) -> Iterator[tuple[Tile, np.ndarray, sparse.csr_array]]:
+    def contacts(self, chromosome: Chromosome, window: int) -> Iterator[tuple[Tile, np.ndarray, sparse.csr_array]]:
         """Each tile with its sites' contacts, and the matrix that adds those up by gene."""
-        start, end = scene.elements["start"].to_numpy(), scene.elements["end"].to_numpy()
-        positions, middles = scene.sites["position"].to_numpy(), midpoints(scene.elements)
-        bounds = np.append(np.searchsorted(scene.sites["gene_row"], scene.genes.index), len(positions))
+        start, end = chromosome.elements["start"].to_numpy(), chromosome.elements["end"].to_numpy()
+        positions, middles = chromosome.sites["position"].to_numpy(), midpoints(chromosome.elements)
+        bounds = np.append(np.searchsorted(chromosome.sites["gene_row"], chromosome.genes.index), len(positions))
         low, high = positions[bounds[:-1]] - window - 1, positions[bounds[1:] - 1] + window
-        for genes, near in tile_slices(scene.elements, low, high):
+        for genes, near in tile_slices(chromosome.elements, low, high):
             own_bounds = bounds[genes.start : genes.stop + 1]
             sites = positions[own_bounds[0] : own_bounds[-1]]
-            if found := scene.measured:
+            if found := chromosome.measured:
                 distance = np.maximum(found.bin_distance(sites, middles[near]), hic.STARE_FIT_REACH)
                 pseudocount = np.exp(found.facts["intercept"] + found.facts["slope"] * np.log(distance))
                 contact = found.between(sites, middles[near]) + pseudocount
@@ -72,16 +72,16 @@ class AbcTss(Model):
             by_gene = sparse.csr_array((np.ones(len(sites)), np.arange(len(sites)), own_bounds - own_bounds[0]))
             yield Tile(genes, near, inside), contact, by_gene
 
-    def weights(self, scene: Scene, tile: Tile, contact: np.ndarray, by_gene: sparse.csr_array) -> np.ndarray:
+    def weights(self, chromosome: Chromosome, tile: Tile, contact: np.ndarray, by_gene: sparse.csr_array) -> np.ndarray:
         """What multiplies an element's activity for each gene."""
         return by_gene @ contact
 
-    def tiles(self, scene: Scene) -> Iterator[Tile]:
-        start, end, activities = (scene.elements[name].to_numpy() for name in ("start", "end", "activity"))
-        tss = scene.genes["tss"].to_numpy()[:, None]
-        for tile, contact, by_gene in self.contacts(scene, self.options.window):
+    def tiles(self, chromosome: Chromosome) -> Iterator[Tile]:
+        start, end, activities = (chromosome.elements[name].to_numpy() for name in ("start", "end", "activity"))
+        tss = chromosome.genes["tss"].to_numpy()[:, None]
+        for tile, contact, by_gene in self.contacts(chromosome, self.options.window):
             near = tile.elements
-            strength = activities[near] * self.weights(scene, tile, contact, by_gene)
+            strength = activities[near] * self.weights(chromosome, tile, contact, by_gene)
             columns = {
                 "score": tile.shares(strength),
                 "contact": by_gene @ contact / np.diff(by_gene.indptr)[:, None],
@@ -101,14 +101,14 @@ class Gabc(AbcTss):
         """A narrower window lists fewer pairs, but an element is still shared among as many genes."""
         return max(self.options.window, _WINDOW)
 
-    def fit(self, scene: Scene) -> Fit:
-        totals = np.zeros(len(scene.elements))
-        for tile, contact, by_gene in self.contacts(scene, self.reach):
+    def fit(self, chromosome: Chromosome) -> Fit:
+        totals = np.zeros(len(chromosome.elements))
+        for tile, contact, by_gene in self.contacts(chromosome, self.reach):
             totals[tile.elements] += (by_gene @ contact * tile.inside).sum(axis=0)
         return Fit(elements={"total_contact": np.where(totals > 0, totals, np.nan)})
 
-    def weights(self, scene: Scene, tile: Tile, contact: np.ndarray, by_gene: sparse.csr_array) -> np.ndarray:
-        return by_gene @ (contact * contact) / scene.elements["total_contact"].to_numpy()[tile.elements]
+    def weights(self, chromosome: Chromosome, tile: Tile, contact: np.ndarray, by_gene: sparse.csr_array) -> np.ndarray:
+        return by_gene @ (contact * contact) / chromosome.elements["total_contact"].to_numpy()[tile.elements]
 
 
 def _with_ivea_activity(context: Context) -> list[CellTables]:

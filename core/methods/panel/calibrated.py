@@ -163,7 +163,7 @@ def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
     return Reason("constant_element", f"The element's accessibility does not vary between the tested samples{beyond}.")
 
 
-def particulars(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
+def explain_score(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
     levels, (expression,) = _levels(stored, pair["element"].to_numpy(), pair["gene_row"].to_numpy())
     accessibility, covariates = levels.toarray()[0], _covariates(stored)
 
@@ -193,5 +193,5 @@ METHOD = Method(
     rescore=rescore,
     passed_over=passed_over,
     check=_plan,
-    particulars=particulars,
+    explain_score=explain_score,
 )

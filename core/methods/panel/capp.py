@@ -155,7 +155,7 @@ def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
     return Reason(f"rarely_{state}", sentence)
 
 
-def particulars(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
+def explain_score(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
     states = _tested_states(stored, pair["element"].to_numpy())[0]
     expression = stored.panel.expression[pair["gene_row"].item()]
 
@@ -186,5 +186,5 @@ METHOD = Method(
     rescore=rescore,
     passed_over=passed_over,
     check=_plan,
-    particulars=particulars,
+    explain_score=explain_score,
 )

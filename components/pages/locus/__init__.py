@@ -1,0 +1,1 @@
+"""The Locus page."""

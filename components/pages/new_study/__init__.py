@@ -1,0 +1,1 @@
+"""The Run page, where a user makes a new study."""

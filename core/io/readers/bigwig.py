@@ -1,0 +1,49 @@
+"""Signal tracks in bigWig format."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cislink.core.errors import InputError
+from cislink.core.io.text.files import unpacked
+
+_MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
+
+
+def is_bigwig(path: Path) -> bool:
+    with unpacked(path) as stream:
+        return stream.read(4) in _MAGIC
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import pybigtools
+
+    try:
+        with path.open("rb") as file:
+            yield pybigtools.open(file)
+    except Exception as error:  # the library raises a bare Exception for a cut-off file
+        raise InputError(f"{path}: is not a whole bigWig file ({error}). Copy or download it again.") from error
+
+
+def chromosome_lengths(path: Path) -> dict[str, int]:
+    with _opened(path) as track:
+        return dict(track.chroms())
+
+
+def lowest_value(path: Path) -> float:
+    with _opened(path) as track:
+        return float(track.info()["summary"]["min"])
+
+
+def summarise(path: Path, regions: pd.DataFrame, statistic: str) -> np.ndarray:
+    """The exact `sum` or `mean` over each region's covered bases. Chromosomes are spelled as in the file."""
+    with _opened(path) as track, tempfile.TemporaryDirectory() as folder:
+        bed = Path(folder) / "regions.bed"
+        regions[["chrom", "start", "end"]].to_csv(bed, sep="\t", header=False, index=False)
+        return np.fromiter(track.average_over_bed(str(bed), stats=statistic), float, len(regions))

@@ -1,0 +1,261 @@
+"""Telling what a file is for: by its opening lines first, and then by its name."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+
+import numpy as np
+
+from cislink.core.errors import InputError
+from cislink.core.io.contacts.binary import HDF5_MAGIC, HIC_MAGIC
+from cislink.core.io.readers.bigwig import is_bigwig
+from cislink.core.io.readers.expression import read_quantification
+from cislink.core.io.readers.link_tables import read_links
+from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
+from cislink.core.io.readers.reads import read_format
+from cislink.core.io.readers.regions import REGION_NAME, coordinate_columns, read_bed, read_peaks
+from cislink.core.io.text.files import format_suffix, unpacked
+from cislink.core.io.text.layout import is_number
+from cislink.core.io.text.table import StrayCell, Table
+
+
+class Role(StrEnum):
+    STUDY = "study"
+    GENES = "genes"
+    PEAKS = "peaks"
+    ACCESSIBILITY = "accessibility"
+    EXPRESSION = "expression"
+    QUANTIFICATION = "quantification"
+    SIGNAL = "signal"
+    H3K27AC = "h3k27ac"
+    SINGLE_CELL = "single_cell"
+    LABELS = "labels"
+    SAMPLES = "samples"
+    ELEMENTS = "elements"
+    BLOCKLIST = "blocklist"
+    DOMAINS = "domains"
+    CONTACTS = "contacts"
+    IMPORT = "import"
+    CRISPR = "crispr"
+    GWAS = "gwas"
+    EQTL = "eqtl"
+    GENE_SETS = "gene_sets"
+    UNUSED = "unused"
+
+
+@dataclass(frozen=True)
+class Recognised:
+    role: Role
+    about: str = ""  # the format
+    fault: str = ""  # why the file cannot be read
+    scale: str = ""  # a guess at a matrix's: counts, linear or log2
+    header: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)  # the first few, cut to the first columns
+    width: int = 0
+
+
+_OPENING_BYTES = 2**18
+_SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_LETTERS = 5, 10, 40
+_LARGEST_LOG = 30
+_SHORTEST_USUAL_GENE, _SHORTEST_USUAL_DOMAIN = 1_000, 50_000
+_BARCODE = re.compile(r"[ACGT]{12}")
+_NUMBERED_CHROMOSOME = re.compile(r"[1-9]\d?|\D.*")  # as Ensembl names them, and no position of a dump
+_BY_NAME = {
+    r"\.toml$": Role.STUDY,
+    r"\.(gtf|gff3?)\b": Role.GENES,
+    r"\.gmt\b": Role.GENE_SETS,
+    r"\.(hic|m?cool)\b|observed": Role.CONTACTS,
+    r"\.h5(ad)?$": Role.SINGLE_CELL,
+    r"(black|block|deny)[\W_]?list|exclu|artifact": Role.BLOCKLIST,
+    r"(?<![a-z])tads?(?![a-z])|domain|arrowhead": Role.DOMAINS,
+    r"\.(narrow|broad|gapped)peak": Role.PEAKS,
+    r"genes\.results|quant\.sf": Role.QUANTIFICATION,
+}
+
+
+def _role_by_name(path: Path) -> Role:
+    return next((role for shape, role in _BY_NAME.items() if re.search(shape, path.name.lower())), Role.UNUSED)
+
+
+def _signal(path: Path, about: str, role: Role = Role.SIGNAL) -> Recognised:
+    """Every assay's signal looks alike, so only the name can tell them apart."""
+    name = path.name.lower()
+    if re.search(r"h3k\d+me|ctcf|tfbs|epd|(?<![a-z])(rna|chip)", name) and not re.search("atac|dnase|k27ac", name):
+        return Recognised(Role.UNUSED, f"{about}, named as another assay")
+    return Recognised(Role.H3K27AC if "k27ac" in name else role, about)
+
+
+def _reads(reader: Callable[[Path], object], path: Path) -> bool:
+    """A stray cell does not change the role. Reading the file in earnest then names the cell."""
+    try:
+        reader(path)
+    except InputError as fault:
+        return isinstance(fault, StrayCell)
+    return True
+
+
+def _usual_length(table: Table) -> float:
+    try:
+        regions = read_bed(table.path)
+    except StrayCell:
+        raise  # no role could read it
+    except InputError:
+        return 0
+    return float((regions["end"] - regions["start"]).median())
+
+
+def _matrix(table: Table, role: Role) -> Recognised:
+    with suppress(InputError):
+        matrix = (read_region_matrix if role is Role.ACCESSIBILITY else read_gene_matrix)(table.path)
+        values = matrix.values
+        if values.min() >= 0 and (values == np.rint(values)).all():
+            scale = "counts"
+        else:
+            scale = "log2" if values.min() < 0 or values.max() < _LARGEST_LOG else "linear"
+        return Recognised(role, f"Matrix of {len(matrix.samples):,} samples", scale=scale)
+    return Recognised(role, "Matrix", scale="counts")
+
+
+def _by_header(table: Table) -> Recognised | None:
+    def has(*names: str) -> bool:
+        return table.find(*names) is not None
+
+    if has("Regulated") and coordinate_columns(table):
+        return Recognised(Role.CRISPR, "CRISPR pairs")
+    if has("Gene start (bp)", "start_position"):
+        return Recognised(Role.GENES, "BioMart table")
+    if has("CHR_POS"):
+        return Recognised(Role.GWAS, "GWAS Catalog rows")
+    if has("variant_id") and has("gene_id", "phenotype_id"):
+        return Recognised(Role.EQTL, "Variant and gene pairs")
+    if table.header and (has("barcode", "cell_barcode") or _BARCODE.search(table.first_rows[0][0])):
+        return Recognised(Role.LABELS, "A row for each cell")
+    is_sheet = has("sample", "sample_name", "sample_id") or (has("name") and has("group"))
+    if is_sheet and not coordinate_columns(table) and not has("gene", "TG"):
+        return Recognised(Role.SAMPLES, "A row for each sample")
+    return None
+
+
+def _two_anchors(table: Table) -> Recognised:
+    rows = [row for row in table.first_rows if len(row) >= 6]
+    if sum(row[:3] == row[3:6] for row in rows) * 2 > len(rows):
+        return Recognised(Role.DOMAINS, "BEDPE")
+    named = {row[6] for row in rows if len(row) > 6 and re.match("[A-Za-z]", row[6])}
+    if named and "loop" not in (table.path.name + min(named)).lower():
+        return Recognised(Role.IMPORT, "BEDPE with genes")
+    return Recognised(Role.CONTACTS, "Loops")
+
+
+def _regions(table: Table, numeric: list[bool]) -> Recognised:
+    """A table whose rows are intervals."""
+    path, length = table.path, _usual_length(table)
+    strand = table.find("strand") or 5
+    strands = {row[strand] for row in table.first_rows if strand < len(row)}
+    if _reads(read_peaks, path):
+        return _signal(path, "Peaks with signal", Role.PEAKS)
+    if (named := _role_by_name(path)) in (Role.BLOCKLIST, Role.DOMAINS, Role.PEAKS):
+        return Recognised(named, "BED")
+    if table.header and sum(numeric) >= 4 and not table.find("thickStart", "gene_name", "symbol"):
+        return _matrix(table, Role.ACCESSIBILITY)
+    if strands and strands <= {"+", "-", "1", "-1"}:
+        is_reads = length < _SHORTEST_USUAL_GENE and not re.search("gene|tss", path.name.lower())
+        return _signal(path, "tagAlign reads") if is_reads else Recognised(Role.GENES, "BED with strands")
+    if read_format(path):
+        return _signal(path, "Fragments")
+    if length >= _SHORTEST_USUAL_DOMAIN:
+        return Recognised(Role.DOMAINS, "BED of long intervals")
+    if numeric[3:4] == [True] and not any(any(row[4:]) for row in table.first_rows):
+        return _signal(path, "Counts by element")
+    return Recognised(Role.ELEMENTS, "BED")
+
+
+def _of_table(table: Table) -> Recognised:
+    path, first = table.path, table.first_rows[0]
+    numeric = [table.looks_numeric(column) for column in range(table.width)]
+    if not table.header and all(_NUMBERED_CHROMOSOME.fullmatch(row[0]) for row in table.first_rows):
+        numeric[0] = False
+    if table.width == 9 and numeric[1:5] == [False, False, True, True] and not table.header:
+        return Recognised(Role.GENES, "GTF or GFF3")
+    if found := _by_header(table):
+        return found
+    if numeric[1:3] + numeric[4:6] == [True] * 4 and all(row[:1] == row[3:4] for row in table.first_rows[:3]):
+        return _two_anchors(table)
+    of_regions = coordinate_columns(table) or numeric[:3] == [False, True, True] and not table.header
+    if table.find("Geneid") == 0:  # featureCounts gives positions for genes too
+        of_regions = bool(re.search(r"(?i)peak|interval|region", first[0]) or REGION_NAME.match(first[0]))
+    if _reads(read_quantification, path) and (not of_regions or table.find("TPM", "expected_count")):
+        return Recognised(Role.QUANTIFICATION, "A row for each gene")
+    if not table.find("strand") or table.find("TargetGene", "effect", "zscore"):  # else it is a list of genes
+        with suppress(InputError):
+            return Recognised(Role.IMPORT, f"Links in the {read_links(path).layout.title} layout")
+    if of_regions:
+        return _regions(table, numeric)
+    if numeric == [True] * 3 and not table.header:
+        return Recognised(Role.CONTACTS, "Text dump")
+    if REGION_NAME.match(first[0]) and len(first[0]) > 10:
+        if sum(numeric) > 1:
+            return _matrix(table, Role.ACCESSIBILITY)
+        return _signal(path, "Counts by element") if any(numeric) else Recognised(Role.ELEMENTS, "Named regions")
+    if sum(numeric[1:]) > 1 and (table.header or not is_number(first[0])):
+        return _matrix(table, Role.EXPRESSION)
+    return Recognised(_role_by_name(path), "Table")
+
+
+def _shown(cells: list[str]) -> list[str]:
+    return [cell[:_SHOWN_LETTERS] + "…" * (len(cell) > _SHOWN_LETTERS) for cell in cells[:_SHOWN_COLUMNS]]
+
+
+def _of_text(path: Path, opening: bytes) -> Recognised:
+    """The real readers are tried on a copy of the opening lines, so that both agree on what a format is."""
+    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
+        opening = opening.decode("utf-16", "ignore").encode()
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / f"{path.name[-200:]}.txt"
+        copy.write_bytes(opening)
+        try:
+            table = Table(copy)
+            found = _of_table(table)
+        except InputError as fault:
+            raise InputError(str(fault).replace(str(copy), str(path))) from fault
+    rows = [_shown(row) for row in table.first_rows[:_SHOWN_ROWS]]
+    return replace(found, header=_shown(table.header or []), rows=rows, width=table.width)
+
+
+def _of_file(path: Path) -> Recognised:
+    with unpacked(path) as stream:
+        opening = stream.read(_OPENING_BYTES) + stream.readline(_OPENING_BYTES)
+    if opening.startswith(HIC_MAGIC):
+        return Recognised(Role.CONTACTS, "Juicer .hic map")
+    if opening.startswith(HDF5_MAGIC):
+        is_map = b"pixels" in opening or _role_by_name(path) is Role.CONTACTS
+        return Recognised(Role.CONTACTS, "Cooler map") if is_map else Recognised(Role.SINGLE_CELL, "Counts by cell")
+    if is_bigwig(path):
+        return _signal(path, "bigWig track")
+    if opening.startswith((b"BAM\1", b"CRAM", b"@HD", b"@SQ")) and read_format(path):
+        return _signal(path, "BAM reads")
+    if format_suffix(path) == ".toml":
+        lines = opening.decode(errors="replace").splitlines()[: 2 * _SHOWN_ROWS]
+        return Recognised(Role.STUDY, "TOML", rows=[[line[:200]] for line in lines if line.strip()], width=1)
+    if format_suffix(path) == ".gmt":
+        return Recognised(Role.GENE_SETS, "GMT")
+    if opening.startswith((b"chain ", b">")) or format_suffix(path) in (".bai", ".tbi", ".csi", ".fai"):
+        return Recognised(Role.UNUSED, "A chain, sequence or index")
+    return _of_text(path, opening)
+
+
+def is_contact_folder(path: Path) -> bool:
+    """ABC's layout: a folder for each chromosome."""
+    return any(path.glob("chr*/chr*"))
+
+
+def recognise(path: Path) -> Recognised:
+    if path.is_dir():
+        return Recognised(Role.CONTACTS, "A folder of text dumps")
+    try:
+        return _of_file(path)
+    except InputError as fault:
+        return Recognised(_role_by_name(path), fault=str(fault))

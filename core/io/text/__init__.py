@@ -1,0 +1,1 @@
+"""From bytes to rows and numbers: what every reader of text shares."""

@@ -1,0 +1,132 @@
+"""Overlap counts, the cut to equal numbers, the retest, and the tracks and motifs behind /compare."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import fisher_exact
+
+from cislink import InputError
+from cislink.components.figures.venn import circles
+from cislink.core.analysis.comparison import overlap
+from cislink.core.analysis.comparison.ranking import ranked
+from cislink.core.analysis.comparison.retest import retested
+from cislink.core.analysis.comparison.sides import Comparison
+from cislink.core.analysis.evidence import motifs, signals
+from cislink.core.io.readers.motifs import read_motifs
+
+link = st.tuples(st.sampled_from(["1", "2"]), st.integers(0, 20), st.integers(1, 8), st.integers(0, 3))
+MATCHES = {
+    "elements": lambda a, b: a[0] == b[0] and a[1] < b[2] and b[1] < a[2],
+    "genes": lambda a, b: a[3] == b[3],
+    "links": lambda a, b: MATCHES["elements"](a, b) and a[3] == b[3],
+}
+ITEMS = {"elements": slice(3), "genes": slice(3, 4), "links": slice(4)}
+
+
+@given(st.lists(st.lists(link, max_size=10), min_size=2, max_size=3))
+def test_overlap_counts_equal_a_brute_force_count(drawn):
+    sets = [[(chrom, start, start + width, gene) for chrom, start, width, gene in each] for each in drawn]
+    types = {"chrom": "category", "start": int, "end": int, "gene": int}
+    tables = [pd.DataFrame(rows, columns=list(types)).astype(types) for rows in sets]
+    for unit, matches in MATCHES.items():
+        expected = np.zeros((len(sets), 2 ** len(sets)), int)
+        for side, rows in enumerate(sets):
+            for row in {row[ITEMS[unit]]: row for row in rows}.values():
+                region = sum(any(matches(row, other) for other in each) << bit for bit, each in enumerate(sets))
+                expected[side, region] += 1
+        np.testing.assert_array_equal(overlap.overlap_of(tables, unit)[1], expected)
+
+
+def test_circles_have_the_areas_of_their_sets_and_of_each_overlap():
+    sizes = np.array([0, 500, 200, 150, 100, 60, 30, 40])
+    centres, radii = circles(np.array([sizes * (np.arange(8) >> side & 1) for side in range(3)]))
+    points = np.random.default_rng(0).uniform(-1.2, 1.2, (400_000, 2))
+    inside = np.linalg.norm(points[:, None] - centres, axis=2) < radii
+    for first, second in itertools.combinations_with_replacement(range(3), 2):
+        expected = sizes[(np.arange(8) >> first) & (np.arange(8) >> second) & 1 == 1].sum() / 750
+        assert (inside[:, first] & inside[:, second]).mean() * 2.4**2 == pytest.approx(expected, rel=0.05)
+
+
+def test_the_ranking_goes_on_past_the_links_in_the_order_of_all_pairs(demo):
+    found = Comparison(demo, ["capp", "abc"])
+    ours, theirs = (side.links for side in found.sides)
+    assert len(ours) == len(theirs) == found.called["abc"] > found.called["capp"]
+    every = demo.links("capp", all_pairs=True).query("effect == 'enhancer' and not self_promoter")
+    expected = every.sort_values(["called", "score"], ascending=False)["score"].head(len(ours))
+    np.testing.assert_allclose(ours["score"], expected)
+    assert not theirs.duplicated(["chrom", "start", "end", "gene"]).any()
+
+
+def test_categories_part_each_sides_links_and_agree_with_the_venn(demo):
+    found = Comparison(demo, ["capp", "simulated-peca"], effect="silencer")
+    table = found.category_table(1)
+    assert table["code"].tolist() == ["SRo-Gm", "SRo-Gnm", "SRno", "SRo-Gm", "SRo-Gnm", "SRno-Co", "CRno"]
+    assert table.groupby("method")["links"].sum().tolist() == [found.top] * 2
+    assert table.query("code == 'SRo-Gm'")["links"].tolist() == found.counts("links")[:, 0b11].tolist()
+    assert (table["links"] > 0).all()
+    assert len(found.links_in("links", 0b10)) == found.counts("links")[1, 0b10]
+
+
+@pytest.mark.parametrize("effect", ["enhancer", "silencer"])
+def test_the_retest_gives_capps_own_p_values(demo, effect):
+    result = demo.method("capp")
+    pairs = ranked(result, None, effect).head(900)
+    np.testing.assert_allclose(-np.log10(retested(demo, pairs, effect)["p_value"]), pairs["score"])
+
+
+def test_conservation_and_signal_show_what_was_planted(demo):
+    found = Comparison(demo, ["capp", "simulated-peca"])
+    medians = signals.conservation_by_category(found, 1).groupby("group", observed=True)["conservation"].median()
+    assert medians.is_monotonic_decreasing
+    assert len(medians) == 3
+    middle = signals.signal_by_state(found, 1).query("track == 0").groupby("state", observed=True)["30"].mean()
+    assert middle["active"] > 10 * middle["inactive"]
+
+
+def test_the_planted_motif_sets_capp_apart_by_fishers_test(demo):
+    table = motifs.motif_enrichment(demo, "capp", "abc", "enhancer").set_index("motif")
+    best = table.iloc[0]
+    cells = [
+        [best["ours"], best["our_elements"] - best["ours"]],
+        [best["theirs"], best["their_elements"] - best["theirs"]],
+    ]
+    assert best.name == "SIMMOTIF1"
+    assert best["p_value"] == pytest.approx(2 * fisher_exact(cells, "greater").pvalue)
+    assert table["q_value"]["SIMMOTIF5"] > 0.05
+
+
+def test_only_expressed_factors_and_only_footprints_count(demo, demo_inputs):
+    from cislink.core.inputs.evidence import Evidence
+    from cislink.core.ledger import Ledger
+
+    first, second = read_motifs(demo_inputs / "simulated_motifs.jaspar")[:2]
+    given = [first, type(second)("M2", f"{second.factor}::UNKNOWN", second.counts)]
+    footprints = pd.DataFrame({"chrom": ["chr2"], "start": [0], "end": [10**8]})
+    found = motifs.scan_motifs(demo, Evidence({}, given, footprints), demo_inputs / "simulated_genome.fa.gz", Ledger())
+    assert found["motifs"]["motif"].tolist() == ["SIMMOTIF1"]
+    assert set(found["motif_hits"].merge(found["motif_elements"])["chrom"]) == {"chr2"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">M1 FOO\nA [ 20 0 ]\nC [ 0 5 ]\nG [ 0 15 ]\nT [ 0 0 ]\n",
+        "MEME version 4\r\n\r\nMOTIF M1 FOO\r\nletter-probability matrix: w= 2\r\n 1 0 0 0\r\n 0 .25 .75 0\r\nURL "
+        "x\r\n",
+        "AC M1\nXX\nID FOO\nXX\nPO\tA\tC\tG\tT\n01\t20\t0\t0\t0\n02\t0\t5\t15\t0\nXX\n//\n",
+    ],
+)
+def test_three_formats_give_one_motif(tmp_path, text):
+    (tmp_path / "motifs.txt").write_bytes(text.encode())
+    (motif,) = read_motifs(tmp_path / "motifs.txt")
+    assert (motif.identifier, motif.factor, motif.counts.tolist()) == ("M1", "FOO", [[20, 0, 0, 0], [0, 5, 15, 0]])
+
+
+def test_real_motifs_are_read_and_other_files_refused(data):
+    assert len(read_motifs(data / "human/motifs.transfac.txt")) == 818
+    with pytest.raises(InputError, match="promoter_motifs.txt"):
+        read_motifs(data / "formats/promoter_motifs.txt")
