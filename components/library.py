@@ -1,5 +1,6 @@
 """The studies that a server has open."""
 
+import gc
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -53,4 +54,5 @@ class Library:
         if self._studies[key].tables.replaced:
             with suppress(InputError):  # if it is gone, reading from it says so
                 self._studies[key] = Study(self._studies[key].folder)
+                gc.collect()  # the old study and its caches refer to each other, and may hold gigabytes
         return self._studies[key]

@@ -15,10 +15,10 @@ from cislink.components.widgets.card import Card, Empty, finished
 from cislink.core.commands.export import labelled
 from cislink.core.errors import InputError
 from cislink.core.io.writers.plain import write_rows
-from cislink.core.memoize import remembered
+from cislink.core.memoize import remembered_for_process
 
 
-@remembered(32)
+@remembered_for_process(32)
 def _packed_script(script: bytes) -> bytes:
     return gzip.compress(script, compresslevel=2)
 

@@ -65,7 +65,7 @@ def layout(pages: Sequence[Page]) -> html.Div:
     )
 
 
-def _draw(section: Section, view: View, query: str) -> Any:
+def _draw(view: View, section: Section, query: str) -> Any:
     try:
         content = section.draw(view)
     except (Empty, InputError) as reason:
@@ -81,7 +81,7 @@ def draw(section: Section, library: Library, query: str) -> Any:
         view = View.of(library, query)
     except InputError:
         return None  # the top bar says it, once
-    return (_draw if section.live else _recall)(section, view, query)
+    return (_draw if section.live else _recall)(view, section, query)
 
 
 def connect(app: Dash, library: Library, sections: dict[str, Section]) -> None:

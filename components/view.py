@@ -19,7 +19,7 @@ def target(path: str = "", /, **changes: object) -> str:
     return f"{path}?" + urlencode({key: "" if value is None else value for key, value in changes.items()}, safe=":,")
 
 
-@remembered(8)
+@remembered(4)
 def _links(result: MethodResult, cutoffs: tuple[tuple[str, float], ...]) -> Links:
     return Links(result, dict(cutoffs))
 
@@ -36,6 +36,11 @@ class View:
     def of(cls, library: Library, query: str) -> "View":
         given = dict(parse_qsl(query.lstrip("?")))
         return cls(library, library.get(given.get("study")), tuple(sorted(given.items())))
+
+    @property
+    def cache_owner(self) -> Study:
+        """What is remembered about a view is kept by its study, and freed with it."""
+        return self.study
 
     def get(self, key: str, default: str = "") -> str:
         return dict(self.query).get(key, default)

@@ -21,7 +21,7 @@ from cislink.components.widgets.terms import GLOSSARY, attributes, explained
 from cislink.core.analysis.lesson.examples import real_example
 from cislink.core.commands.export import labelled
 from cislink.core.examples import example
-from cislink.core.memoize import remembered
+from cislink.core.memoize import remembered, remembered_for_process
 
 TEXT = tomllib.loads((files("cislink.data") / "lesson.toml").read_text(encoding="utf-8"))
 STEPS: dict[str, dict[str, Any]] = TEXT["steps"]
@@ -66,7 +66,7 @@ def _questions(view: View, questions: list[list[str]], facts: Facts) -> list[htm
     return items
 
 
-@remembered(len(FACTS))
+@remembered_for_process(len(FACTS))
 def _simulated_facts(step: str) -> Facts:
     return FACTS[step](examples())
 

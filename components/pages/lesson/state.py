@@ -8,13 +8,13 @@ from cislink.components.view import View, target
 from cislink.core.analysis.lesson.examples import Examples
 from cislink.core.analysis.provenance import example_behind
 from cislink.core.demo import demo_study
-from cislink.core.memoize import remembered
+from cislink.core.memoize import remembered_for_process
 from cislink.core.workers import Workers
 
 Answer = TypeVar("Answer")
 
 
-@remembered(1)
+@remembered_for_process(1)
 def examples() -> Examples:
     return Examples(demo_study(Workers()))
 

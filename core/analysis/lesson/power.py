@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from cislink.core.inputs.panel import Panel
-from cislink.core.memoize import remembered
+from cislink.core.memoize import remembered_for_process
 from cislink.core.methods.panel.capp import Options, is_testable
 from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.methods.panel.pairing import blocks, territories
@@ -69,7 +69,7 @@ def _world(noise: float) -> World:
     return World(replace(preset("demo"), samples=SAMPLE_COUNTS[-1], noise=noise), 0)
 
 
-@remembered(1)
+@remembered_for_process(1)
 def _states() -> np.ndarray:
     """Noise blurs expression alone, so every setting shares these."""
     world = _world(0)
@@ -78,7 +78,7 @@ def _states() -> np.ndarray:
     return active_states(panel, load_state_model(None))
 
 
-@remembered(len(NOISES))
+@remembered_for_process(len(NOISES))
 def power_curve(noise: float) -> pd.DataFrame:
     """For each sample count: the pairs at CAPP's q, before any contact filter, against the planted links.
 
