@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from ncls import NCLS64
 
 from cislink.core import limits
 from cislink.core.chromosomes import in_natural_order
@@ -18,13 +17,20 @@ def chromosomes_of(table: pd.DataFrame) -> list[str]:
 
 
 def _codes(table: pd.DataFrame, chromosomes: list[str]) -> np.ndarray:
-    own, places = pd.Categorical(table["chrom"]), {name: place for place, name in enumerate(chromosomes)}
-    return np.array([*(places.get(name, -1) for name in own.categories.tolist()), -1]).take(own.codes)
+    """Each row's place among the chromosomes, or -1."""
+    chrom = pd.Categorical(table["chrom"])
+    places = {name: place for place, name in enumerate(chromosomes)}
+    category_places = [places.get(name, -1) for name in chrom.categories.tolist()]
+    return np.array([*category_places, -1]).take(chrom.codes)  # a missing name has the code -1
 
 
 def on_one_axis(table: pd.DataFrame, column: str, chromosomes: list[str]) -> np.ndarray:
     """Positions with the chromosomes laid end to end, far apart. Unlisted ones come before the first."""
-    return (_codes(table, chromosomes) + 2) * _STRIDE + table[column].to_numpy(np.int64)
+    positions = _codes(table, chromosomes)
+    positions += 2
+    positions *= _STRIDE
+    positions += table[column].to_numpy(np.int64)
+    return positions
 
 
 def _sorted_bounds(tables: Sequence[pd.DataFrame], chromosomes: list[str]) -> Iterator[np.ndarray]:
@@ -54,42 +60,64 @@ def by_chromosome(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def merge(*tables: pd.DataFrame) -> pd.DataFrame:
     """The sorted union of all the tables' intervals. Those that only touch are joined too."""
-    import pyranges
-
     names = in_natural_order({name for table in tables for name in chromosomes_of(table)})
     starts, ends = _sorted_bounds(tables, names)
     if len(starts):
-        axis = pd.Categorical.from_codes(np.zeros(len(starts), np.int8), ["genome"])
-        flat = pd.DataFrame({"Chromosome": axis, "Start": starts, "End": ends}, copy=False)
-        given = pyranges.PyRanges({"genome": flat})  # from a bare table, it would turn the axis into text
-        # Taken out, since a PyRanges refers to itself and would keep its rows until the next full collection.
-        union = given.merge().dfs.pop("genome")
-        given.dfs.clear()
-        starts, ends = union["Start"].to_numpy(np.int64), union["End"].to_numpy(np.int64)
-    laid = (starts + _STRIDE // 2) // _STRIDE
-    chrom = pd.Categorical.from_codes(laid - 2, pd.Index(names, dtype="str"))
-    return pd.DataFrame({"chrom": chrom, "start": starts - laid * _STRIDE, "end": ends - laid * _STRIDE})
+        # Nothing is covered where the first k intervals have all ended before the next one starts.
+        before_gaps = np.flatnonzero(starts[1:] > ends[:-1])
+        starts, ends = starts[np.r_[0, before_gaps + 1]], ends[np.r_[before_gaps, -1]]
+    places = (starts + _STRIDE // 2) // _STRIDE
+    chrom = pd.Categorical.from_codes(places - 2, pd.Index(names, dtype="str"))
+    return pd.DataFrame({"chrom": chrom, "start": starts - places * _STRIDE, "end": ends - places * _STRIDE})
+
+
+class _Sorted:
+    """Intervals on one axis, in order of start. `rows` says where each stood in its table."""
+
+    def __init__(self, starts: np.ndarray, ends: np.ndarray) -> None:
+        self.rows = np.argsort(starts, kind="stable")
+        self.starts, self.ends = starts[self.rows], ends[self.rows]
+        self.has_nested = bool((self.ends[1:] < self.ends[:-1]).any())
+
+    def overlapped_by(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where none is nested in another, the ends are in order too, so two binary searches bound the overlaps."""
+        return expand_ranges(np.searchsorted(self.ends, starts, side="right"), np.searchsorted(self.starts, ends))
+
+
+def _overlapping_places(one: _Sorted, other: _Sorted) -> tuple[np.ndarray, np.ndarray]:
+    if not one.has_nested:
+        in_other, in_one = one.overlapped_by(other.starts, other.ends)
+        return in_one, in_other
+    # Of two intervals that overlap, one starts within the other, and either case is a range of sorted starts.
+    outer, inner = expand_ranges(np.searchsorted(other.starts, one.starts), np.searchsorted(other.starts, one.ends))
+    not_empty = other.ends[inner] > one.starts[outer]
+    other_outer, one_inner = expand_ranges(
+        np.searchsorted(one.starts, other.starts, side="right"), np.searchsorted(one.starts, other.ends)
+    )
+    return np.concatenate([outer[not_empty], one_inner]), np.concatenate([inner[not_empty], other_outer])
 
 
 class IntervalIndex:
-    """Intervals indexed once, for many overlap queries."""
+    """Intervals sorted once, for many overlap queries. Time grows with the overlaps found, however they nest."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self._table, self._chromosomes = table[COORDINATES], chromosomes_of(table)
-        starts, ends = self._bounds(table)
-        self._tree = NCLS64(starts, ends, np.arange(len(table))) if len(table) else None
-
-    def __reduce__(self) -> tuple[type, tuple[pd.DataFrame]]:
-        return IntervalIndex, (self._table,)  # the tree cannot be pickled, and is quick to build again
+        self._chromosomes = chromosomes_of(table)
+        self._indexed = _Sorted(*self._bounds(table))
 
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         return on_one_axis(table, "start", self._chromosomes), on_one_axis(table, "end", self._chromosomes)
 
     def overlaps(self, queries: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Row positions (query, indexed) of every two intervals that share a base."""
-        if self._tree is None or queries.empty:
-            return np.empty(0, np.int64), np.empty(0, np.int64)
-        return self._tree.all_overlaps_both(*self._bounds(queries), np.arange(len(queries)))
+        """Row positions (query, indexed) of every two intervals that share a base, by query and then by start."""
+        indexed = self._indexed
+        if indexed.has_nested:
+            asked = _Sorted(*self._bounds(queries))
+            query_place, place = _overlapping_places(asked, indexed)
+            count = len(indexed.rows)
+            query, place = np.divmod(np.sort(asked.rows[query_place] * count + place), count)
+        else:
+            query, place = indexed.overlapped_by(*self._bounds(queries))
+        return query, indexed.rows[place]
 
 
 def overlaps(left: pd.DataFrame, right: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """The study file: its keys, their defaults, and the messages for getting them wrong."""
 
 import os
-import tomllib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -22,6 +21,7 @@ from pydantic import (
 
 from cislink.core import limits
 from cislink.core.errors import InputError, listed, suggestion
+from cislink.core.io.text.files import read_toml
 from cislink.core.pooling import Pooling
 
 SAMPLE_FIELD = "{sample}"
@@ -299,13 +299,7 @@ class StudyFile:
     def __init__(self, path: Path, method_tables: Collection[str] = ()) -> None:
         self.path = path
         self.folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 - a linked study file keeps its folder
-        try:
-            given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
-        except ValueError as error:
-            cure = " Write paths with /, not \\." * ("hex value" in str(error) or "Unescaped" in str(error))
-            raise InputError(f"{path}: not a TOML study file ({error}).{cure}") from error
+        given = read_toml(path)
         known = [*StudySettings.model_fields, *method_tables]
         for key in given:
             if key not in known:

@@ -15,7 +15,8 @@ from cislink.core.errors import InputError, listed
 from cislink.core.inputs.samples import pair_names
 from cislink.core.io.readers.recognise import Role
 from cislink.core.io.readers.sample_sheet import read_sample_sheet
-from cislink.core.io.writers.study_text import beside, read_tables, relocated
+from cislink.core.io.text.files import read_toml
+from cislink.core.io.writers.study_text import beside, relocated
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import SAMPLE_FIELD
 
@@ -263,7 +264,7 @@ def compose(contents: Contents, folder: Path) -> dict[str, Any]:
     if entry := _only(contents.having(Role.STUDY), "its study file"):
         path = folder / entry.path
         locate = _among(contents.files, entry) if entry.dropped else beside(path.parent)
-        study = {"name": path.stem} | relocated(read_tables(path), locate)
+        study = {"name": path.stem} | relocated(read_toml(path), locate)
     else:
         study = _from_roles(contents, folder)
     return study | _filled(name=contents.name.strip(), genome=contents.genome.strip())

@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from cislink.core.errors import InputError
-from cislink.core.io.writers.study_text import as_toml, beside, read_tables, relocated
+from cislink.core.io.text.files import read_toml
+from cislink.core.io.writers.study_text import as_toml, beside, relocated
 from cislink.core.study.folder import MANIFEST, manifest_in
 
 STUDY_FILE, INPUTS, RESULTS = "study.toml", "inputs", "results"
@@ -28,7 +29,7 @@ class Finished:
 
     def portable_toml(self) -> str:
         """The study file with whole paths, so that it runs from wherever it is saved."""
-        return as_toml(relocated(read_tables(self.folder / STUDY_FILE), beside(self.folder)))
+        return as_toml(relocated(read_toml(self.folder / STUDY_FILE), beside(self.folder)))
 
 
 def finished_studies(home: Path) -> list[Finished]:

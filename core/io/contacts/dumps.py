@@ -31,10 +31,7 @@ class Piece(Table):
 
     def __init__(self, path: Path, content: bytes, lines_before: int = 0) -> None:
         self._lines_before = lines_before
-        try:
-            super().__init__(path, None if lines_before == 0 else False, content.removeprefix(b"\xef\xbb\xbf"))
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path}: is neither .hic, Cooler nor UTF-8 text, or is damaged.") from error
+        super().__init__(path, None if lines_before == 0 else False, content)
 
     def _body_lines(self) -> Iterable[tuple[int, str]]:
         return ((number + self._lines_before, line) for number, line in super()._body_lines())

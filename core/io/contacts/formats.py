@@ -6,9 +6,9 @@ from cislink.core.errors import InputError
 from cislink.core.io.contacts.binary import HDF5_MAGIC, HIC_MAGIC, open_binary
 from cislink.core.io.contacts.dumps import Piece, open_dump, open_folder
 from cislink.core.io.contacts.source import MatrixFile
-from cislink.core.io.text.files import unpacked
+from cislink.core.io.text.files import first_bytes, first_lines
 
-_OPENING_BYTES = 2**16
+_OPENING_BYTES = 2**17
 _BINARY_FORMATS = {HIC_MAGIC: "hic", HDF5_MAGIC: "cool"}
 _BEDPE_COLUMNS = 6
 
@@ -22,17 +22,15 @@ def format_of(source: str | Path) -> str:
     path = Path(source)
     if is_url(source) or path.is_dir():
         return "url" if is_url(source) else "folder"
-    with unpacked(path) as stream:
-        opening = stream.read(_OPENING_BYTES) + stream.readline(_OPENING_BYTES)
-    if form := _BINARY_FORMATS.get(opening[:4]):
+    magic = first_bytes(path, 4)
+    if form := _BINARY_FORMATS.get(magic):
         with path.open("rb") as stored:
-            if stored.read(4) != opening[:4]:
+            if stored.read(4) != magic:
                 raise InputError(f"{path}: a .hic or Cooler file cannot be read while packed. Unpack it.")
         return form
     if path.suffix.lower() in (".hic", ".cool", ".mcool"):
         raise InputError(f"{path}: does not begin as a {path.suffix} file does. Copy or download it again.")
-    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):  # a spreadsheet's UTF-16
-        opening = opening.decode("utf-16", "ignore").encode()
+    opening = first_lines(path, _OPENING_BYTES)
     return "loops" if Piece(path, opening).width >= _BEDPE_COLUMNS else "dump"
 
 

@@ -24,8 +24,8 @@ def _is_span(first: str, last: str) -> bool:
 def _lines(path: Path, kinds: bytes) -> Iterator[list[str]]:
     wanted = re.compile(rb"\n((?!#)[^\t\n]*\t[^\t\n]*\t(?:%b)\t[^\n]*)" % kinds)
     for chunk in line_chunks(path):
-        for line in wanted.findall(b"\n" + chunk.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")):
-            fields = line.decode(errors="replace").rstrip().split("\t", 8)
+        for line in wanted.findall(b"\n" + chunk.replace(b"\r", b"\n")):
+            fields = line.decode().rstrip().split("\t", 8)
             if len(fields) < 9 or not (fields[0] and _is_span(fields[3], fields[4])):
                 raise InputError(f"{path}: not a whole GTF or GFF3 line: '{' '.join(fields)[:80]}'.")
             yield fields

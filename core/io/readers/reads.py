@@ -1,8 +1,6 @@
 """Aligned reads, streamed from BAM, tagAlign and 10x fragments files."""
 
 import array
-import codecs
-import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -16,7 +14,7 @@ import pandas as pd
 from cislink.core.errors import InputError
 from cislink.core.intervals import by_chromosome
 from cislink.core.io.readers.regions import regions_in
-from cislink.core.io.text.files import line_chunks, unpacked
+from cislink.core.io.text.files import first_bytes, first_lines, line_chunks
 from cislink.core.io.text.layout import holds_no_row
 from cislink.core.io.text.table import Table
 
@@ -32,13 +30,12 @@ _ROWS_TO_JUDGE = 100
 
 def read_format(path: Path) -> ReadFormat | None:
     """The kind of reads that the file holds, told from its first bytes."""
-    with unpacked(path) as stream:
-        opening = stream.read(2**17)
+    opening = first_bytes(path, 4)
     if opening.startswith(b"BAM\1"):
         return "bam"
     if opening.startswith((b"CRAM", b"@HD", b"@SQ")):
         raise InputError(f"{path}: SAM and CRAM are not read. Convert it with `samtools view -b`.")
-    lines = io.StringIO(opening.decode("utf-8-sig", errors="replace"))
+    lines = first_lines(path, 2**17).decode().splitlines()
     rows = list(itertools.islice((line.strip() for line in lines if not holds_no_row(line.strip())), 20))
     if rows and all(_TAG.fullmatch(row) for row in rows):
         return "tagAlign"
@@ -66,7 +63,7 @@ class ReadStream:
         primary = every = lines = 0
         piled = self.format == "fragments"
         for chunk in line_chunks(self.path):
-            table = Table(self.path, header=False, content=chunk.removeprefix(codecs.BOM_UTF8))
+            table = Table(self.path, header=False, content=chunk)
             table.keep([0, 1, 2])
             try:
                 regions = regions_in(table, [0, 1, 2])

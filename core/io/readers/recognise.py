@@ -18,7 +18,7 @@ from cislink.core.io.readers.link_tables import read_links
 from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
 from cislink.core.io.readers.reads import read_format
 from cislink.core.io.readers.regions import REGION_NAME, coordinate_columns, read_bed, read_peaks
-from cislink.core.io.text.files import format_suffix, unpacked
+from cislink.core.io.text.files import first_bytes, first_lines, format_suffix
 from cislink.core.io.text.layout import is_number
 from cislink.core.io.text.table import StrayCell, Table
 
@@ -58,7 +58,7 @@ class Recognised:
     width: int = 0
 
 
-_OPENING_BYTES = 2**18
+_OPENING_BYTES = 2**19
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_LETTERS = 5, 10, 40
 _LARGEST_LOG = 30
 _SHORTEST_USUAL_GENE, _SHORTEST_USUAL_DOMAIN = 1_000, 50_000
@@ -209,13 +209,11 @@ def _shown(cells: list[str]) -> list[str]:
     return [cell[:_SHOWN_LETTERS] + "…" * (len(cell) > _SHOWN_LETTERS) for cell in cells[:_SHOWN_COLUMNS]]
 
 
-def _of_text(path: Path, opening: bytes) -> Recognised:
+def _of_text(path: Path) -> Recognised:
     """The real readers are tried on a copy of the opening lines, so that both agree on what a format is."""
-    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
-        opening = opening.decode("utf-16", "ignore").encode()
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / f"{path.name[-200:]}.txt"
-        copy.write_bytes(opening)
+        copy.write_bytes(first_lines(path, _OPENING_BYTES))
         try:
             table = Table(copy)
             found = _of_table(table)
@@ -226,8 +224,7 @@ def _of_text(path: Path, opening: bytes) -> Recognised:
 
 
 def _of_file(path: Path) -> Recognised:
-    with unpacked(path) as stream:
-        opening = stream.read(_OPENING_BYTES) + stream.readline(_OPENING_BYTES)
+    opening = first_bytes(path, _OPENING_BYTES)
     if opening.startswith(HIC_MAGIC):
         return Recognised(Role.CONTACTS, "Juicer .hic map")
     if opening.startswith(HDF5_MAGIC):
@@ -238,13 +235,13 @@ def _of_file(path: Path) -> Recognised:
     if opening.startswith((b"BAM\1", b"CRAM", b"@HD", b"@SQ")) and read_format(path):
         return _signal(path, "BAM reads")
     if format_suffix(path) == ".toml":
-        lines = opening.decode(errors="replace").splitlines()[: 2 * _SHOWN_ROWS]
+        lines = first_lines(path, _OPENING_BYTES).decode().splitlines()[: 2 * _SHOWN_ROWS]
         return Recognised(Role.STUDY, "TOML", rows=[[line[:200]] for line in lines if line.strip()], width=1)
     if format_suffix(path) == ".gmt":
         return Recognised(Role.GENE_SETS, "GMT")
     if opening.startswith((b"chain ", b">")) or format_suffix(path) in (".bai", ".tbi", ".csi", ".fai"):
         return Recognised(Role.UNUSED, "A chain, sequence or index")
-    return _of_text(path, opening)
+    return _of_text(path)
 
 
 def is_contact_folder(path: Path) -> bool:

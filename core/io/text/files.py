@@ -6,14 +6,14 @@ import importlib
 import io
 import lzma
 import re
+import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-import charset_normalizer
 from xopen import xopen
 
 from cislink.core import limits
@@ -21,7 +21,6 @@ from cislink.core.errors import InputError, listed
 
 _CHUNK_BYTES = 2**24
 _HELD_UNMEASURED = 2**28
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_CONTENT = re.compile(r"/$|^__MACOSX|\.DS_Store$")
 _PACKING = (".gz", ".bgz", ".bz2", ".xz", ".zip")
 _DAMAGE: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -54,23 +53,52 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from error
 
 
+def as_utf8(content: bytes) -> bytes:
+    """The one way from bytes to text: by a byte order mark, else as UTF-8, else as Excel for Windows writes it."""
+    from bs4 import UnicodeDammit
+
+    return (UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
+
+
+def first_bytes(path: Path, size: int) -> bytes:
+    """How the unpacked file begins, which tells its format."""
+    with unpacked(path) as stream:
+        return stream.read(size)
+
+
+def first_lines(path: Path, size: int) -> bytes:
+    """The whole lines among the first `size` bytes, as UTF-8."""
+    opening = first_bytes(path, size)
+    text = as_utf8(opening)
+    if len(opening) < size:
+        return text
+    last_break = max(text.rfind(b"\n"), text.rfind(b"\r"))
+    return text[: last_break + 1] or text
+
+
 def line_chunks(path: Path) -> Iterator[bytes]:
-    """The unpacked file in pieces of whole lines, for files that need not fit in memory."""
+    """The unpacked file as UTF-8, in pieces of whole lines, for files that need not fit in memory."""
     with unpacked(path) as stream:
         while chunk := stream.read(_CHUNK_BYTES):
-            yield chunk + stream.readline(_CHUNK_BYTES)
+            yield as_utf8(chunk + stream.readline(_CHUNK_BYTES))
 
 
 def read_utf8(path: Path) -> bytes:
     """The whole unpacked file as UTF-8."""
-    readings = charset_normalizer.from_bytes(
-        _read_within_limit(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    # Tables of numbers look like no language, so the library's ranking means nothing here: the strictest fit wins.
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is None or "\0" in str(text)[:4096]:
+    text = as_utf8(_read_within_limit(path))
+    if b"\0" in text[:4096]:
         raise InputError(f"{path}: is not a text table. Save it as tab-separated text.")
-    return text.output()
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_utf8(path).decode())
+    except tomllib.TOMLDecodeError as error:
+        message = f"{path}: not a TOML study file ({error})."
+        if "hex value" in str(error) or "Unescaped" in str(error):
+            message += " Write paths with /, not \\."
+        raise InputError(message) from error
 
 
 def _require_within_limit(path: Path, size: int) -> None:

@@ -57,7 +57,9 @@ def _names_columns(first: list[str], rows: list[list[str]]) -> bool:
         if any(map(is_number, cells)) and all(is_number(cell) or cell in MISSING for cell in cells)
     ]
     worded = [name for name in above_numbers if not is_number(name) and name not in MISSING]
-    return not any(map(is_number, first)) if not above_numbers else len(worded) * 2 > len(above_numbers)
+    if not above_numbers:
+        return not any(map(is_number, first))
+    return len(worded) * 2 > len(above_numbers)
 
 
 def _has_positions(fields: list[str]) -> bool:
@@ -85,10 +87,13 @@ def find_layout(lines: list[str], header: bool | None) -> Layout | None:
         del rows[0], numbers[0]
     remarks = [_fields(line.lstrip("# "), delimiter) for line in lines[: numbers[0]] if line.startswith("#")]
     remarked = next((fields for fields in reversed(remarks) if len(fields) == width), None)
-    short = len(rows[0]) == width - 1 and (header or not any(map(is_number, rows[0])))
-    if short or _names_columns(rows[0], rows[1:]) and header is not False or (header and not remarked):
-        # R leaves the column of row names out of its header; a script may end only the rows with a delimiter.
-        trailing = short and not any(fields[-1] for fields in rows[1:])
-        names = [*rows[0], ""] if trailing else [""] * short + rows[0]
-        return Layout(delimiter, width, names, numbers[0] + 1, rows[1:])
-    return Layout(delimiter, width, remarked, numbers[0], rows)
+    # R leaves the column of row names out of its header; a script may end only the rows with a delimiter.
+    lacks_a_name = len(rows[0]) == width - 1 and (header or not any(map(is_number, rows[0])))
+    looks_like_header = header is not False and _names_columns(rows[0], rows[1:])
+    if not (lacks_a_name or looks_like_header or (header and not remarked)):
+        return Layout(delimiter, width, remarked, numbers[0], rows)
+    names = rows[0]
+    if lacks_a_name:
+        last_column_is_blank = not any(fields[-1] for fields in rows[1:])
+        names = [*names, ""] if last_column_is_blank else ["", *names]
+    return Layout(delimiter, width, names, numbers[0] + 1, rows[1:])

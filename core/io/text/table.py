@@ -47,12 +47,15 @@ class Table:
         opening, rows = [], 0
         for line in _FIRST_LINE.finditer(self._content):
             opening.append(line)
-            rows += not line[1].startswith(b"#")
+            if not line[1].startswith(b"#"):
+                rows += 1
             if rows == _OPENING_LINES:
                 break
         layout = find_layout([line[1].decode() for line in opening], header)
-        if layout is None or not layout.rows:
-            raise (InputError if layout is None else OnlyHeader)(f"{path}: has no rows of data.")
+        if layout is None:
+            raise InputError(f"{path}: has no rows of data.")
+        if not layout.rows:
+            raise OnlyHeader(f"{path}: has no rows of data.")
         if layout.header and any(layout.header[layout.width :]):
             raise self.fault(f"its header names {len(layout.header)} columns, but its rows have {layout.width}.")
         self.header = layout.header and layout.header[: layout.width]
