@@ -16,7 +16,7 @@ from cislink.core.drafts.jobs import Jobs
 from cislink.core.errors import InputError
 from cislink.core.io.readers.recognise import Role
 from cislink.core.schema import EFFECTS
-from cislink.core.study.folder import manifest_in
+from cislink.core.study.manifest import header_in
 from cislink.core.study.study import Study
 
 READ_ONLY = (
@@ -45,7 +45,7 @@ class _Actions:
     def path(self, _: str, text: str) -> dict[str, str] | None:
         path = Path(text.strip().strip("\"'"))
         path = Path.home().joinpath(*path.parts[1:]) if path.parts[:1] == ("~",) else path
-        if path.is_absolute() and manifest_in(path):
+        if path.is_absolute() and header_in(path):
             return {"study": self._library.add(Study(path))}
         self._draft.add_path(path)
         return None

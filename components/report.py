@@ -139,7 +139,7 @@ def _masthead(view: View, title: str) -> html.Header:
     study, result = view.study, view.result
     about = [("Study", study.name)] * bool(view.get("q")) + [("Genome", study.genome)] * bool(study.genome)
     about += [("Method", result.title), ("Sample", view.sample or "All samples")]
-    about.append(("Results from", f"cislink {study.manifest['cislink_version']}"))
+    about.append(("Results from", f"cislink {study.record.cislink_version}"))
     kind = html.P("cislink locus report" if view.get("q") else "cislink study report", className="kind")
     label = html.Span("Simulated data", className="simulated") if study.simulated else None
     return html.Header(

@@ -24,8 +24,18 @@ class Ledger:
     notices: list[str] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)  # those that the study file does not name one by one
 
-    def count(self, what: str, given: int, dropped: Mapping[str, int | Iterable[str]] | None = None) -> None:
-        """Record an account. Each reason maps to a count, or to the names of what was dropped."""
+    def count(
+        self,
+        what: str,
+        given: int,
+        dropped: Mapping[str, int | Iterable[str]] | None = None,
+        *,
+        kept: int | None = None,
+    ) -> None:
+        """Record an account. Each reason maps to a count, or to the names of what was dropped.
+
+        `kept` is measured on what goes on to the next step, so that a loss without a reason shows.
+        """
         counts, names = {}, {}
         for reason, lost in (dropped or {}).items():
             if isinstance(lost, Iterable):
@@ -36,7 +46,9 @@ class Ledger:
             else:
                 counts[reason] = int(lost)
         counts = {reason: count for reason, count in counts.items() if count}
-        account = Account(what, int(given), int(given) - sum(counts.values()), counts, names)
+        if kept is None:
+            kept = given - sum(counts.values())
+        account = Account(what, int(given), int(kept), counts, names)
         if account not in self.accounts:
             self.accounts.append(account)
 

@@ -1,6 +1,5 @@
 """From a study file to a results folder."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile, recorded_name
 from cislink.core.study import landscape, write
 from cislink.core.study.folder import staged
+from cislink.core.study.manifest import new_manifest, table_sizes, write_manifest
 from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
 from cislink.core.workers import Workers
@@ -72,9 +72,7 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
         methods, element_sets, on_panel = [], [], False
         for number, planned in enumerate(plan, 1):
             found = planned.method.predict(context, planned.options)
-            methods.append(
-                write.write_result(folder, number, planned, found, context) | {"options": study.record(planned.options)}
-            )
+            methods.append(write.write_result(folder, number, planned, found, context, study.record(planned.options)))
             release_freed()
             on_panel |= found.elements is None
             element_sets.append(context.panel.elements if found.elements is None else found.elements)
@@ -91,18 +89,20 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
         write_table(folder, "genes", context.genes.table)
         if on_panel:
             write.write_panel(folder, context)
-        described = {
-            "settings": _recorded_settings(study, plan),
-            "inputs": _checksums(study, plan, context),
-            "tss_rule": context.genes.tss_rule,
-            "state_model": asdict(context.state_model) if on_panel else None,
-            "chromosomes": lengths,
-            "maps": maps,
-            "methods": methods,
-        }
-        write.write_manifest(folder, described, context.ledger)
-        for name, table in digest(Study(folder), evidence, study.settings.evidence, context.ledger):
+        manifest = new_manifest(
+            settings=_recorded_settings(study, plan),
+            inputs=_checksums(study, plan, context),
+            tss_rule=context.genes.tss_rule,
+            state_model=context.state_model if on_panel else None,
+            chromosomes=lengths,
+            maps=maps,
+            methods=methods,
+            files=table_sizes(folder),
+        )
+        for name, table in digest(Study(folder, manifest), evidence, study.settings.evidence, context.ledger):
             write_table(folder, name, table)
-        write.write_manifest(folder, described, context.ledger)
+        manifest.accounts, manifest.notices = context.ledger.accounts, context.ledger.notices
+        manifest.files = table_sizes(folder)
+        write_manifest(folder, manifest)
         workers.progress("Writing results", 1, 1)
     return Study(out)

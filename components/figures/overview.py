@@ -7,6 +7,7 @@ from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart
 from cislink.core import numbers
 from cislink.core.analysis.trust import Trust
+from cislink.core.io.state_model import StateModel
 
 HEIGHT = 290
 _CONTACT_GRID = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500]
@@ -117,8 +118,8 @@ def domain_agreement(agreement: pd.DataFrame) -> Chart:
     return Chart(drawn, reading, agreement)
 
 
-def state_model_curves(model: dict) -> Chart:
-    folds = model["folds"]
+def state_model_curves(model: StateModel) -> Chart:
+    folds = model.folds
     traces = [
         basic.curve(fold["fpr"], fold["tpr"], f"Fold {number}", theme.ACCENT, width=1)
         for number, fold in enumerate(folds, 1)
@@ -135,8 +136,8 @@ def state_model_curves(model: dict) -> Chart:
         pd.DataFrame({"fold": number, "fpr": fold["fpr"], "tpr": fold["tpr"]}) for number, fold in enumerate(folds, 1)
     )
     reading = (
-        f"The refitted state model has a mean AUROC of {model['auroc']:.2f} over {len(folds)} folds "
-        f"(slope {model['slope']:.4g}, intercept {model['intercept']:.3g})."
+        f"The refitted state model has a mean AUROC of {model.auroc:.2f} over {len(folds)} folds "
+        f"(slope {model.slope:.4g}, intercept {model.intercept:.3g})."
     )
     return Chart(drawn, reading, table)
 

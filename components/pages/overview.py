@@ -25,7 +25,6 @@ from cislink.core.analysis.trust import links_at_same_error, trust_of
 from cislink.core.analysis.window import sample_order
 from cislink.core.commands.summary import counted, why_no_links
 from cislink.core.errors import listed
-from cislink.core.ledger import Account
 from cislink.core.methods.domains.coverage import MERGED
 from cislink.core.schema import EFFECTS
 
@@ -127,7 +126,7 @@ def coverage(view: View) -> Chart | None:
     if table is None:
         return None
     merged = table[table["label"] == MERGED]
-    used = merged[merged["source"] == view.study.manifest["settings"]["domains"]["use"]]
+    used = merged[merged["source"] == view.study.settings.domains.use]
     row = (used if len(used) else merged).astype(object).iloc[0]
     return overview.domain_coverage(merged if len(table) == 2 else table, row)
 
@@ -151,8 +150,8 @@ def same_error(view: View) -> Chart | None:
 
 
 def state_model(view: View) -> Chart | None:
-    model = view.study.manifest["state_model"]
-    return overview.state_model_curves(model) if model and model["folds"] else None
+    model = view.study.record.state_model
+    return overview.state_model_curves(model) if model and model.folds else None
 
 
 def convergence(view: View) -> Chart | None:
@@ -161,10 +160,10 @@ def convergence(view: View) -> Chart | None:
 
 
 def methods(view: View) -> Grid | None:
-    entries = view.study.manifest["methods"]
+    entries = view.study.record.methods
     if len(entries) < 2:
         return None
-    rows = pd.DataFrame(entries)[["name", "title", "about", "links"]]
+    rows = pd.DataFrame(map(dict, entries))[["name", "title", "about", "links"]]
     rows.loc[rows["name"] == view.result.name, "links"] = len(view.links)
     fields = [Field("title", "Method"), Field("about", "What it does"), Field("links")]
     return Grid(
@@ -173,11 +172,10 @@ def methods(view: View) -> Grid | None:
 
 
 def inputs(view: View) -> Card:
-    manifest = view.study.manifest
-    accounts = [Account(**account) for account in manifest["accounts"]]
+    manifest = view.study.record
     return Card(
-        accounts_grid(accounts, "Everything given is either kept, or counted here with its reason."),
-        below=sentence_list([f"The TSS is {manifest['tss_rule']}.", *manifest["notices"]]),
+        accounts_grid(manifest.accounts, "Everything given is either kept, or counted here with its reason."),
+        below=sentence_list([f"The TSS is {manifest.tss_rule}.", *manifest.notices]),
     )
 
 

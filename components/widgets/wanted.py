@@ -8,7 +8,7 @@ from cislink.core.study.study import Study
 
 
 def evidence_given(study: Study, key: str) -> bool:
-    return bool(study.manifest["settings"].get("evidence", {}).get(key))
+    return bool(getattr(study.settings.evidence, key))
 
 
 def wanted_evidence(study: Study, offers: Mapping[str, tuple[str, str]]) -> list | None:

@@ -70,7 +70,7 @@ def removal_effects(result: MethodResult, element: int) -> pd.DataFrame:
 
     `change` is the expected change in expression as a fraction (-0.2 is a fall of a fifth), with its interval.
     """
-    place, genes, window = result.elements.iloc[element], result.genes, result.options.get("window", 0)
+    place, genes, window = result.elements.iloc[element], result.genes, getattr(result.options, "window", 0)
     near = (genes["start"] - window <= place["end"]) & (genes["end"] + window >= place["start"])
     pairs = _with_shares(result, np.flatnonzero(near & (genes["chrom"] == place["chrom"])), place.get("sample"))
     table = _described(result, pairs[pairs["element"] == element])

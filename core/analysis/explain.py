@@ -65,7 +65,7 @@ def explain_pair(
 
 def _gene_row(study: Study, result: MethodResult, gene: str, place: Region) -> int | None:
     """Of several genes with this name, the nearest."""
-    search = study.search if result.genes is study.genes else Search(result.genes, study.chromosomes)
+    search = Search(result.genes, study.chromosomes) if len(result.genes) > len(study.genes) else study.search
     named = result.genes.iloc[search.gene_rows(gene)]
     apart = (named["tss"] - place.start).abs().astype(float).where(named["chrom"] == place.chrom).fillna(np.inf)
     return int(apart.idxmin()) if len(named) else None

@@ -99,7 +99,7 @@ def _reach(study: Study) -> str:
 
 
 def _capp(study: Study, result: MethodResult) -> str:
-    least = result.options["min_samples"]
+    least = result.entry.options["min_samples"]
     contact = "No contact filter was applied."
     if any(cutoff.column == "contact" for cutoff in result.rule):
         contact = (
@@ -115,7 +115,7 @@ def _capp(study: Study, result: MethodResult) -> str:
 
 
 def _calibrated(study: Study, result: MethodResult) -> str:
-    covariates = result.options["covariates"] + result.options["numeric_covariates"]
+    covariates = result.entry.options["covariates"] + result.entry.options["numeric_covariates"]
     edges = _and([_bases(edge) for edge in result.summary["band_edges"]])
     return (
         f"Each element whose accessibility varied was tested against {_reach(study)} by Spearman's correlation, "
@@ -132,7 +132,7 @@ def _cells(study: Study, result: MethodResult) -> str:
     told: dict[str, list[str]] = {}
     for cell in study.manifest["settings"]["cells"]:
         if cell["name"] in result.samples:
-            has_mark = cell["h3k27ac"] and result.kind != "ivea" and result.options.get("activity") != "ivea"
+            has_mark = cell["h3k27ac"] and result.kind != "ivea" and result.entry.options.get("activity") != "ivea"
             signal = "accessibility" if cell["accessibility"] else "peak signal"
             signal += f" taken as {_ASSAYS[cell['assay']]}" + ", and H3K27ac" * bool(has_mark)
             contact = f"the map {cell['contacts']}" if cell["contacts"] else "distance"
@@ -141,21 +141,22 @@ def _cells(study: Study, result: MethodResult) -> str:
 
 
 def _normalised(result: MethodResult) -> str:
-    reference = result.options.get("quantile_reference")
+    reference = result.entry.options.get("quantile_reference")
     return f" Activity was quantile-normalised to {_file(reference)}." if reference else ""
 
 
 def _abc(study: Study, result: MethodResult) -> str:
+    options = result.entry.options
     return (
         f"The activity-by-contact model {_cite('abc')} was run on {_cells(study, result)}. An element's score was its "
-        f"share of the activity × contact of all elements within {_bases(result.options['window'])} of the TSS, and "
-        f"the power law of contact had the exponent {result.options['gamma']:.4g}.{_normalised(result)} A gene's own "
+        f"share of the activity × contact of all elements within {_bases(options['window'])} of the TSS, and "
+        f"the power law of contact had the exponent {options['gamma']:.4g}.{_normalised(result)} A gene's own "
         "promoter scored 1, and other promoters were never links."
     )
 
 
 def _stare(study: Study, result: MethodResult) -> str:
-    options = result.options
+    options = result.entry.options
     name = (
         "The generalised activity-by-contact score"
         if result.kind == "gabc"
@@ -172,7 +173,7 @@ def _stare(study: Study, result: MethodResult) -> str:
 
 
 def _ivea(study: Study, result: MethodResult) -> str:
-    options = result.options
+    options = result.entry.options
     bursts = "were equal for all genes"
     if options["burst_sizes"]:
         bursts = f"came from {_file(options['burst_sizes'])}"
@@ -189,7 +190,7 @@ def _ivea(study: Study, result: MethodResult) -> str:
 
 
 def _learned(study: Study, result: MethodResult) -> str:
-    options = result.options
+    options = result.entry.options
     own = "cislink's logistic model, fitted on CRISPR perturbations,"
     model = f"The logistic model in {_file(options['model'])}" if options["model"] else own
     marked = f" Housekeeping genes came from {_file(options['housekeeping'])}." if options["housekeeping"] else ""
@@ -204,12 +205,14 @@ def _nearest(study: Study, result: MethodResult) -> str:
 
 
 def _imported(study: Study, result: MethodResult) -> str:
-    lifted = f", and lifted with {_file(result.options['chain'])}" if result.options["chain"] else ""
-    return f"These links were predicted by another program, and read from {_file(result.options['file'])}{lifted}."
+    lifted = f", and lifted with {_file(result.entry.options['chain'])}" if result.entry.options["chain"] else ""
+    return (
+        f"These links were predicted by another program, and read from {_file(result.entry.options['file'])}{lifted}."
+    )
 
 
 def _any_method(study: Study, result: MethodResult) -> str:
-    settings = [f"{key} = {value}" for key, value in result.options.items() if value not in (None, [])]
+    settings = [f"{key} = {value}" for key, value in result.entry.options.items() if value not in (None, [])]
     return result.about + f" Its settings were {_and(settings)}." * bool(settings)
 
 
@@ -227,7 +230,7 @@ _WRITERS = {
 
 def _condition(cutoff: Cutoff) -> str:
     if cutoff.column == "rank":
-        return f"a rank of {cutoff.value} or better within their gene"
+        return f"a rank of {cutoff.value:g} or better within their gene"
     if isinstance(cutoff.value, dict) and len(set(cutoff.value.values())) > 1:
         return f"{cutoff.label} {cutoff.sign} " + _and([f"{limit:g} in {name}" for name, limit in cutoff.value.items()])
     told = cutoff.describe()
@@ -239,7 +242,7 @@ def _outcome(result: MethodResult, links: int) -> str:
     conditions = [_condition(cutoff) for cutoff in result.rule if (cutoff.column, cutoff.value) != ("empirical_fdr", 1)]
     if (
         result.imported
-        and result.options["threshold"] is None
+        and result.entry.options["threshold"] is None
         and all(each.value == each.loosest for each in result.rule)
     ):
         conditions = []  # its cut-off is only its lowest score

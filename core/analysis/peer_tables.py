@@ -24,7 +24,7 @@ def abc_layout(result: MethodResult, pairs: pd.DataFrame, sample: str | None = N
     assays = result.summary.get("assays", {})
     links = links.assign(midpoint_distance=distance, assay=links["sample"].map(assays))
     if result.kind == "abc":
-        links["power_law"] = power_law(distance, result.options["gamma"], result.options["scale"])
+        links["power_law"] = power_law(distance, result.options.gamma, result.options.scale)
         links["reference_power_law"] = power_law(distance)
     return abc_columns(links, set(assays.values()), result.kind == "abc" and bool(result.summary["maps"]))
 

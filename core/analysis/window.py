@@ -54,12 +54,12 @@ def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFram
 
 def contact_window(study: Study, region: Region, preferred: str | None = None) -> ContactWindow | None:
     """From the first map that covers the chromosome, or the one of the preferred name. Too close up, there is none."""
-    maps = [entry for entry in study.manifest["maps"] if "band" in entry and region.chrom in entry["chromosomes"]]
+    maps = [entry for entry in study.record.maps if entry.band and region.chrom in entry.chromosomes]
     if not maps:
         return None
-    entry = min(maps, key=lambda entry: entry["name"] != preferred)
-    step = entry["band_resolution"]
-    if region.end - region.start < _FEWEST_BINS * step:
+    entry = min(maps, key=lambda entry: entry.name != preferred)
+    step = entry.band_resolution
+    if step is None or region.end - region.start < _FEWEST_BINS * step:
         return None
     depth = int(min(0.75 * (region.end - region.start), _DEEPEST_CONTACT))
     first_bin, offsets = max(region.start - depth // 2, 0) // step, depth // step + 2
@@ -67,7 +67,7 @@ def contact_window(study: Study, region: Region, preferred: str | None = None) -
     row, offset = cells["start1"].to_numpy() // step - first_bin, (cells["start2"] - cells["start1"]).to_numpy() // step
     values = np.full((region.end // step - first_bin + 1, offsets), np.nan, np.float32)
     values[row[offset < offsets], offset[offset < offsets]] = cells["value"].to_numpy()[offset < offsets]
-    return ContactWindow(entry["name"], step, first_bin, depth, values) if (values > 0).any() else None
+    return ContactWindow(entry.name, step, first_bin, depth, values) if (values > 0).any() else None
 
 
 @remembered(4)
@@ -95,8 +95,8 @@ def accessibility_in(study: Study, region: Region) -> Accessibility | None:
 
 
 def expression_unit(study: Study) -> str:
-    scale = (study.manifest["settings"].get("panel") or {"expression_scale": "counts"})["expression_scale"]
-    return {"counts": "CPM", "log2": "units"}.get(scale, "TPM")
+    scale = study.settings.panel.expression_scale if study.settings.panel else "counts"
+    return {"counts": "CPM", "log2": "units"}.get(scale or "tpm", "TPM")
 
 
 def pair_samples(study: Study, element: int, gene_row: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from cislink.core.commands.outputs import refuse_overwriting_inputs
 from cislink.core.commands.summary import counted, describe_accounts
 from cislink.core.errors import InputError
 from cislink.core.io.writers.plain import write_tsv
-from cislink.core.ledger import Account, Ledger
+from cislink.core.ledger import Ledger
 from cislink.core.settings import CrisprSource, Source
 from cislink.core.study.study import Study
 
@@ -47,7 +47,7 @@ def write_benchmark(
     source = CrisprSource(file=crispr, genome=genome, chain=chain, sample=sample or None) if crispr else None
     table = benchmark(study, source, ledger).table(by_gene)
     if source is None:
-        ledger.accounts = [Account(**each) for each in study.manifest["accounts"] if each["what"].startswith("CRISPR")]
+        ledger.accounts = [account for account in study.record.accounts if account.what.startswith("CRISPR")]
     findings = [
         f"{row.method}: AUPRC {row.auprc:.3f} ({row.lower:.3f} to {row.upper:.3f})" for row in table.itertuples()
     ]

@@ -2,31 +2,31 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from cislink.core.errors import InputError
 from cislink.core.io.checksum import checksum
-from cislink.core.study.folder import MANIFEST, current, manifest_in
+from cislink.core.study.folder import current
+from cislink.core.study.manifest import MANIFEST, Header, header_in
 
 
-def _went_into(manifest: dict[str, Any], path: Path) -> bool:
+def _went_into(manifest: Header, path: Path) -> bool:
     """Results record no folders, so an input is known by its content or, once edited, by its place by a study file."""
-    for entry in manifest.get("inputs", []):
-        if entry["bytes"] == path.stat().st_size and checksum(path).items() <= entry.items():
+    for entry in manifest.inputs:
+        if entry.bytes == path.stat().st_size and checksum(path).items() <= dict(entry).items():
             return True
-        folder = str(path).removesuffix(str(Path("/", entry["file"])))
+        folder = str(path).removesuffix(str(Path("/", entry.file)))
         if folder != str(path) and any(Path(folder).glob("*.toml")):
             return True
     return False
 
 
 def _is_result(path: Path) -> bool:
-    manifest = manifest_in(path.parent)
-    return manifest is not None and path.name in {MANIFEST, *manifest.get("files", {})}
+    manifest = header_in(path.parent)
+    return manifest is not None and path.name in {MANIFEST, *manifest.files}
 
 
 def _is_read(path: Path, given: Path) -> bool:
-    if manifest := manifest_in(current(given)):
+    if manifest := header_in(current(given)):
         return _went_into(manifest, path)
     return given.exists() and any(map(given.samefile, [path, *path.parents]))
 

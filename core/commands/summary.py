@@ -60,7 +60,7 @@ def describe_study(study: Study) -> list[str]:
         tested = result.summary.get("pairs_tested")
         lines += [f"{result.name}: " + (f"{tested:,} pairs tested, " if tested else "") + first]
         lines += [f"  {line}" for line in rest]
-    return lines + [f"Note: {notice}" for notice in study.manifest["notices"]]
+    return lines + [f"Note: {notice}" for notice in study.record.notices]
 
 
 def describe_dropped(account: Account, most_names: int, ellipsis: str) -> list[str]:

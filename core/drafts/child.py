@@ -104,7 +104,7 @@ def _work(draft: "Draft", status: Status, workers: Workers) -> None:
         status.notices = [draft.plainly(notice, folder) for notice in ledger.notices]
     else:
         results = run_study(toml, folder / RESULTS, workers)
-        status.links = {method["title"]: method["links"] for method in results.manifest["methods"]}
+        status.links = {method.title: method.links for method in results.record.methods}
 
 
 def main(draft_folder: Path) -> None:

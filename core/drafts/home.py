@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from cislink.core.errors import InputError
 from cislink.core.io.text.files import read_toml
 from cislink.core.io.writers.study_text import as_toml, beside, relocated
-from cislink.core.study.folder import MANIFEST, manifest_in
+from cislink.core.study.manifest import MANIFEST, read_manifest
 
 STUDY_FILE, INPUTS, RESULTS = "study.toml", "inputs", "results"
 
@@ -36,10 +37,11 @@ def finished_studies(home: Path) -> list[Finished]:
     """The newest first."""
     found = []
     for path in home.glob(f"*/{RESULTS}/{MANIFEST}"):
-        if manifest := manifest_in(path.parent):
-            methods = [method["title"] for method in manifest["methods"]]
+        with suppress(InputError):  # a damaged or newer folder is not listed
+            manifest = read_manifest(path.parent)
+            methods = [method.title for method in manifest.methods]
             made = datetime.fromtimestamp(path.stat().st_mtime)
-            found.append(Finished(path.parents[1], manifest["settings"]["name"], methods, made))
+            found.append(Finished(path.parents[1], manifest.settings.name, methods, made))
     return sorted(found, key=lambda study: study.made, reverse=True)
 
 
@@ -52,7 +54,7 @@ def finished_study(home: Path, folder_name: str) -> Finished:
 
 def shelve(folder: Path, home: Path) -> Path:
     """Moves a finished study into the home, under a name that no other has."""
-    name = (manifest_in(folder / RESULTS) or {})["settings"]["name"]
+    name = read_manifest(folder / RESULTS).settings.name
     stem = "-".join(re.findall(r"\w+", name.lower()))[:50] or "study"
     places = (home / (stem + f"-{number}" * (number > 1)) for number in itertools.count(1))
     return folder.rename(next(place for place in places if not os.path.lexists(place)))

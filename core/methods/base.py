@@ -110,8 +110,11 @@ class StoredPanel(Protocol):
 class Stored(Protocol):
     """One method's part of a results folder, from which it recomputes what was not kept."""
 
-    options: dict[str, Any]
     summary: dict[str, Any]
+
+    @property
+    def options(self) -> Any:
+        """An instance of `Method.options`. One that is newer than the folder has its default."""
 
     @property
     def genes(self) -> pd.DataFrame: ...

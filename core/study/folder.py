@@ -1,34 +1,15 @@
 """Putting a results folder in place whole or not at all, without ever losing what was there."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from cislink.core.errors import InputError
-
-MANIFEST = "manifest.json"
-FORMAT = "cislink-results"
-FORMAT_VERSION = 1
-_PARTS = {"settings": dict, "chromosomes": dict, "methods": list, "files": dict}
-
-
-def manifest_in(folder: Path) -> dict[str, Any] | None:
-    """None where the folder is not a results folder."""
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        return None
-    version = manifest.get("format_version")
-    whole = all(isinstance(manifest.get(key), kind) for key, kind in _PARTS.items())
-    return manifest if isinstance(version, int) and (whole or version > FORMAT_VERSION) else None
+from cislink.core.study.manifest import MANIFEST, header_in
 
 
 def _beside(out: Path, role: str) -> Path:
@@ -55,7 +36,8 @@ def _finish_swap(out: Path) -> None:
             out.rmdir()
         previous.rename(out)
         return
-    ours = {MANIFEST, *(manifest_in(previous) or {}).get("files", {})}
+    header = header_in(previous)
+    ours = {MANIFEST, *header.files} if header else {MANIFEST}
     # The manifest goes last, since it tells ours from theirs if this is cut short.
     for entry in sorted(previous.iterdir(), key=lambda entry: (entry.name in ours, entry.name == MANIFEST)):
         if entry.name in ours:
@@ -69,7 +51,7 @@ def _finish_swap(out: Path) -> None:
 
 
 def _require_replaceable(out: Path) -> None:
-    if manifest_in(out) is None and not _is_vacant(out):
+    if header_in(out) is None and not _is_vacant(out):
         raise InputError(f"{out}: exists and is not a results folder, so it is left alone. Choose another --out.")
     if out == Path.cwd():
         raise InputError(f"{out}: is the working folder, and a run replaces its results folder. Run from outside it.")

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from cislink.core.inputs.contacts import ContactMap
 from cislink.core.methods.contact import coarse_band, display_resolution
 from cislink.core.methods.context import Context
 from cislink.core.methods.domains.coverage import domain_agreement, domain_coverage
+from cislink.core.study.manifest import MapEntry
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
@@ -51,24 +51,29 @@ def _band_rows(contact_map: ContactMap, numbered: tuple[int, str]) -> pd.DataFra
     return pd.DataFrame({"position": position, "offset": (band["start2"] - start).astype(np.int32), "value": value})
 
 
-def write_maps(folder: Path, context: Context, chromosomes: list[str]) -> list[dict[str, Any]]:
+def write_maps(folder: Path, context: Context, chromosomes: list[str]) -> list[MapEntry]:
     """Writes each map's coarse band, and returns the maps' entries in the manifest."""
     entries = []
     for number, contact_map in enumerate(context.maps, 1):
         covered = [name for name in chromosomes if contact_map.covers(name)]
-        entry = {key: getattr(contact_map, key) for key in ("name", "format", "resolution", "normalization")}
-        entry["chromosomes"] = covered
+        entry = MapEntry(
+            name=contact_map.name,
+            format=contact_map.format,
+            resolution=contact_map.resolution,
+            normalization=contact_map.normalization,
+            chromosomes=covered,
+        )
         if covered and contact_map.resolution:
             parts = context.workers.map("Saving Hi-C", partial(_band_rows, contact_map), list(enumerate(covered)))
             write_table(folder, f"band-{number}", parts)
-            entry |= {"band": f"band-{number}", "band_resolution": display_resolution(contact_map)}
+            entry.band, entry.band_resolution = f"band-{number}", display_resolution(contact_map)
         entries.append(entry)
     return entries
 
 
-def read_band(study: Study, entry: dict[str, Any], region: Region) -> pd.DataFrame:
+def read_band(study: Study, entry: MapEntry, region: Region) -> pd.DataFrame:
     """`start1`, `start2` and `value` of a map's cells whose first bin starts in the region."""
-    base = entry["chromosomes"].index(region.chrom) << _CHROMOSOME_SHIFT
-    rows = study.tables.read(entry["band"], ("position", base + max(region.start, 0), base + region.end))
+    base = entry.chromosomes.index(region.chrom) << _CHROMOSOME_SHIFT
+    rows = study.tables.read(str(entry.band), ("position", base + max(region.start, 0), base + region.end))
     start = rows["position"] - base
     return pd.DataFrame({"start1": start, "start2": start + rows["offset"], "value": rows["value"]})

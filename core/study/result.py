@@ -10,10 +10,11 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.errors import InputError, suggestion
 from cislink.core.methods import imports
-from cislink.core.methods.base import Cutoff, Method, Reason, is_called
+from cislink.core.methods.base import Method, Reason, is_called
 from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.registry import method_named
 from cislink.core.schema import conform
+from cislink.core.study.manifest import MethodEntry, from_record
 from cislink.core.study.panel import SavedPanel
 from cislink.core.study.tables import Tables
 
@@ -21,23 +22,21 @@ _GENES_A_BATCH = 1_000
 
 
 class MethodResult:
-    def __init__(self, entry: dict[str, Any], tables: Tables, genes: pd.DataFrame, panel: SavedPanel) -> None:
-        self.name: str = entry["name"]
-        self.kind: str = entry["kind"]
-        self.title: str = entry["title"]
-        self.about: str = entry["about"]
-        self.score_label: str = entry["score_label"]
-        self.options: dict[str, Any] = entry["options"]
-        self.summary: dict[str, Any] = entry["summary"]
-        self.funnel: list[tuple[str, int]] = [tuple(step) for step in entry["funnel"]]
-        self.rule = [Cutoff(**cutoff) for cutoff in entry["rule"]]
-        self._annotated, self.panel = genes, panel
-        self._entry, self._tables = entry, tables
+    def __init__(self, entry: MethodEntry, tables: Tables, genes: pd.DataFrame, panel: SavedPanel) -> None:
+        self.entry = entry
+        self.name, self.kind, self.title, self.about = entry.name, entry.kind, entry.title, entry.about
+        self.score_label, self.rule, self.funnel, self.summary = (
+            entry.score_label,
+            entry.rule,
+            entry.funnel,
+            entry.summary,
+        )
+        self._annotated, self.panel, self._tables = genes, panel, tables
         self._loaded: dict[str, pd.DataFrame] = {}
 
     def table_name(self, name: str) -> str:
         """What the results folder calls one of the method's tables."""
-        return f"{self._entry['tables']}.{name}"
+        return f"{self.entry.tables}.{name}"
 
     def has_table(self, name: str) -> bool:
         return self.table_name(name) in self._tables
@@ -63,6 +62,11 @@ class MethodResult:
     def method(self) -> Method:
         return imports.METHOD if self.imported else method_named(self.kind)
 
+    @cached_property
+    def options(self) -> Any:
+        """An instance of the method's own `options` class."""
+        return from_record(self.method.options, self.entry.options)
+
     @property
     def on_panel(self) -> bool:
         """Whether its elements are the panel's, whose states give each sample's active network."""
@@ -79,7 +83,7 @@ class MethodResult:
 
     @cached_property
     def samples(self) -> list[str]:
-        return list(self.panel.samples["sample"]) if self.on_panel else self._entry["samples"] or []
+        return list(self.panel.samples["sample"]) if self.on_panel else self.entry.samples or []
 
     def called(self, pairs: pd.DataFrame, cutoffs: Mapping[str, float] | None = None) -> np.ndarray:
         """Which pairs are links. `cutoffs` moves the rule's thresholds, within the range that was stored."""

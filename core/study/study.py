@@ -11,7 +11,8 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, suggestion
-from cislink.core.study.folder import FORMAT_VERSION, MANIFEST, current, manifest_in
+from cislink.core.study.folder import current
+from cislink.core.study.manifest import Manifest, read_manifest
 from cislink.core.study.panel import SavedPanel
 from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Search
@@ -21,31 +22,32 @@ from cislink.core.study.tables import Tables
 class Study:
     """A results folder. Its tables are read when first needed."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, unwritten: Manifest | None = None) -> None:
+        """`unwritten` lets a run read the folder that it is still filling."""
         self.folder = current(folder).resolve()
-        manifest = manifest_in(self.folder)
-        if manifest is None:
-            cause = f"its {MANIFEST} is missing or damaged" if folder.is_dir() else "there is no such folder"
-            raise InputError(f"{folder}: is not a results folder: {cause}. `cislink run` makes one.")
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{folder}: was written by a newer cislink ({manifest.get('cislink_version')}), "
-                f"in format {manifest['format_version']}. Upgrade cislink to open it."
-            )
-        self.manifest: dict[str, Any] = manifest
-        self.name: str = manifest["settings"]["name"]
-        self.genome: str = manifest["settings"]["genome"]
-        self.simulated: bool = manifest["settings"]["simulated"]
-        self.tables = Tables(self.folder, manifest["files"])
-        self.genes = self.tables.read("genes")
+        self.record = unwritten or read_manifest(current(folder))
+        self.settings = self.record.settings
+        self.name, self.genome, self.simulated = self.settings.name, self.settings.genome, self.settings.simulated
+        self.tables = Tables(self.folder, self.record.files)
+        self._genes = self.tables.read("genes")
         self.panel = SavedPanel(self.tables)
         self._results = {
-            entry["name"]: MethodResult(entry, self.tables, self.genes, self.panel) for entry in manifest["methods"]
+            entry.name: MethodResult(entry, self.tables, self._genes, self.panel) for entry in self.record.methods
         }
         self._loaded: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
         return f"<Study '{self.name}': {', '.join(self.methods)}>"
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """manifest.json as a dict, for users' programs. cislink itself reads the typed `record`."""
+        return self.record.model_dump(mode="json", by_alias=True)
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """A copy that shares its memory: links name genes by row, so sorting the table itself would rename them."""
+        return self._genes.copy(deep=False)
 
     @property
     def methods(self) -> list[str]:
@@ -57,17 +59,19 @@ class Study:
 
     @cached_property
     def chromosomes(self) -> Chromosomes:
-        return Chromosomes([*intervals.chromosomes_of(self.genes), *self.manifest["chromosomes"]])
+        return Chromosomes([*intervals.chromosomes_of(self.genes), *self.record.chromosomes])
 
     @cached_property
     def search(self) -> Search:
         return Search(self.genes, self.chromosomes)
 
     def table(self, name: str) -> pd.DataFrame | None:
-        """A table of the whole study, or None where it has none. It is kept in memory, so do not change it."""
-        if name in self.tables and name not in self._loaded:
+        """A table of the whole study, or None where it has none."""
+        if name not in self.tables:
+            return None
+        if name not in self._loaded:
             self._loaded[name] = self.tables.read(name)
-        return self._loaded.get(name)
+        return self._loaded[name].copy(deep=False)
 
     def method(self, name: str | None = None) -> MethodResult:
         """One method's results; by default the first's."""

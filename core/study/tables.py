@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cislink.core.errors import InputError
-from cislink.core.study.folder import MANIFEST
+from cislink.core.study.manifest import MANIFEST
 
 _ROWS_A_GROUP = 65_536
 

@@ -1,9 +1,7 @@
-"""Filling a results folder: its tables, and the manifest that describes them."""
+"""Filling a results folder: the panel's tables, and each method's."""
 
-import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +10,13 @@ import pandas as pd
 
 from cislink.core.inputs.accessibility import single_precision_rows
 from cislink.core.inputs.panel import Panel
-from cislink.core.ledger import Ledger
 from cislink.core.methods.base import Prediction, is_called
 from cislink.core.methods.context import Context
 from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.plan import PlannedMethod
 from cislink.core.methods.states import activity_thresholds
-from cislink.core.study.folder import FORMAT, FORMAT_VERSION, MANIFEST
+from cislink.core.study.manifest import MethodEntry
 from cislink.core.study.tables import write_table
-from cislink.core.version import VERSION
 
 _ELEMENTS_A_PART = 100_000
 
@@ -50,42 +46,33 @@ def write_panel(folder: Path, context: Context) -> None:
 
 
 def write_result(
-    folder: Path, number: int, planned: PlannedMethod, found: Prediction, context: Context
-) -> dict[str, Any]:
+    folder: Path,
+    number: int,
+    planned: PlannedMethod,
+    prediction: Prediction,
+    context: Context,
+    recorded_options: dict[str, Any],
+) -> MethodEntry:
     """Writes one method's tables and returns its entry in the manifest."""
     prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', planned.name.lower())[:40]}"
-    elements = context.panel.elements if found.elements is None else found.elements
-    pairs = completed(found.pairs, elements, with_extra_genes(context.genes.table, found.extra_genes))
-    own = {"pairs": pairs} | ({} if found.elements is None else {"elements": found.elements})
-    if found.extra_genes is not None and len(found.extra_genes):
-        own["extra_genes"] = found.extra_genes
-    for name, table in (found.tables | own).items():
+    elements = context.panel.elements if prediction.elements is None else prediction.elements
+    pairs = completed(prediction.pairs, elements, with_extra_genes(context.genes.table, prediction.extra_genes))
+    own = {"pairs": pairs} | ({} if prediction.elements is None else {"elements": prediction.elements})
+    if prediction.extra_genes is not None and len(prediction.extra_genes):
+        own["extra_genes"] = prediction.extra_genes
+    for name, table in (prediction.tables | own).items():
         write_table(folder, f"{prefix}.{name}", table)
-    return {
-        "name": planned.name,
-        "kind": planned.kind,
-        "title": planned.method.title if planned.name == planned.kind else planned.name,
-        "about": planned.method.about,
-        "score_label": found.score_label or planned.method.score_label,
-        "tables": prefix,
-        "samples": list(elements["sample"].dropna().unique()) if "sample" in elements else None,
-        "rule": [asdict(cutoff) for cutoff in found.rule],
-        "funnel": found.funnel,
-        "links": int(is_called(pairs, found.rule).sum()),
-        "summary": found.summary,
-    }
-
-
-def write_manifest(folder: Path, described: dict[str, Any], ledger: Ledger) -> None:
-    """Comes last: it lists every table with its size."""
-    manifest = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "cislink_version": VERSION,
-        **described,
-        "accounts": [asdict(account) for account in ledger.accounts],
-        "notices": ledger.notices,
-        "files": {path.name: path.stat().st_size for path in sorted(folder.iterdir()) if path.name != MANIFEST},
-    }
-    text = json.dumps(manifest, indent=1, ensure_ascii=False, default=lambda number: number.item())
-    (folder / MANIFEST).write_text(text, encoding="utf-8")
+    return MethodEntry(
+        name=planned.name,
+        kind=planned.kind,
+        title=planned.method.title if planned.name == planned.kind else planned.name,
+        about=planned.method.about,
+        score_label=prediction.score_label or planned.method.score_label,
+        tables=prefix,
+        samples=list(elements["sample"].dropna().unique()) if "sample" in elements else None,
+        rule=prediction.rule,
+        funnel=prediction.funnel,
+        links=int(is_called(pairs, prediction.rule).sum()),
+        options=recorded_options,
+        summary=prediction.summary,
+    )

@@ -136,7 +136,7 @@ def signal(view: View, found: Comparison) -> Card | None:
         return Card(
             html.P(f"None of the sampled elements of {side.title} is of this kind.", className="empty"), above=chooser
         )
-    names = [each["name"] for each in view.study.manifest["settings"]["evidence"]["signals"]]
+    names = [signal.name for signal in view.study.settings.evidence.signals]
     rule = (
         "The state is that of the panel's element at the same place, in the track's sample. Rows are sorted by signal."
     )

@@ -37,8 +37,8 @@ _verified = remembered(4)(Benchmark.verified_by_rank)
 
 
 def _left_out(study: Study) -> str:
-    accounts = [account for account in study.manifest["accounts"] if account["what"].startswith("CRISPR")]
-    parts = [f"{count:,} ({why})" for account in accounts for why, count in account["dropped"].items()]
+    accounts = [account for account in study.record.accounts if account.what.startswith("CRISPR")]
+    parts = [f"{count:,} ({why})" for account in accounts for why, count in account.dropped.items()]
     return f"CRISPR pairs left out: {'; '.join(parts)}." if parts else ""
 
 

@@ -31,7 +31,7 @@ def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
 
 def least_samples(study: Study) -> int:
     results = [result for result in map(study.method, study.methods) if result.kind == "capp"]
-    return results[0].options["min_samples"] if results else Options.model_fields["min_samples"].default
+    return results[0].options.min_samples if results else Options.model_fields["min_samples"].default
 
 
 @remembered(4)

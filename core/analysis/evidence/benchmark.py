@@ -79,7 +79,7 @@ def _chromosomes_of(study: Study, sample: str) -> list[str]:
     """Where the study has elements for this sample. An import counts only if nothing else can be judged."""
     results = [result for result in map(study.method, study.methods) if _is_judged(result, sample)]
     own = [result.elements["chrom"][elements_in(result, sample)].unique() for result in results if not result.imported]
-    return [name for names in own for name in names] or list(study.manifest["chromosomes"])
+    return [name for names in own for name in names] or list(study.record.chromosomes)
 
 
 def _is_judged(result: MethodResult, sample: str) -> bool:
@@ -88,7 +88,7 @@ def _is_judged(result: MethodResult, sample: str) -> bool:
 
 def scored_crispr(study: Study, crispr: pd.DataFrame, sample: str | None, ledger: Ledger) -> pd.DataFrame:
     """The pairs that the study can be judged on, with `sample`, `tpm` and a column "score.NAME" for each method."""
-    covered = crispr[crispr["chrom"].isin(list(study.manifest["chromosomes"]))]
+    covered = crispr[crispr["chrom"].isin(list(study.record.chromosomes))]
     own, sample = _one_cell_type(study, covered, sample)
     pairs = own[own["chrom"].isin(_chromosomes_of(study, sample))]
     dropped = {
@@ -186,7 +186,7 @@ def benchmark(study: Study, source: CrisprSource | None = None, ledger: Ledger |
     ledger = ledger or Ledger()
     pairs = study.table("evidence.benchmark")
     if source is not None:
-        crispr = load_crispr(source, study.genome, study.genes, list(study.manifest["chromosomes"]), ledger)
+        crispr = load_crispr(source, study.genome, study.genes, list(study.record.chromosomes), ledger)
         pairs = scored_crispr(study, crispr, source.sample, ledger)
     if pairs is None:
         raise InputError(f"{study.folder}: has no CRISPR pairs. Give a file with --crispr.")

@@ -62,7 +62,7 @@ def cell_type_enrichment(study: Study, variants: pd.DataFrame, method: str | Non
         expected = np.bincount(breadth, weights, len(chances)) @ chances
     else:
         weights = placed["weight"].to_numpy()
-        expected = weights.sum() * known.bases[1] / sum(study.manifest["chromosomes"].values())
+        expected = weights.sum() * known.bases[1] / sum(study.record.chromosomes.values())
     observed, total = weights @ inside, weights.sum() or 1
     # Variants of one locus are not independent, so the binomial has as many trials as the loci are worth.
     trials = total**2 / ((pd.Series(weights).groupby(placed["locus"].to_numpy()).sum() ** 2).sum() or 1)

@@ -82,8 +82,8 @@ def signal_by_state(comparison: Comparison, other: int) -> pd.DataFrame:
     state = np.full(len(profiles), STATES.index("on no element"))
     if study.has_panel:
         element = panel_element_of(study, profiles)
-        for track, signal in enumerate(study.manifest["settings"]["evidence"]["signals"]):
-            sample = signal["sample"] or comparison.sample or ""
+        for track, signal in enumerate(study.settings.evidence.signals):
+            sample = signal.sample or comparison.sample or ""
             if sample in set(study.panel.samples["sample"]):
                 rows = (profiles["track"] == track).to_numpy() & (element >= 0)
                 state[rows] = ~study.panel.active_in(sample)[element[rows]]

@@ -54,7 +54,7 @@ class VariantList:
 
 
 def _covered(study: Study) -> Chromosomes:
-    return Chromosomes(study.manifest["chromosomes"])
+    return Chromosomes(study.record.chromosomes)
 
 
 def read_list(study: Study, source: Source, ledger: Ledger | None = None, content: bytes | None = None) -> VariantList:

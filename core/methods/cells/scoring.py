@@ -47,7 +47,7 @@ class Recall:
     options: type[Settings]
 
     def rescore(self, stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
-        model = self.model(self.options.model_construct(**stored.options))
+        model = self.model(stored.options)
         parts = [
             pair_columns(model, chromosome) for chromosome in stored_chromosomes(stored, gene_rows, model.has_own_sites)
         ]
@@ -61,7 +61,7 @@ class Recall:
         code = rows["reason"][rows["sample"] == place["sample"]].item()
         if code != SCORED:
             return Reason(code, f"In {place['sample']}, {gene['gene']} {GENE_REASONS[code]}.")
-        window = stored.options["window"]
+        window = stored.options.window
         return Reason("beyond_window", f"The element is beyond the window of {window:,} bases about {gene['gene']}.")
 
 

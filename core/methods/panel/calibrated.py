@@ -134,7 +134,7 @@ def predict(context: Context, options: Options) -> Prediction:
 
 
 def _covariates(stored: Stored) -> np.ndarray:
-    return covariate_matrix(stored.panel.samples, stored.options["covariates"], stored.options["numeric_covariates"])
+    return covariate_matrix(stored.panel.samples, stored.options.covariates, stored.options.numeric_covariates)
 
 
 def _levels(stored: Stored, elements: np.ndarray, gene_rows: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:

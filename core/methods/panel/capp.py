@@ -140,7 +140,7 @@ def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
     reach, near = scope.stored_reach(stored, gene_rows)
     states = _tested_states(stored, near.index.to_numpy())
     tests = StateTests(states, rank_rows(stored.panel.expression[reach.index]))
-    pairs = passes.rescored(stored, tests, reach, near, is_testable(states, stored.options["min_samples"]))
+    pairs = passes.rescored(stored, tests, reach, near, is_testable(states, stored.options.min_samples))
     measured = stored.pairs.loc[stored.pairs["gene_row"].between(gene_rows[0], gene_rows[-1])]
     return pairs.merge(measured[["element", "gene_row", "contact"]], how="left")
 
@@ -149,7 +149,7 @@ def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
     if reason := scope.out_of_scope(stored, element, gene_row):
         return reason
     states = _tested_states(stored, np.array([element]))[0]
-    least = stored.options["min_samples"]
+    least = stored.options.min_samples
     state, count = ("active", states.sum()) if states.sum() < least else ("inactive", (~states).sum())
     sentence = f"The element is {state} in only {count} of {len(states)} tested samples, and the test needs {least}."
     return Reason(f"rarely_{state}", sentence)
@@ -161,7 +161,7 @@ def explain_score(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]
 
     def retest(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p, shift = np.ones(len(kept)), np.zeros(len(kept))
-        rows = is_testable(states[kept], stored.options["min_samples"])
+        rows = is_testable(states[kept], stored.options.min_samples)
         tested = paired_tests(states[kept[rows]], rank_rows(expression[kept[rows]]))
         p[rows], shift[rows] = tested.p_smaller().ravel(), tested.shift.ravel()
         return p, shift

@@ -3,6 +3,7 @@
 Never write it again: a later format needs a migration, and a folder of its own beside this one.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -48,3 +49,20 @@ def test_every_page_draws_from_it(study, method):
         drawn = str([shell.draw(section, library, f"method={method}") for section in page.sections])
         assert "Graph(" in drawn or page.path == "/samples", page.label
         assert "damaged" not in drawn
+
+
+def test_an_option_that_is_newer_than_the_folder_gets_its_default(study, tmp_path):
+    older = shutil.copytree(study.folder, tmp_path / "older")
+    manifest = json.loads((older / "manifest.json").read_bytes())
+    del manifest["methods"][0]["options"]["min_samples"], manifest["settings"]["evidence"]
+    (older / "manifest.json").write_text(json.dumps(manifest))
+    opened = cislink.open(older)
+    assert (opened.method("capp").options.min_samples, opened.settings.evidence.signals) == (5, [])
+    assert len(opened.links("capp", all_pairs=True)) == WRITTEN["capp"][1]
+
+
+def test_sorting_its_genes_in_place_renames_no_link(study):
+    before = study.links("capp")
+    genes = study.genes
+    genes["gene"] = genes["gene"].sort_values(ascending=False, ignore_index=True)
+    assert study.links("capp").equals(before)

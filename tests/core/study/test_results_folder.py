@@ -11,8 +11,8 @@ import pytest
 
 import cislink
 from cislink import InputError
-from cislink.core.study import folder
-from cislink.core.study.folder import MANIFEST, current, manifest_in, staged
+from cislink.core.study.folder import current, staged
+from cislink.core.study.manifest import MANIFEST, header_in
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
 
@@ -50,12 +50,12 @@ def fill(path, edition):
     for name in tables:
         (path / name).write_text(edition)
     parts = {"settings": {}, "chromosomes": {}, "methods": [], "files": tables}
-    (path / MANIFEST).write_text(json.dumps({"format": folder.FORMAT, "format_version": 1, **parts}))
+    (path / MANIFEST).write_text(json.dumps({"format": "cislink-results", "format_version": 1, **parts}))
     return path
 
 
 def edition_in(out):
-    (edition,) = {(current(out) / name).read_text() for name in manifest_in(current(out))["files"]}
+    (edition,) = {(current(out) / name).read_text() for name in header_in(current(out)).files}
     return edition
 
 
