@@ -1,16 +1,21 @@
+import csv
 import itertools
 import os
 import re
 import shutil
 import subprocess
 import sysconfig
+import threading
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import settings
 
 import cislink
+from cislink.core.downloads import MIRROR_VARIABLE
 from cislink.core.simulate.recipe import preset
 from cislink.core.simulate.study_files import simulate
 from cislink.core.workers import Workers
@@ -49,7 +54,44 @@ def _private_cache(tmp_path_factory):
         if "PLAYWRIGHT_BROWSERS_PATH" not in os.environ and (cache / "ms-playwright").is_dir():
             patch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(cache / "ms-playwright"))  # or it would move with the cache
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(MIRROR_VARIABLE, "offline://")  # no test may reach a real address
         yield
+
+
+@pytest.fixture
+def mirror(data, monkeypatch):
+    """A local server of the public files that ../shared has, which cislink then fetches from.
+
+    `asked` lists its requests. It answers the first ones with the statuses in `failures`, adds `damage` to each file,
+    and holds its answers while `flowing` is cleared.
+    """
+    rows = csv.DictReader((data / "SOURCES.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t")
+    files = {f"/{row['repo']}/{row['commit']}/{row['path']}": data / row["file"] for row in rows}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            server.flowing.wait()
+            content = server.files[unquote(self.path)].read_bytes() + server.damage
+            self.send_response(server.failures.pop(0) if server.failures else 200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.asked, server.failures, server.damage = files, [], [], b""
+        server.flowing = threading.Event()
+        server.flowing.set()
+        server.handle_error = lambda *_: None  # a cancelled download hangs up
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv(MIRROR_VARIABLE, f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+        server.flowing.set()
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,7 @@
 """`cislink example`, against a server of this test's own."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
+from types import SimpleNamespace
 
-import pandas as pd
 import pytest
 
 import cislink
@@ -16,45 +13,22 @@ from cislink.core.settings import StudyFile
 from cislink.core.workers import Workers
 
 
-@pytest.fixture
-def mirror(data, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    sources = pd.read_csv(data / "SOURCES.tsv", sep="\t")
-    files = {f"/{row.repo}/{row.commit}/{row.path}": data / row.file for row in sources.itertuples()}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.asked.append(self.path)
-            self.send_response(server.status)
-            self.end_headers()
-            self.wfile.write(files[unquote(self.path)].read_bytes() + server.damage)
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.asked, server.damage, server.status = [], b"", 200
-    server.fetch = lambda name, out: download(example(name), out, Workers(1), f"http://127.0.0.1:{server.server_port}")
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
+def fetch(name, out):
+    return download(example(name), out, Workers(1))
 
 
 @pytest.mark.parametrize("name", ["blood", "k562", "k562-chr22"])
 def test_an_example_is_the_shared_study_and_is_fetched_once(data, mirror, tmp_path, name):
-    ours, theirs = (
-        StudyFile(toml, METHOD_NAMES) for toml in (mirror.fetch(name, tmp_path), data / name / "study.toml")
-    )
+    ours, theirs = (StudyFile(toml, METHOD_NAMES) for toml in (fetch(name, tmp_path), data / name / "study.toml"))
     assert [path.name for path in ours.settings.input_files()] == [path.name for path in theirs.settings.input_files()]
     assert len(mirror.asked) == len(example(name).files)
-    mirror.fetch(name, tmp_path)
+    fetch(name, tmp_path)
     assert len(mirror.asked) == len(example(name).files)
     assert "credit" in " ".join(example(name).describe())
 
 
 def test_the_chr22_example_runs_and_agrees_with_the_published_abc(mirror, tmp_path):
-    toml = mirror.fetch("k562-chr22", tmp_path)
+    toml = fetch("k562-chr22", tmp_path)
     toml.write_text('methods = ["abc"]\n' + toml.read_text().replace("call = true", ""))
     study = cislink.run(toml, tmp_path / "results")
     others = telling_rivals(study, study.method("abc"), "enhancer")
@@ -62,14 +36,15 @@ def test_the_chr22_example_runs_and_agrees_with_the_published_abc(mirror, tmp_pa
     counts = Comparison(study, ["abc", others[0]]).counts("links")
     assert counts[0, 0b11] > 0.6 * counts[0].sum()
     with pytest.raises(InputError, match="already has a different study.toml"):
-        mirror.fetch("k562-chr22", tmp_path)
+        fetch("k562-chr22", tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [({"damage": b"x"}, "checksum"), ({"status": 404}, "could not be fetched")]
+    ("fault", "cause"), [({"damage": b"x"}, "checksum"), ({"failures": [404] * 50}, "could not be fetched")]
 )
-def test_a_bad_download_leaves_no_file(mirror, tmp_path, fault, cause):
+def test_a_bad_download_leaves_no_file(mirror, tmp_path, monkeypatch, fault, cause):
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
     vars(mirror).update(fault)
     with pytest.raises(InputError, match=cause):
-        mirror.fetch("k562", tmp_path)
+        fetch("k562", tmp_path)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -1,15 +1,10 @@
 """The Run page's routes and child processes, without a browser."""
 
-import functools
-import hashlib
-import http.server
 import os
 import signal
 import subprocess
 import sys
-import threading
 import time
-from urllib.parse import unquote
 
 import pandas as pd
 import pytest
@@ -17,7 +12,6 @@ import pytest
 import cislink
 from cislink.app import create_app
 from cislink.components.library import Library
-from cislink.core import examples
 from cislink.core.drafts.draft import Draft
 
 GENES = b"chr1\t1000\t9000\tA\t0\t+\nchr1\t20000\t29000\tB\t0\t-\n"
@@ -113,43 +107,14 @@ def test_visitors_have_drafts_of_their_own(library, demo):
     assert "There is no file" in other.do("path", value=str(demo.folder / "none"))["fault"]
 
 
-@pytest.fixture
-def mirror(data, monkeypatch):
-    """Serves the chr22 example from this machine. Clear the event to stall every download."""
-    places = {}
-    for file in examples.example("k562-chr22").files.values():
-        alike = (path for path in data.rglob("*") if path.stat().st_size == file["bytes"])
-        found = (path for path in alike if hashlib.sha256(path.read_bytes()).hexdigest() == file["sha256"])
-        places[f"/{file['repo']}/{file['commit']}/{file['path']}"] = next(found, None)
-    flowing, asked = threading.Event(), threading.Event()
-
-    class Files(http.server.SimpleHTTPRequestHandler):
-        def translate_path(self, path):
-            asked.set()
-            flowing.wait()
-            return str(places[unquote(path)])
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Files) as server:
-        server.handle_error = lambda *_: None  # a cancelled download hangs up
-        threading.Thread(target=functools.partial(server.serve_forever, 0.05), daemon=True).start()
-        monkeypatch.setenv("CISLINK_EXAMPLES_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        yield flowing, asked
-        flowing.set()
-        server.shutdown()
-
-
 def test_one_action_fetches_and_runs_an_example(library, mirror):
-    mirror[0].set()
     run = Visit(library).finish("example", "k562-chr22")
     assert (run.state, run.message) == ("done", "")
     assert len(library.get(run.folder).links(method="abc"))
 
 
 def test_only_two_studies_run_at_once(library, mirror):
+    mirror.flowing.clear()
     first, second, third = (Visit(library) for _ in range(3))
     assert first.do("example", "k562-chr22") == second.do("example", "k562-chr22") == {}
     assert "2 other studies are running" in third.do("example", "k562-chr22")["fault"]
@@ -158,6 +123,7 @@ def test_only_two_studies_run_at_once(library, mirror):
 
 
 def test_a_run_that_is_killed_says_so_and_leaves_nothing(library, mirror):
+    mirror.flowing.clear()
     visit = Visit(library)
     visit.do("example", "k562-chr22")
     assert "Cancel the run before" in visit.drop("genes.bed", GENES)["fault"]
@@ -168,12 +134,13 @@ def test_a_run_that_is_killed_says_so_and_leaves_nothing(library, mirror):
 
 
 def test_a_run_ends_with_its_server_however_that_ends(mirror, tmp_path):
+    mirror.flowing.clear()
     program = (
         "import sys, time, pathlib; from cislink.core.drafts import draft, jobs; home = pathlib.Path(sys.argv[1]); "
         "jobs.Jobs(home, print).start(draft.Draft.new(home), 'example', 'k562-chr22'); time.sleep(600)"
     )
     with subprocess.Popen([sys.executable, "-c", program, tmp_path], stdout=subprocess.PIPE) as server:
-        assert mirror[1].wait(120)
+        wait_for(lambda: mirror.asked)
         server.send_signal(signal.SIGKILL)
         server.communicate(timeout=30)  # the child shares this pipe, so it closes only when both have gone
     assert [path.name for path in tmp_path.glob(".drafts/*/*")] == ["draft.json"]
