@@ -208,6 +208,10 @@ class SignalSettings(Settings):
     sample: Name | None = None
 
 
+class TrackSettings(SignalSettings):
+    normalize: bool | None = None  # to RPKM; by default reads are, and so are samples' tracks that share a name
+
+
 class CrisprSource(Source):
     sample: Name | None = None  # the study's name for the cell type that was perturbed
 
@@ -252,6 +256,7 @@ class StudySettings(Settings):
     cells: list[CellSettings] = []
     imports: list[ImportSettings] = []
     evidence: EvidenceSettings = EvidenceSettings()
+    tracks: list[TrackSettings] = []
     runs: list[dict[str, Any]] = []
 
     @model_validator(mode="after")

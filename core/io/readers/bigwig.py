@@ -13,6 +13,7 @@ from cislink.core.errors import InputError
 from cislink.core.io.text.files import unpacked
 
 _MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
+_BINS_A_PIECE = 200_000
 
 
 def is_bigwig(path: Path) -> bool:
@@ -39,6 +40,20 @@ def chromosome_lengths(path: Path) -> dict[str, int]:
 def lowest_value(path: Path) -> float:
     with _opened(path) as track:
         return float(track.info()["summary"]["min"])
+
+
+def binned_means(path: Path, bin_size: int) -> dict[str, np.ndarray]:
+    """The mean of each whole bin, by chromosome. A base without a value counts as 0."""
+    means = {}
+    with _opened(path) as track:
+        for chrom, length in track.chroms().items():
+            bins = np.zeros(length // bin_size, np.float32)
+            for first in range(0, len(bins), _BINS_A_PIECE):
+                piece = bins[first : first + _BINS_A_PIECE]
+                start, end = first * bin_size, (first + len(piece)) * bin_size
+                piece[:] = track.values(chrom, start, end, bins=len(piece), exact=True, uncovered=0, fillna=0)
+            means[chrom] = np.nan_to_num(bins, copy=False, posinf=0, neginf=0)
+    return means
 
 
 def summarise(path: Path, regions: pd.DataFrame, statistic: str) -> np.ndarray:

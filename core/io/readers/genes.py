@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.errors import InputError
+from cislink.core.io.readers.exons import bed12_exons, gff_exons
 from cislink.core.io.readers.gff import read_features
 from cislink.core.io.readers.regions import bed_columns, regions_in
 from cislink.core.io.text.files import format_suffix
@@ -31,6 +32,7 @@ class Annotation:
 
     genes: pd.DataFrame
     transcripts: pd.DataFrame
+    exons: pd.DataFrame  # as in exons.py; no rows where the file has none
     tss_rule: str
     chromosome_aliases: dict[str, str] = field(default_factory=dict)
 
@@ -70,7 +72,7 @@ def _from_bed(path: Path) -> Annotation:
     if (nameless := genes["gene"].isna()).any():
         raise table.fault("the gene has no name.", int(nameless.argmax()))
     transcripts = pd.DataFrame({"gene_row": genes.index, "tss": genes["tss"]})
-    return Annotation(genes, transcripts, "the gene's start on +, its end on -")
+    return Annotation(genes, transcripts, bed12_exons(table, genes), "the gene's start on +, its end on -")
 
 
 def _from_gff(path: Path) -> Annotation:
@@ -93,4 +95,4 @@ def _from_gff(path: Path) -> Annotation:
     rule = f"the canonical transcript's where one is tagged ({len(canonical):,} genes), else the gene line's"
     genes = genes.assign(tss=tss, chrom=genes["chrom"].astype("category"))
     columns = ["chrom", "start", "end", "strand", "tss", "gene", "gene_id"]
-    return Annotation(genes[columns], starts.reset_index(drop=True), rule, aliases)
+    return Annotation(genes[columns], starts.reset_index(drop=True), gff_exons(path, transcripts), rule, aliases)

@@ -69,6 +69,7 @@ def read_features(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str
     tags = transcripts["attributes"]
     transcripts = transcripts.assign(
         key=_attribute(transcripts, "Parent" if is_gff3 else "gene_id"),
+        transcript_id=_attribute(transcripts, "ID" if is_gff3 else "transcript_id"),
         canonical=2 * tags.str.contains("Ensembl_canonical") + tags.str.contains("(?:MANE|RefSeq)[_ ]Select"),
     )
     if not is_gff3 or genes.empty:

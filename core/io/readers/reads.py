@@ -14,9 +14,9 @@ import pandas as pd
 from cislink.core.errors import InputError
 from cislink.core.intervals import by_chromosome
 from cislink.core.io.readers.regions import regions_in
-from cislink.core.io.text.files import first_bytes, first_lines, line_chunks
+from cislink.core.io.text.files import first_bytes, first_lines
 from cislink.core.io.text.layout import holds_no_row
-from cislink.core.io.text.table import Table
+from cislink.core.io.text.table import table_chunks
 
 ReadFormat = Literal["bam", "tagAlign", "fragments"]
 Spans = tuple[str, np.ndarray, np.ndarray]  # a chromosome, and its reads' starts and ends
@@ -60,16 +60,11 @@ class ReadStream:
 
     def _tags(self) -> Iterator[Spans]:
         """ABC's library size leaves out the mitochondrion and unplaced scaffolds."""
-        primary = every = lines = 0
+        primary = every = 0
         piled = self.format == "fragments"
-        for chunk in line_chunks(self.path):
-            table = Table(self.path, header=False, content=chunk)
+        for table in table_chunks(self.path, header=False):
             table.keep([0, 1, 2])
-            try:
-                regions = regions_in(table, [0, 1, 2])
-            except InputError as error:
-                raise InputError(f"{error}" + f" That line is counted from line {lines:,}." * bool(lines)) from error
-            lines += chunk.count(b"\n")
+            regions = regions_in(table, [0, 1, 2])
             for chrom, rows in by_chromosome(regions):
                 starts, ends = rows["start"].to_numpy(), rows["end"].to_numpy()
                 if self.format == "fragments":  # each half stands for one of the two cuts

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from cislink.core import limits
 from cislink.core.errors import InputError, listed
-from cislink.core.io.text.files import read_utf8
+from cislink.core.io.text.files import line_chunks, read_utf8
 from cislink.core.io.text.layout import MISSING, find_layout, holds_no_row, is_number
 from cislink.core.io.text.numerals import AmbiguousNumber, BadNumber, to_numbers
 
@@ -40,9 +40,12 @@ class Table:
     Columns are addressed by position, and parsed on first use.
     """
 
-    def __init__(self, path: Path, header: bool | None = None, content: bytes | None = None) -> None:
-        """`header` None lets the file decide. `content` (UTF-8) stands in for the file's own."""
+    def __init__(
+        self, path: Path, header: bool | None = None, content: bytes | None = None, lines_before: int = 0
+    ) -> None:
+        """`header` None lets the file decide. `content` (UTF-8) stands in for the file's own, after `lines_before`."""
         self.path = path
+        self._lines_before = lines_before
         self._content = read_utf8(path) if content is None else content
         opening, rows = [], 0
         for line in _FIRST_LINE.finditer(self._content):
@@ -128,7 +131,7 @@ class Table:
 
     def _body_lines(self) -> Iterable[tuple[int, str]]:
         lines = (line[1].decode() for line in _FIRST_LINE.finditer(self._content, self._body_start))
-        return enumerate(lines, self._layout.skipped_lines + 1)
+        return enumerate(lines, self._lines_before + self._layout.skipped_lines + 1)
 
     def _line_number(self, row: int) -> int:
         numbers = (number for number, line in self._body_lines() if not holds_no_row(line))
@@ -169,6 +172,14 @@ class Table:
                 f"have {self.width}: '{text[:60]}'. The file may be cut off, or two files joined."
             ) from error
         return _without_empty_rows(cells)
+
+
+def table_chunks(path: Path, header: bool | None = None) -> Generator[Table]:
+    """A file that need not fit in memory, as one table after another. Only the first can have a header."""
+    lines_before = 0
+    for chunk in line_chunks(path):
+        yield Table(path, False if lines_before else header, chunk, lines_before)
+        lines_before += chunk.count(b"\n")
 
 
 def _without_empty_rows(cells: pa.Table) -> pa.Table:
