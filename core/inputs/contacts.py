@@ -11,6 +11,7 @@ from cislink.core.errors import InputError, listed
 from cislink.core.inputs.contact_map import BALANCED, Band, ContactMap, bin_label
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.inputs.same_build import require_fitting_dump, require_same_lengths, require_within_chromosomes
 from cislink.core.io.contacts.dumps import AS_GIVEN
 from cislink.core.io.contacts.formats import format_of, open_matrix
 from cislink.core.io.contacts.loops import read_loops
@@ -51,7 +52,10 @@ def load_map(settings: ContactSettings, genes: Genes | None, ledger: Ledger) -> 
         raise InputError(f"{file.label}: holds no contacts within a chromosome.")
     spelling = _spelling(file, genes)
     if genes and file.has_header:
-        _require_same_build(file, spelling, genes.table, ledger)
+        require_same_lengths(file.label, file.lengths, genes.genome)
+        _require_genes_within(file, spelling, genes.table, ledger)
+    elif genes:
+        require_fitting_dump(file.label, file.lengths, min(file.resolutions), genes.genome)
     return matrix_map(settings, file, spelling, _gene_extents(genes), ledger)
 
 
@@ -106,7 +110,7 @@ def _gene_extents(genes: Genes | None) -> dict[str, int]:
     return {chrom: int(rows["end"].max()) for chrom, rows in intervals.by_chromosome(genes.table)}
 
 
-def _require_same_build(file: MatrixFile, spelling: dict[str, str], genes: pd.DataFrame, ledger: Ledger) -> None:
+def _require_genes_within(file: MatrixFile, spelling: dict[str, str], genes: pd.DataFrame, ledger: Ledger) -> None:
     lengths = genes["chrom"].astype("str").map({chrom: file.lengths[own] for chrom, own in spelling.items()})
     past = genes[genes["end"] > lengths]
     if past.empty:
@@ -166,6 +170,8 @@ def _loop_list(settings: ContactSettings, genes: Genes | None, ledger: Ledger) -
     chromosomes = genes.chromosomes if genes else Chromosomes(first["chrom"].unique())
     require_shared_chromosome(path, intervals.chromosomes_of(first), chromosomes)
     first, second = chromosomes.respell(first), chromosomes.respell(second)
+    if genes:
+        require_within_chromosomes(path, pd.concat([first, second]), genes.genome)
     within = first["chrom"].astype("str") == second["chrom"].astype("str")
     kept = within & first["chrom"].isin(chromosomes.names)
     dropped = {

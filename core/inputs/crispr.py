@@ -6,6 +6,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed, require_same_tss
+from cislink.core.inputs.same_build import require_near_their_genes
 from cislink.core.io.readers.crispr import read_crispr
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source
@@ -25,6 +26,7 @@ def load_crispr(source: Source, genome: str, genes: pd.DataFrame, covered: list[
     gene_row = gene_rows_named(inside, genes)
     require_same_tss(source, inside["tss"].to_numpy(), gene_row, genes)
     known = inside.assign(gene_row=gene_row)[gene_row >= 0]
+    require_near_their_genes(source.file, known, genes, genome)
     gene = genes.take(known["gene_row"])
     cis = known["chrom"].astype("str").to_numpy() == gene["chrom"].astype("str").to_numpy()
     dropped = {

@@ -13,6 +13,7 @@ from cislink.core.inputs.genes import Genes, match_genes
 from cislink.core.inputs.links import load_links
 from cislink.core.inputs.placing import UNLIFTED, needs_lifting, placed
 from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.inputs.same_build import require_same_lengths, require_within_chromosomes
 from cislink.core.inputs.variants import load_eqtls, load_variants
 from cislink.core.io.readers import bigwig
 from cislink.core.io.readers.gene_sets import read_gene_sets
@@ -55,6 +56,7 @@ def _truth(source: Source, genome: str, genes: Genes, ledger: Ledger) -> pd.Data
 def _require_track(path: Path, genes: Genes) -> None:
     lengths = bigwig.chromosome_lengths(path)
     require_shared_chromosome(path, list(lengths), genes.chromosomes)
+    require_same_lengths(path, lengths, genes.genome)
     last = genes.table.groupby("chrom", observed=True)["tss"].max()
     for name, length in lengths.items():
         if (chrom := genes.chromosomes.match(name)) and chrom in last and last[chrom] > length:
@@ -84,6 +86,7 @@ def load_evidence(settings: StudySettings, genes: Genes, ledger: Ledger) -> Evid
         listed = read_bed(given.footprints.file)
         footprints = placed(listed, given.footprints, genome, chromosomes)
         require_shared_chromosome(given.footprints.file, intervals.chromosomes_of(footprints), chromosomes)
+        require_within_chromosomes(given.footprints.file, footprints, genome)
         ledger.count("Footprints", len(listed), {UNLIFTED: len(listed) - len(footprints)})
     for source in filter(None, (given.conservation, given.sequence)):
         needs_lifting(source, genome)

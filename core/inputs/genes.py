@@ -9,6 +9,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
+from cislink.core.inputs.same_build import study_genome
 from cislink.core.io.readers.genes import read_genes
 from cislink.core.ledger import Ledger
 from cislink.core.schema import ELEMENT_CLASSES
@@ -26,9 +27,10 @@ class Genes:
     transcripts: pd.DataFrame  # gene_row, tss
     chromosomes: Chromosomes  # the study's spelling of chromosome names
     tss_rule: str
+    genome: str  # the study's: as stated, or as the genes show it; "" if neither
 
 
-def load_genes(path: Path, ledger: Ledger) -> Genes:
+def load_genes(path: Path, ledger: Ledger, stated_genome: str = "") -> Genes:
     annotation = read_genes(path)
     chromosomes = Chromosomes(annotation.genes["chrom"].unique(), annotation.chromosome_aliases)
     given = chromosomes.respell(annotation.genes)
@@ -36,7 +38,9 @@ def load_genes(path: Path, ledger: Ledger) -> Genes:
     ledger.count("Genes in the annotation", len(given), {"repeats another row exactly": len(given) - len(table)})
     rows = table.index.get_indexer(annotation.transcripts["gene_row"])
     transcripts = annotation.transcripts.assign(gene_row=rows)[rows >= 0].sort_values("gene_row", kind="stable")
-    return Genes(table.reset_index(drop=True), transcripts.reset_index(drop=True), chromosomes, annotation.tss_rule)
+    genome = study_genome(path, table, stated_genome)
+    table, transcripts = table.reset_index(drop=True), transcripts.reset_index(drop=True)
+    return Genes(table, transcripts, chromosomes, annotation.tss_rule, genome)
 
 
 def without_version(names: pd.Series) -> pd.Series:

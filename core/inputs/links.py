@@ -7,6 +7,7 @@ from cislink.core import intervals
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed, require_same_tss
 from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.inputs.same_build import require_near_their_genes
 from cislink.core.io.readers.link_tables import LinkFile
 from cislink.core.settings import Source
 
@@ -57,6 +58,7 @@ def load_links(
         theirs = middle + np.copysign(links["tss_distance"].to_numpy(), ours - middle)
         lifted = source.model_copy(update={"chain": None})  # these follow the elements, through any chain
         require_same_tss(lifted, theirs, links["gene_row"].to_numpy(), table, _ROUGH_TSS)
+    require_near_their_genes(source.file, links, table, genome)
     if file.targets is not None:
         links = _with_targets(links, file, source, genome, genes)
     links["gene"] = links["gene"].mask(links["gene"] == "", links["gene_id"])

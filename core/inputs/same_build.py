@@ -1,0 +1,188 @@
+"""Stopping on a file of another genome build than the study's, and on an annotation that lacks most genes.
+
+`genome` is the study's label, stated or worked out. A build that is not known here has no lengths or landmarks.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, bdtrc
+
+from cislink.core import builds, intervals
+from cislink.core.errors import InputError
+
+# Odds of a peak at a TSS, over those at a shifted TSS. Real accessibility and H3K27ac give 7 or more.
+# Across hg19 and hg38 they give up to 1.6, since a few regions did not move.
+_CHANCE_ODDS, _USUAL_ODDS = 2, 4
+_DEPLETED = 1e-3
+_LEAST_TESTED_SHARE = 0.25  # of a screen's elements, which were chosen for being open
+_SAMPLED_PROMOTERS = 2_000
+_HIGH_SIGNAL = 0.9
+_GENE_REACH = 50_000
+_MOST_FAR_SHARE, _FEWEST_FAR = 2 / 3, 8  # real peak sets have under a fifth that far from every gene
+_LEAST_MOVE = 5_000
+_TELOMERE, _UNMAPPED_END = 15_000, 150_000
+
+
+def _other_build(source: object, build: str | None, evidence: str, genome: str) -> InputError:
+    if build is None:
+        return InputError(
+            f"{source}: does not fit {genome}, the build of the study's genes: {evidence}. "
+            f"They are probably of different genome builds. Give a file of {genome}."
+        )
+    return InputError(
+        f"{source}: is of {build} ({evidence}), and the study's genes are of {genome}. "
+        f"Files of different genome builds cannot be mixed: give this one in {genome}, or all others in {build}."
+    )
+
+
+def study_genome(source: object, genes: pd.DataFrame, stated: str) -> str:
+    """The stated label where it names a known build, or else the build that the annotation shows."""
+    shown, named = builds.build_of_promoters(builds.promoters_at(genes)), builds.build_of(stated)
+    if named not in builds.SPECIES:
+        return shown or stated
+    if shown is not None and shown != named:
+        raise InputError(
+            f"{source}: its genes start where they do in {shown}, but the study's genome is {stated}. "
+            f"These are different genome builds: give genes of {stated}, or set the genome to {shown}."
+        )
+    require_within_chromosomes(source, genes, stated)
+    return stated
+
+
+def require_within_chromosomes(source: object, rows: pd.DataFrame, genome: str) -> None:
+    build = builds.build_of(genome)
+    past = rows[builds.past_end(rows, build)]
+    if past.empty:
+        return
+    chrom, start = past.iloc[-1][["chrom", "start"]]
+    evidence = (
+        f"{len(past):,} of its rows lie past the end of a chromosome of {genome}, such as "
+        f"{chrom}:{start:,}, where {chrom} ends at {builds.length_of(build, chrom):,}"
+    )
+    other = builds.other_build(build)
+    fitting = None if builds.past_end(rows, other).any() else other
+    raise _other_build(source, fitting, evidence, genome)
+
+
+def require_same_lengths(source: object, lengths: Mapping[str, int], genome: str) -> None:
+    """For a file whose header states its chromosomes' lengths. A file cut to a region may state shorter ones."""
+    shown, build = builds.build_with_lengths(lengths), builds.build_of(genome)
+    if shown is not None and build in builds.SPECIES and shown != build:
+        raise _other_build(source, shown, "by the chromosome lengths in its header", genome)
+
+
+def require_fitting_dump(source: object, extents: Mapping[str, int], bin_size: int, genome: str) -> None:
+    """Text has no header, but a map's last bin lies at its chromosome's end. `extents` are the ends of those bins."""
+    build = builds.build_of(genome)
+    if build not in builds.SPECIES:
+        return
+    other = builds.other_build(build)
+    for chrom, extent in extents.items():
+        length, other_length = builds.length_of(build, chrom), builds.length_of(other, chrom)
+        if length is None or other_length is None:
+            continue
+        # Contacts stop short of the end by a telomere, and by more where the end is repeats.
+        ends_as_other = -bin_size < other_length - extent <= _TELOMERE + bin_size
+        if extent - bin_size >= length or (ends_as_other and length - extent > _UNMAPPED_END + bin_size):
+            evidence = f"its {chrom} has contacts up to {extent:,}, and ends at {length:,} in {genome}"
+            raise _other_build(source, other if extent - bin_size < other_length else None, evidence, genome)
+
+
+def _at_odds(chance: float, odds_ratio: float) -> float:
+    """The chance whose odds are that many times as high."""
+    return odds_ratio * chance / (1 + (odds_ratio - 1) * chance)
+
+
+def _require_enriched(source: object, met: np.ndarray, what: str) -> None:
+    """`met` says which TSSs and shifted copies have `what`. Too few of them to tell by always pass."""
+    hits, sites, chance = builds.hits_and_chance(met)
+    near_chance = hits < sites * _at_odds(chance, _CHANCE_ODDS)
+    below_usual = bdtr(hits, sites, _at_odds(chance, _USUAL_ODDS)) < builds.RARE
+    # Only a file of the same build can avoid the TSSs: its promoters were taken out on purpose.
+    depleted = bdtr(hits, sites, chance) < _DEPLETED
+    if near_chance and below_usual and not depleted:
+        raise InputError(
+            f"{source}: {hits / sites:.1%} of the annotation's TSSs have {what}, as do {chance:.1%} of the sites "
+            "some kb beside them, so it does not mark promoters. This file and the genes are probably of different "
+            "genome builds; or else it is not accessibility or H3K27ac."
+        )
+
+
+def _covered(genes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The genes on the stretch of each chromosome that the rows span."""
+    spans = rows.groupby("chrom", observed=True).agg({"start": "min", "end": "max"}).reset_index()
+    return genes[intervals.overlaps_any(builds.promoters_at(genes), spans)]
+
+
+def require_fitting_peaks(source: object, peaks: pd.DataFrame, genes: pd.DataFrame, genome: str) -> None:
+    """For peaks, or the rows of a table of counts. Open chromatin marks most promoters, and lies among genes."""
+    shown, build = builds.build_of_promoters(peaks), builds.build_of(genome)
+    if shown is not None and build in builds.SPECIES and shown != build:
+        raise _other_build(source, shown, "by the promoters that it marks", genome)
+    require_within_chromosomes(source, peaks, genome)
+    if shown != build:
+        promoters = builds.with_shifted_copies(builds.promoters_at(_covered(genes, peaks)))
+        _require_enriched(source, intervals.overlaps_any(promoters, peaks), "one of its peaks")
+    _require_whole_annotation(source, peaks, genes)
+
+
+def _require_whole_annotation(source: object, peaks: pd.DataFrame, genes: pd.DataFrame) -> None:
+    """With most genes left out, their promoters pass for enhancers, and the few that remain have no rivals."""
+    annotated = peaks[peaks["chrom"].isin(intervals.chromosomes_of(genes))]
+    surroundings = genes.assign(start=genes["start"] - _GENE_REACH, end=genes["end"] + _GENE_REACH)
+    far = ~intervals.overlaps_any(annotated, surroundings)
+    if far.sum() >= _FEWEST_FAR and far.mean() > _MOST_FAR_SHARE:
+        raise InputError(
+            f"The annotation has too few genes ({len(genes):,}) for {source}: {far.mean():.0%} of its peaks lie over "
+            f"{_GENE_REACH // 1000} kb from every gene, where under a fifth is usual. Links depend on a gene's "
+            "neighbours, so give the whole annotation, and look up or filter your genes in the results."
+        )
+
+
+def promoter_probes(genes: pd.DataFrame) -> pd.DataFrame:
+    """The windows in which `require_signal_at_promoters` counts."""
+    return builds.with_shifted_copies(builds.promoters_at(genes.iloc[:: 1 + len(genes) // _SAMPLED_PROMOTERS]))
+
+
+def require_signal_at_promoters(
+    source: object, count: Callable[[pd.DataFrame], np.ndarray], genes: pd.DataFrame
+) -> None:
+    """For reads and tracks. `count` gives their signal in regions, or NaN on a chromosome that they lack."""
+    signal = builds.by_shift(count(promoter_probes(genes)))
+    signal = signal[:, ~np.isnan(signal).any(axis=0) & (signal > 0).any(axis=0)]
+    if signal.size:
+        _require_enriched(source, (signal > np.quantile(signal[1:], _HIGH_SIGNAL)).ravel(), "a high signal")
+
+
+def require_tested_elements(source: object, tested: pd.DataFrame, elements: pd.DataFrame) -> None:
+    """A screen perturbs open chromatin, so its elements meet the study's more often than by chance."""
+    distinct = tested[intervals.COORDINATES].drop_duplicates()
+    hits, sites, chance = builds.hits_and_chance(intervals.overlaps_any(builds.with_shifted_copies(distinct), elements))
+    usual = max(_at_odds(chance, _USUAL_ODDS), _LEAST_TESTED_SHARE)
+    near_chance = hits <= sites * _at_odds(chance, _CHANCE_ODDS)
+    if sites and near_chance and (hits == 0 or bdtr(hits, sites, usual) < builds.RARE):
+        raise InputError(
+            f"{source}: {hits:,} of its {sites:,} tested elements meet one of the study's, which is no more than by "
+            "chance. It is probably of another genome build: give its genome."
+        )
+
+
+def require_near_their_genes(source: object, links: pd.DataFrame, genes: pd.DataFrame, genome: str) -> None:
+    """For rows with a `gene_row`. Links lie to both sides of their genes, so no lift brings most of them nearer."""
+    build = builds.build_of(genome)
+    if build not in builds.SPECIES:
+        return
+    require_within_chromosomes(source, links, genome)
+    other = builds.other_build(build)
+    known = links[links["gene_row"] >= 0]
+    centres = known.groupby(["chrom", "gene_row"], observed=True)["start"].median().reset_index()
+    tss, given = genes["tss"].to_numpy()[centres["gene_row"]], centres["start"].to_numpy()
+    lifted = builds.as_if_lifted(centres, "start", other)
+    nearer = (np.abs(lifted - tss) < np.abs(given - tss))[np.abs(lifted - given) > _LEAST_MOVE]
+    if nearer.any() and nearer.mean() > 2 / 3 and bdtrc(nearer.sum() - 1, len(nearer), 0.5) < builds.RARE:
+        raise InputError(
+            f"{source}: is of another genome build, {other}: read so, its elements lie nearer to {nearer.mean():.0%} "
+            f"of their genes. The study is of {genome}. Give the file's genome, so that it is lifted."
+        )
