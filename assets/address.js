@@ -3,6 +3,7 @@ window.cislink = window.cislink || {};
 
 (() => {
   const KEPT_ACROSS_PAGES = ["study", "method", "sample", "q"];
+  const KEPT_AT_THE_LOCUS = ["stack", "hide", "order", "arcs", "versus"];
   const isCutoff = (key) => key.startsWith("cut.");
   const here = () => ({ path: location.pathname, search: location.search });
   const publish = () => dash_clientside.set_props("address", { data: here() });
@@ -13,6 +14,8 @@ window.cislink = window.cislink || {};
     return query.toString();
   };
 
+  let defaultGene = null; // the one that the locus chose by itself, which means nothing to another study
+
   // A target is "?key=value" or "/path?key=value"; an empty value removes its key.
   const resolve = (target) => {
     const [path, search] = target.split("?");
@@ -21,7 +24,9 @@ window.cislink = window.cislink || {};
     const changed = (key) => changes.has(key) && changes.get(key) !== (before.get(key) || "");
     const keepsPlace = [...changes.keys()].every((key) => key.endsWith(".page") || ["element", "gene"].includes(key));
     const kept = (key) => {
-      if (changed("study") || (changed("method") && isCutoff(key))) return false;
+      if (changed("study")) return key === "q" && before.get(key) !== defaultGene;
+      if (changed("method") && isCutoff(key)) return false;
+      if (path === location.pathname && path === "/locus" && KEPT_AT_THE_LOCUS.includes(key)) return true;
       if (path) return KEPT_ACROSS_PAGES.includes(key) || isCutoff(key);
       return keepsPlace || !key.endsWith(".page");
     };
@@ -41,6 +46,18 @@ window.cislink = window.cislink || {};
   window.cislink.go = go;
 
   window.addEventListener("popstate", publish);
+
+  // A locus that was not asked for names itself in the address, so that the next change does not choose another.
+  new MutationObserver(() => {
+    const chosen = document.querySelector("[data-default]");
+    if (!chosen) return;
+    const [query, target] = [new URLSearchParams(location.search), chosen.dataset.default];
+    delete chosen.dataset.default;
+    if (location.pathname !== "/locus" || query.has("q") || query.has("at")) return;
+    defaultGene = new URLSearchParams(target).get("q");
+    history.replaceState(null, "", resolve(target));
+    publish();
+  }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["data-default"] });
 
   document.addEventListener("click", (event) => {
     const source = event.target.closest("[data-go]");
@@ -111,14 +128,11 @@ window.cislink = window.cislink || {};
       }
     },
 
-    // A figure on a genomic axis names its chromosome and unit in `layout.meta`.
     moved() {
       for (const { prop_id, value } of triggers()) {
         const name = JSON.parse(prop_id.slice(0, prop_id.lastIndexOf("."))).chart;
-        const meta = document.getElementById(name)?.querySelector(".js-plotly-plot")?.layout.meta;
-        if (!meta?.chrom || value["xaxis.range[0]"] === undefined) continue;
-        const [start, end] = [0, 1].map((side) => Math.max(0, Math.round(value[`xaxis.range[${side}]`] * meta.unit)));
-        go(`?${new URLSearchParams({ at: `${meta.chrom}:${start}-${end}` })}`);
+        const plot = document.getElementById(name)?.querySelector(".js-plotly-plot");
+        if (plot?.layout.meta?.chrom && value["xaxis.range[0]"] !== undefined) cislink.dragged(plot);
       }
     },
   };

@@ -32,8 +32,8 @@
     if (event.target !== box()) return;
     const turn = ++asked;
     const study = new URLSearchParams(location.search).get("study") || "";
-    const answer = await fetch(`/suggest?${new URLSearchParams({ q: box().value, study })}`);
-    const names = answer.ok ? await answer.json() : [];
+    const answer = await fetch(`/suggest?${new URLSearchParams({ q: box().value, study })}`).catch(() => null);
+    const names = answer?.ok ? await answer.json() : [];
     if (turn === asked) show(names);
   });
 

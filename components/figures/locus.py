@@ -95,5 +95,5 @@ def locus_figure(tracks: list[Track], region: Region, genome: str, keys: list[Tr
         hoverdistance=14,
         showlegend=True,
         legend={"y": 1 + 6 / height, "itemclick": False, "itemdoubleclick": False, "font": {"size": 10.5}},
-        meta={"chrom": region.chrom, "unit": UNIT, "spans": [NARROWEST, WIDEST]},
+        meta={"chrom": region.chrom, "unit": UNIT, "spans": [NARROWEST, WIDEST], "length": 2**40},
     )
