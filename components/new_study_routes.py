@@ -145,7 +145,7 @@ def add_run_routes(server: Flask, library: Library) -> None:
 
     @routes.post("/open")
     def open_finished() -> Response:
-        return jsonify(study=library.add_finished(finished_study(jobs.home, given("name")).folder))
+        return jsonify(study=library.add_saved(finished_study(jobs.home, given("name")).folder))
 
     @routes.get("/study.toml")
     def study_file() -> Response:

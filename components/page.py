@@ -23,6 +23,7 @@ class Section:
     uses: tuple[str, ...] = ()
     width: int = 12  # twelfths of the page; neighbours grow to fill a row
     live: bool = False  # it shows something that changes outside the address, so it is never remembered
+    any_study: bool = False  # it does not show the address's study, so it is drawn even if there is no such study
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,9 @@ def draw(section: Section, library: Library, query: str) -> Any:
     try:
         view = View.of(library, query)
     except InputError:
-        return None  # the top bar says it, once
+        if not section.any_study:
+            return None  # the top bar says it, once
+        view = View(library, library.get(None), tuple(sorted(parse_qsl(query.lstrip("?")))))
     return (_draw if section.live else _recall)(view, section, query)
 
 

@@ -7,9 +7,11 @@ import pandas as pd
 
 from cislink.core.allocator import release_freed
 from cislink.core.analysis.evidence.digest import digest
+from cislink.core.genomes import fetched_notice
 from cislink.core.inputs.evidence import load_evidence
 from cislink.core.intervals import COORDINATES
 from cislink.core.io.checksum import checksum
+from cislink.core.io.text.files import require_whole
 from cislink.core.ledger import Ledger
 from cislink.core.methods import imports
 from cislink.core.methods.context import Context
@@ -25,9 +27,17 @@ from cislink.core.workers import Workers
 
 
 def _prepare(toml: Path, workers: Workers) -> tuple[StudyFile, list[PlannedMethod], Context]:
-    study = StudyFile(toml, METHOD_NAMES)
+    study = StudyFile(toml, METHOD_NAMES, workers.progress)
     context = Context(study.settings, workers)
-    return study, allowed_by_files(study, plan_methods(study), context.ledger), context
+    plan = allowed_by_files(study, plan_methods(study), context.ledger)
+    if fetched := fetched_notice(study.settings.genome, _named_files(study, plan)):
+        context.ledger.notice(fetched)
+    return study, plan, context
+
+
+def _named_files(study: StudyFile, plan: list[PlannedMethod]) -> set[Path]:
+    tables = [study.settings, *(planned.options for planned in plan)]
+    return {path for table in tables for path in table.input_files()}
 
 
 def _read_quick_inputs(context: Context) -> None:
@@ -37,20 +47,18 @@ def _read_quick_inputs(context: Context) -> None:
 
 def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
     """Reads and matches every input without predicting. Returns the methods that would run, and the counts."""
-    _, plan, context = _prepare(toml, workers)
+    study, plan, context = _prepare(toml, workers)
     _read_quick_inputs(context)
     load_evidence(context.settings, context.genes, context.ledger)
     for planned in plan:
         if planned.method.check:
             planned.method.check(context, planned.options)
+    workers.here(require_whole, sorted(_named_files(study, plan)))  # some are read only by the run
     return [planned.name for planned in plan], context.ledger
 
 
 def _checksums(study: StudyFile, plan: list[PlannedMethod], context: Context) -> list[dict[str, Any]]:
-    named = {
-        path for settings in (study.settings, *(planned.options for planned in plan)) for path in settings.input_files()
-    }
-    paths = sorted(named | context.ledger.files)
+    paths = sorted(_named_files(study, plan) | context.ledger.files)
     sums = context.workers.here(checksum, paths)
     return [{"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)]
 

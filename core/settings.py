@@ -19,10 +19,11 @@ from pydantic import (
     model_validator,
 )
 
-from cislink.core import limits
+from cislink.core import genomes, limits
 from cislink.core.errors import InputError, listed, suggestion
 from cislink.core.io.text.files import read_toml
 from cislink.core.pooling import Pooling
+from cislink.core.workers import Progress
 
 SAMPLE_FIELD = "{sample}"
 
@@ -243,6 +244,7 @@ class EvidenceSettings(Settings):
 class StudySettings(Settings):
     name: str = "Untitled study"
     genome: str = ""
+    fetch: bool = False  # whether the genome's public files stand in for those not named; true without `genes`
     simulated: bool = False
     genes: InputFile
     elements: InputFile | None = None
@@ -301,7 +303,7 @@ Model = TypeVar("Model", bound=Settings)
 class StudyFile:
     """A study file, read and checked. `method_tables` names the tables that belong to methods."""
 
-    def __init__(self, path: Path, method_tables: Collection[str] = ()) -> None:
+    def __init__(self, path: Path, method_tables: Collection[str] = (), progress: Progress | None = None) -> None:
         self.path = path
         self.folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 - a linked study file keeps its folder
         given = read_toml(path)
@@ -310,7 +312,36 @@ class StudyFile:
             if key not in known:
                 raise InputError(f"{path}: unknown key '{key}'. {suggestion(key, known)}")
         self.method_tables = {name: given.pop(name) for name in method_tables if name in given}
-        self.settings = self.validate(StudySettings, {"name": path.stem} | given)
+        self._progress = progress
+        self.settings = self.validate(StudySettings, {"name": path.stem} | self._with_genome_files(given))
+
+    def _with_genome_files(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The study, with the genome's own genes, block list and sequence where it leaves them to cislink."""
+        genome, evidence = str(given.get("genome", "")), given.get("evidence")
+        fetches = given.get("fetch", "genes" not in given) is True
+        wants_sequence = isinstance(evidence, dict) and evidence.get("sequence") is True
+        if (fetches or wants_sequence) and not genomes.is_known(genome):
+            wanted = "genes" if fetches else "evidence.sequence"
+            raise self.fault(f"name a file as '{wanted}', or one of {listed(genomes.known_genomes())} as 'genome'")
+
+        def fetched(part: genomes.Part) -> Path | None:
+            return genomes.genome_file(genome, part, self._progress)
+
+        filled = given | {"fetch": given.get("fetch", fetches)}
+        if fetches and "genes" not in given:
+            filled["genes"] = fetched("genes")
+        if fetches and "blocklist" not in given and given.keys() & {"panel", "single_cell", "cells"}:
+            filled["blocklist"] = fetched("blocklist")
+        if wants_sequence:
+            filled["evidence"] = given["evidence"] | {"sequence": fetched("sequence")}
+        return filled
+
+    def method_options(self, model: type[Model], given: object, table: str) -> Model:
+        """A method that takes a list of housekeeping genes gets the genome's, unless it is given one."""
+        takes_list = self.settings.fetch and "housekeeping" in model.model_fields
+        if takes_list and isinstance(given, dict) and "housekeeping" not in given:
+            given = given | {"housekeeping": genomes.genome_file(self.settings.genome, "housekeeping", self._progress)}
+        return self.validate(model, given, table)
 
     def validate(self, model: type[Model], given: object, table: str = "") -> Model:
         try:

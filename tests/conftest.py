@@ -54,6 +54,7 @@ def _private_cache(tmp_path_factory):
         if "PLAYWRIGHT_BROWSERS_PATH" not in os.environ and (cache / "ms-playwright").is_dir():
             patch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(cache / "ms-playwright"))  # or it would move with the cache
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CISLINK_STUDIES", str(tmp_path_factory.mktemp("studies")))
         patch.setenv(MIRROR_VARIABLE, "offline://")  # no test may reach a real address
         yield
 

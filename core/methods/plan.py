@@ -25,9 +25,9 @@ def _planned(study: StudyFile, name: str, kind: object, overrides: dict[str, obj
     if lacking := method.lacks(study.settings):
         raise study.fault(f"the method '{kind}' needs {lacking}")
     table = study.method_tables.get(kind, {})
-    options = study.validate(method.options, table, kind)
+    options = study.method_options(method.options, table, kind)
     if overrides:
-        options = study.validate(method.options, table | overrides, f"runs.{name}")
+        options = study.method_options(method.options, table | overrides, f"runs.{name}")
     return PlannedMethod(name, kind, method, options)
 
 

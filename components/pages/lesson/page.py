@@ -145,11 +145,11 @@ PAGE = Page(
     "Lesson",
     "Which switch controls which gene? An hour's class, with nothing to know beforehand but what a gene is.",
     [
-        Section("lesson-steps", "", steps, ("step",)),
-        Section("lesson-text", "", text, ("step", "answers"), 4, live=True),
+        Section("lesson-steps", "", steps, ("step",), any_study=True),
+        Section("lesson-text", "", text, ("step", "answers"), 4, live=True, any_study=True),
         Stack(
             [
-                Section(name, "", partial(chart, place), ("step", *CHOICES), live=True)
+                Section(name, "", partial(chart, place), ("step", *CHOICES), live=True, any_study=True)
                 for place, name in enumerate(["lesson-chart", "lesson-detail"])
             ],
             8,

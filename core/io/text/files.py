@@ -30,6 +30,10 @@ for _inflater in ("isal.isal_zlib", "zlib_ng.zlib_ng"):  # xopen uses these wher
         _DAMAGE += (_module.error, getattr(_module, "BadGzipFile", _module.error))
 
 
+class DamagedFile(InputError):
+    """A packed file that cannot be unpacked to its end."""
+
+
 def format_suffix(path: Path) -> str:
     """The suffix that names the format, in lower case: `.bed` for `peaks.BED.gz`."""
     return (path.with_suffix("") if path.suffix.lower() in _PACKING else path).suffix.lower()
@@ -48,9 +52,17 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
             with path.open("rb") as packed, xopen(packed, "rb", threads=0) as stream:
                 yield stream
     except _DAMAGE as error:
-        raise InputError(f"{path}: is cut off or damaged ({error}). Copy or download it again.") from error
+        raise DamagedFile(f"{path}: is cut off or damaged ({error}). Copy or download it again.") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from error
+
+
+def require_whole(path: Path) -> None:
+    """A packed file shows that it is cut off only when it is read to its end."""
+    if path.suffix.lower() in _PACKING:
+        with unpacked(path) as stream:
+            while stream.read(_CHUNK_BYTES):
+                pass
 
 
 def as_utf8(content: bytes) -> bytes:
