@@ -125,7 +125,7 @@ def _appendix(overview: Page, view: View) -> Chapter:
 def _methods(study: Study) -> Chapter:
     methods = methods_of(study)
     prose = [html.P([html.B(f"{heading}. "), text]) for heading, text in methods.paragraphs]
-    references = [html.Li(f"{work['full']} doi:{work['doi']}") for work in methods.references]
+    references = [html.Li(f"{work.full} doi:{work.doi}") for work in methods.references]
     parts = [html.Div(prose, id="methods-text", className="prose")]
     if references:
         parts.append(html.Div([html.H2("References"), html.Ol(references)], id="references", className="prose"))

@@ -67,7 +67,8 @@ def headline(view: View) -> list:
 
 
 def trust(view: View) -> Card | None:
-    if not view.result.has_table("nulls") or view.result.table("nulls").empty:
+    decoys = view.result.decoy_counts
+    if decoys is None or decoys.by_p.empty:
         return None
     effect = view.choice("effect", EFFECTS)
     own = next((each for each in trust_of(view.links) if each.effect == effect), None)
@@ -155,8 +156,10 @@ def state_model(view: View) -> Chart | None:
 
 
 def convergence(view: View) -> Chart | None:
-    fitted = view.result.has_table("convergence") and len(view.result.table("convergence"))
-    return overview.convergence(view.result.table("convergence")) if fitted else None
+    if view.result.method.convergence is None:
+        return None
+    trace = view.result.method.convergence(view.result)
+    return overview.convergence(trace) if len(trace) else None
 
 
 def methods(view: View) -> Grid | None:

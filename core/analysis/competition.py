@@ -5,53 +5,69 @@ import pandas as pd
 from scipy import special
 
 from cislink.core.errors import InputError
+from cislink.core.methods.base import Competition
 from cislink.core.study.result import MethodResult
+from cislink.core.study.study import Study
 
 ARITHMETIC_NOTE = (
     "Model arithmetic, not a measurement: the model adds its elements up, so it expects expression to fall by "
     "the removed element's share while the others stay as they are."
 )
 INTERVAL_NOTE = "95% intervals from a variational fit, which makes them too narrow."
+_OF_PAIRS = ["element", "gene_row", "distance", "self_promoter", "score"]
 _MEASURES = ["activity", "activity_low", "activity_high", "contact", "strength"]
-_OF_POSTERIOR = {"shape": "activity_shape", "activity_low": "activity_low", "activity_high": "activity_high"}
 
 
-def has_competition(result: MethodResult) -> bool:
-    """Whether the method's score is a share of activity × contact."""
-    return "strength" in result.pairs
+def competition_for(study: Study, result: MethodResult) -> list[MethodResult]:
+    """The methods whose shares can explain this one's pairs, best first."""
+    if result.method.competition:
+        return [result]
+    if not result.method.borrows_competition:
+        return []
+    lenders = [other for other in study.results if other.method.competition]
+    return sorted(lenders, key=lambda other: not other.method.is_standard)
+
+
+def _competition(result: MethodResult) -> Competition:
+    if result.method.competition is None:
+        raise InputError(f"The method '{result.name}' does not share a gene out among its elements.")
+    return result.method.competition
 
 
 def _with_shares(result: MethodResult, gene_rows: np.ndarray, sample: str) -> pd.DataFrame:
-    if not has_competition(result):
-        raise InputError(f"The method '{result.name}' does not share a gene out among its elements.")
+    competition = _competition(result)
     pairs = result.all_pairs(gene_rows)
     pairs = pairs[result.active_in(sample)[pairs["element"]]].reset_index(drop=True)
-    strength, genes = pairs["strength"], pairs["gene_row"]
-    pairs["total"] = strength.groupby(genes).transform("sum")
+    strength, genes = pairs[competition.strength], pairs["gene_row"]
+    pairs = pairs.reindex(columns=[*_OF_PAIRS, "activity", "contact"]).assign(called=result.called(pairs))
+    pairs["strength"], pairs["total"] = strength, strength.groupby(genes).transform("sum")
     pairs["share"] = strength / pairs["total"]
-    if "activity_shape" in result.elements:
-        for name, column in _OF_POSTERIOR.items():
-            pairs[name] = result.elements[column].to_numpy()[pairs["element"]]
-        pairs["total_variance"] = (strength**2 / pairs["shape"]).groupby(genes).transform("sum")
+    if competition.activity_shape in result.elements:
+        inferred = result.elements.iloc[pairs["element"]].reset_index(drop=True)
+        pairs["activity_shape"] = inferred[competition.activity_shape]
+        pairs["activity_low"] = inferred[competition.activity_low]
+        pairs["activity_high"] = inferred[competition.activity_high]
+        # A Gamma's variance is its mean squared over its shape.
+        pairs["total_variance"] = (strength**2 / pairs["activity_shape"]).groupby(genes).transform("sum")
     return pairs
 
 
 def _share_bound(pairs: pd.DataFrame, quantile: float) -> np.ndarray:
     """A quantile of X / (X + rest): X is Gamma, and the rest is taken as the Gamma of its mean and variance."""
-    if "shape" not in pairs:
+    if "total_variance" not in pairs:
         return np.full(len(pairs), np.nan)
     rest = pairs["total"] - pairs["strength"]
-    rest_shape = rest**2 / (pairs["total_variance"] - pairs["strength"] ** 2 / pairs["shape"])
-    beta = special.betaincinv(pairs["shape"], rest_shape, quantile)
-    own, others = beta * pairs["strength"] / pairs["shape"], (1 - beta) * rest / rest_shape
+    rest_shape = rest**2 / (pairs["total_variance"] - pairs["strength"] ** 2 / pairs["activity_shape"])
+    beta = special.betaincinv(pairs["activity_shape"], rest_shape, quantile)
+    own, others = beta * pairs["strength"] / pairs["activity_shape"], (1 - beta) * rest / rest_shape
     return (own / (own + others)).fillna(pairs["share"]).to_numpy()
 
 
 def _described(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-    links = result.link_table(pairs)
-    named = ["chrom", "start", "end", "element_class", "gene", "distance", "self_promoter", "score", "called"]
-    table = pairs[["element", "gene_row"]].join([links[named], pairs.reindex(columns=[*_MEASURES, "share"])])
+    places = result.elements[["chrom", "start", "end", "element_class"]].take(pairs["element"])
+    table = pairs.reindex(columns=[*_OF_PAIRS, "called", *_MEASURES, "share"]).join(places.reset_index(drop=True))
+    table["gene"] = result.genes["gene"].array.take(pairs["gene_row"])
     return table.assign(share_low=_share_bound(pairs, 0.025), share_high=_share_bound(pairs, 0.975))
 
 
@@ -70,7 +86,7 @@ def removal_effects(result: MethodResult, element: int) -> pd.DataFrame:
 
     `change` is the expected change in expression as a fraction (-0.2 is a fall of a fifth), with its interval.
     """
-    place, genes, window = result.elements.iloc[element], result.genes, getattr(result.options, "window", 0)
+    place, genes, window = result.elements.iloc[element], result.genes, _competition(result).window(result)
     near = (genes["start"] - window <= place["end"]) & (genes["end"] + window >= place["start"])
     pairs = _with_shares(result, np.flatnonzero(near & (genes["chrom"] == place["chrom"])), place.get("sample"))
     table = _described(result, pairs[pairs["element"] == element])

@@ -1,6 +1,5 @@
 """What can be said of any method's pair, from its rule and the link table's columns alone."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,13 +16,15 @@ from cislink.core.study.study import Study
 
 
 def _against(cutoff: Cutoff, pair: pd.DataFrame, limit: float) -> str:
-    value = pair[cutoff.column].item()
-    label = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), cutoff.label)  # but not ABC's A
-    if np.isnan(value):
+    value, label = pair[cutoff.column].item(), cutoff.label_in_sentence
+    if np.isnan(value) and cutoff.missing_passes:
         return f"{label} is not measured, which does not count against it"
-    if cutoff.column == "rank":
+    if np.isnan(value):
+        return f"{label} could not be measured (needs {cutoff.sign} {limit:g})"
+    if cutoff.is_rank:
         return f"it ranks {value:,} among the gene's elements (needs the top {limit:g})"
-    shown = "within a loop" if np.isinf(value) else numbers.beside(value, limit)
+    in_loop = cutoff.column == "contact" and np.isinf(value)
+    shown = "within a loop" if in_loop else numbers.beside(value, limit)
     return f"{label} is {shown} (needs {cutoff.sign} {limit:g})"
 
 
@@ -34,25 +35,20 @@ def thresholds(result: MethodResult, pair: pd.DataFrame, cutoffs: Mapping[str, f
     for cutoff in result.rule:
         limit = cutoffs.get(cutoff.key, cutoff.value)
         limit = limit[row["sample"]] if isinstance(limit, dict) else limit
-        is_off = cutoff.column == "empirical_fdr" and limit >= 1
         if not cutoff.passes(pair, limit)[0]:
             failed.append(_against(cutoff, pair, limit))
-        elif not is_off and (is_link or pd.notna(row[cutoff.column])):
+        elif not cutoff.is_off(limit) and (is_link or pd.notna(row[cutoff.column])):
             met.append(_against(cutoff, pair, limit))
     if is_link:
         kind = "an enhancer" if row["effect"] == "enhancer" else "a silencer"
-        return [f"It is {kind} link{': ' * bool(met)}{'; '.join(met)}."]
+        return [f"It is {kind} link: {'; '.join(met)}." if met else f"It is {kind} link."]
     if not row.get("eligible", True):
-        failed.insert(0, _why_barred(result, row))
-    return [f"It is not a link: {'; '.join(failed)}.", *[f"It meets the rest: {'; '.join(met)}."] * bool(met)]
-
-
-def _why_barred(result: MethodResult, row: pd.Series) -> str:
-    if result.imported:
-        return "the imported file marks it as not called"
-    if result.elements["element_class"].iloc[row["element"]] == "promoter" and not row["self_promoter"]:
-        return "the element is another gene's promoter"
-    return "the gene is not expressed"
+        why_barred = result.method.why_barred
+        failed.insert(0, why_barred(result, row) if why_barred else "the method marks it as not called")
+    sentences = [f"It is not a link: {'; '.join(failed)}."]
+    if met:
+        sentences.append(f"It meets the rest: {'; '.join(met)}.")
+    return sentences
 
 
 def _links_of(result: MethodResult, gene_row: int, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:

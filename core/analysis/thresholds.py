@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.analysis.links import Links
+from cislink.core.errors import InputError
 from cislink.core.methods.base import is_called
 from cislink.core.study.result import MethodResult
 
@@ -34,7 +35,9 @@ def contacts_of_significant(links: Links) -> tuple[np.ndarray, np.ndarray, float
 
 def passing_by_p(result: MethodResult, effect: str) -> pd.DataFrame:
     """How many real and decoy pairs are at least as strong as each `p`, over all distance bands."""
-    nulls = result.table("nulls").query("effect == @effect")
+    if result.decoy_counts is None:
+        raise InputError(f"The method '{result.name}' tests no decoy genes.")
+    nulls = result.decoy_counts.by_p.query("effect == @effect")
     grid = np.unique(nulls["p"])
     grid = np.unique(np.r_[grid[:: len(grid) // _CURVE_POINTS + 1], grid[-1:]])
     counts = {

@@ -8,6 +8,7 @@ import pandas as pd
 from cislink.core.analysis.links import Links
 from cislink.core.errors import InputError
 from cislink.core.schema import EFFECTS
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 _NULLS = ["other_chromosome", "far"]
@@ -45,15 +46,14 @@ class Trust:
 
 def trust_of(links: Links) -> list[Trust]:
     """An entry for each effect that has significant pairs; none for a method without a null."""
-    result = links.result
-    if not result.has_table("nulls"):
+    result, decoys = links.result, links.result.decoy_counts
+    if decoys is None:
         return []
     pairs, significant = result.pairs, np.ones(len(result.pairs), bool)
     for cutoff in result.rule:
         if cutoff.column != "contact":
             significant &= cutoff.passes(pairs, links.cutoffs.get(cutoff.key))
-    found, nulls = [], result.table("nulls")
-    bands = pairs["band"].to_numpy() if "band" in pairs else np.zeros(len(pairs), np.int8)
+    found, nulls, bands = [], decoys.by_p, decoys.bands
     for code, effect in enumerate(EFFECTS):
         of_effect = significant & (pairs["effect"].cat.codes.to_numpy() == code)
         counts, weakest = np.zeros(3), 0.0
@@ -69,6 +69,12 @@ def trust_of(links: Links) -> list[Trust]:
     return found
 
 
+def measured_yields(study: Study) -> dict[MethodResult, pd.DataFrame]:
+    """For each method that measured its error rate, the pairs of each effect at each empirical FDR."""
+    decoys = {result: result.decoy_counts for result in study.results}
+    return {result: counts.yields for result, counts in decoys.items() if counts and counts.yields is not None}
+
+
 def links_at_same_error(study: Study, rate: float = 0.1) -> pd.DataFrame:
     """For each method that measures its error rate, the pairs that it finds at this empirical FDR.
 
@@ -78,9 +84,7 @@ def links_at_same_error(study: Study, rate: float = 0.1) -> pd.DataFrame:
     if not 0.001 <= rate <= 1:
         raise InputError(f"An error rate must lie between 0.001 and 1, and {rate:g} does not.")
     rows = []
-    for result in map(study.method, study.methods):
-        if result.has_table("yields"):
-            yields = result.table("yields")
-            counts = yields.loc[yields["rate"] <= rate + 1e-9, EFFECTS].iloc[-1].tolist()
-            rows.append((result.name, result.title, *counts, sum(counts)))
+    for result, yields in measured_yields(study).items():
+        counts = yields.loc[yields["rate"] <= rate + 1e-9, EFFECTS].iloc[-1].tolist()
+        rows.append((result.name, result.title, *counts, sum(counts)))
     return pd.DataFrame(rows, columns=["method", "title", *EFFECTS, "total"])

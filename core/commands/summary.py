@@ -18,14 +18,16 @@ def counted(count: float, noun: str) -> str:
 def why_no_links(links: Links) -> str:
     """Why the network is empty, and what would fill it."""
     result = links.result
-    if reason := result.summary.get("why_empty"):
-        return reason
+    if result.why_empty:
+        return result.why_empty
     passing = np.ones(len(result.pairs), bool)
     for cutoff in result.rule:
         before = int(passing.sum())
         passing &= cutoff.passes(result.pairs, links.cutoffs.get(cutoff.key))
         if not passing.any():
             rule = cutoff.describe(links.cutoffs.get(cutoff.key))
+            if before and result.pairs[cutoff.column].isna().all():
+                return f"The {cutoff.label_in_sentence} could not be measured in this study, so no pair has {rule}."
             if before:
                 return f"{counted(before, 'pair')} came close, but none has {rule}. Loosen that threshold."
             return f"No pair has {rule}, or comes near it. More samples, or more varied ones, would add power."
@@ -57,7 +59,7 @@ def describe_study(study: Study) -> list[str]:
     lines = [study.name + " (simulated data)" * study.simulated]
     for result in map(study.method, study.methods):
         first, *rest = describe_links(Links(result))
-        tested = result.summary.get("pairs_tested")
+        tested = result.pairs_tested
         lines += [f"{result.name}: " + (f"{tested:,} pairs tested, " if tested else "") + first]
         lines += [f"  {line}" for line in rest]
     return lines + [f"Note: {notice}" for notice in study.record.notices]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -11,12 +12,16 @@ import pandas as pd
 
 if TYPE_CHECKING:
     from cislink.core.methods.context import Context
+    from cislink.core.methods.prose import Citation
     from cislink.core.settings import Settings, StudySettings
+
+# What a results folder keeps for every method, beside the method's own tables.
+RESERVED_TABLES = {"pairs", "elements", "extra_genes", "reserve", "conservation", "signal"}
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    """One condition that a link meets, and one slider in the dashboard. A missing value passes."""
+    """One condition that a link meets, and one slider in the dashboard."""
 
     key: str  # its name in a page's address and in `Study.links(cutoffs=)`
     label: str
@@ -24,6 +29,18 @@ class Cutoff:
     keep: Literal["at_most", "at_least", "above"]
     value: float | dict[str, float]  # for all samples, or for each
     steps: list[float]  # ascending; the stored pairs hold every link at every step
+    missing_passes: bool = False  # a pair whose value could not be measured is kept
+    is_rank: bool = False  # the column is the pair's place among its gene's, from 1
+
+    @property
+    def label_in_sentence(self) -> str:
+        """With a small first letter, unless it starts with an abbreviation."""
+        return re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), self.label)
+
+    def is_off(self, value: float | None = None) -> bool:
+        """An error rate of 1 asks nothing of a pair, not even that its rate was measured."""
+        limit = self.value if value is None else value
+        return self.column == "empirical_fdr" and not isinstance(limit, dict) and limit >= 1
 
     @property
     def loosest(self) -> float:
@@ -46,8 +63,11 @@ class Cutoff:
         limit: Any = self.value if value is None else value
         if isinstance(limit, dict):
             limit = pairs["sample"].map(limit).to_numpy(float)
-        fails = {"at_most": np.greater, "at_least": np.less, "above": np.less_equal}[self.keep]
-        return ~fails(pairs[self.column].to_numpy(), limit)
+        meets = {"at_most": np.less_equal, "at_least": np.greater_equal, "above": np.greater}[self.keep]
+        measured = pairs[self.column].to_numpy()
+        if self.missing_passes or self.is_off(value):
+            return meets(measured, limit) | np.isnan(measured)
+        return meets(measured, limit)
 
 
 def is_called(pairs: pd.DataFrame, rule: list[Cutoff], values: Mapping[str, float] | None = None) -> np.ndarray:
@@ -65,7 +85,7 @@ class Prediction:
     `pairs` holds the links and the pairs near enough to a call for the sliders. It needs `element` (a row
     of `elements`), `gene_row` and `score`. It may have `effect` (else enhancer), `self_promoter` (else true
     within 500 bases of the TSS), `eligible` (false bars a pair from being a link), any measure of the link
-    table, and columns of the method's own.
+    table, and columns of the method's own under any other name.
 
     `elements` has chrom, start, end and element_class, sorted by position, and may have more. With a
     `sample` column, each element and its pairs belong to that sample. None stands for the panel's elements.
@@ -75,8 +95,11 @@ class Prediction:
     rule: list[Cutoff]
     elements: pd.DataFrame | None = None
     funnel: list[tuple[str, int]] = field(default_factory=list)  # counts on the way to the scored pairs
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # read back through `Stored.table`
+    # These two are the method's own: only it reads them back, through `Stored`.
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # under any name but RESERVED_TABLES
     summary: dict[str, Any] = field(default_factory=dict)  # JSON, for the manifest
+    pairs_tested: int | None = None  # stored or not
+    why_empty: str | None = None  # where no pair could be tested: the cause and the cure
     extra_genes: pd.DataFrame | None = None  # chrom, gene, gene_id: outside the annotation, with the rows after it
     score_label: str | None = None  # where it depends on the input
 
@@ -111,6 +134,11 @@ class Stored(Protocol):
     """One method's part of a results folder, from which it recomputes what was not kept."""
 
     summary: dict[str, Any]
+    rule: list[Cutoff]
+    why_empty: str | None
+
+    @property
+    def samples(self) -> list[str]: ...
 
     @property
     def options(self) -> Any:
@@ -128,13 +156,37 @@ class Stored(Protocol):
     @property
     def panel(self) -> StoredPanel: ...
 
+    def has_table(self, name: str) -> bool: ...
+
     def table(self, name: str, where: tuple[str, int, int] | None = None) -> pd.DataFrame:
         """One of `Prediction.tables`, whole or where low <= column <= high, for a table sorted by it."""
 
 
 @dataclass(frozen=True)
+class Competition:
+    """Says that a gene's elements compete: each one's share of the gene is its part of one column's sum."""
+
+    strength: str  # that column of the pairs
+    window: Callable[[Stored], int]  # how far from a gene its elements can lie
+    # Columns of the elements, where a run inferred each activity as a Gamma: its shape and its 95% interval.
+    activity_shape: str = "activity_shape"
+    activity_low: str = "activity_low"
+    activity_high: str = "activity_high"
+
+
+@dataclass(frozen=True)
+class DecoyCounts:
+    """How many decoy pairs pass a method's test. Its pairs then have `p_value` and `empirical_fdr`."""
+
+    # For each `effect`, `band` and cut `p`: the pairs that pass, `real` and with `other_chromosome` and `far` genes.
+    by_p: pd.DataFrame
+    bands: np.ndarray  # for each stored pair, its band: the family of tests in which it was judged
+    yields: pd.DataFrame | None  # the `enhancer` and `silencer` pairs at each empirical FDR (`rate`), if measured
+
+
+@dataclass(frozen=True)
 class Method:
-    """A module named in the registry has one of these as `METHOD`."""
+    """A module named in the registry has one of these as `METHOD`. The first six fields are enough for every page."""
 
     title: str
     about: str  # one sentence for the dashboard
@@ -142,13 +194,39 @@ class Method:
     options: type[Settings]
     lacks: Callable[[StudySettings], str | None]  # what the study must add before the method can run
     predict: Callable[[Context, Any], Prediction]
+
+    # Running
     # What its files lack, which the study file cannot show. A method that nobody asked for then stands aside.
     files_lack: Callable[[StudySettings], str | None] | None = None
-    # Every scored pair of the given genes (ascending rows of one chromosome); None if all are stored.
-    rescore: Callable[[Stored, np.ndarray], pd.DataFrame] | None = None
-    # For an element and a gene row that were not scored together.
-    passed_over: Callable[[Stored, int, int], Reason] | None = None
     # Reads and matches the method's inputs without predicting, for `cislink check`.
     check: Callable[[Context, Any], object] | None = None
+    # Every scored pair of the given genes (ascending rows of one chromosome); None if all are stored.
+    rescore: Callable[[Stored, np.ndarray], pd.DataFrame] | None = None
+
+    # Explaining
+    # For an element and a gene row that were not scored together.
+    passed_over: Callable[[Stored, int, int], Reason] | None = None
+    # For a pair that is not `eligible`: a clause such as "the gene is not expressed".
+    why_barred: Callable[[Stored, pd.Series], str] | None = None
     # Sentences on one scored pair (a table of one row) that only this method can give, for `cislink explain`.
     explain_score: Callable[[Stored, pd.DataFrame, Callable[[pd.DataFrame], np.ndarray]], list[str]] | None = None
+    # Its paragraph in a report; by default `about` and its options. The `citations` that it quotes are listed.
+    describe: Callable[[Stored, StudySettings], str] | None = None
+    citations: tuple[Citation, ...] = ()
+
+    # Standing among the other methods
+    is_baseline: bool = False  # it uses no evidence, so it is neither a rival nor support for another's link
+    is_standard: bool = False  # the field's usual method, and so the first choice for a comparison
+    score_is_probability: bool = False
+    benchmark_note: str = ""  # what a reader of its CRISPR benchmark should know
+    # If it chooses links by the rank test of expression between an element's states: the least samples in each.
+    least_samples_a_state: Callable[[Stored], int] | None = None
+
+    # Further cards and columns
+    competition: Competition | None = None
+    borrows_competition: bool = False  # its score rests on activity × contact, so another method's shares are shown
+    decoy_counts: Callable[[Stored], DecoyCounts] | None = None
+    # For an iterative fit: `sample`, `chrom`, `iteration`, `largest_change` and `converged`.
+    convergence: Callable[[Stored], pd.DataFrame] | None = None
+    # For the given pairs, with a fresh index, more of ABC's columns: see `peer_layouts.abc_columns`.
+    abc_measures: Callable[[Stored, pd.DataFrame], pd.DataFrame] | None = None

@@ -8,10 +8,11 @@ from cislink.core.errors import InputError, listed
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.inputs.links import load_links
 from cislink.core.io.readers.link_tables import LinkFile, read_links
-from cislink.core.methods.base import Cutoff, Method, Prediction
+from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
 from cislink.core.methods.context import Context
+from cislink.core.methods.prose import file_name
 from cislink.core.schema import EFFECTS
-from cislink.core.settings import ImportSettings
+from cislink.core.settings import ImportSettings, StudySettings
 
 KIND = "import"
 _QUANTILES = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
@@ -109,6 +110,12 @@ def predict(context: Context, options: ImportSettings) -> Prediction:
     )
 
 
+def describe(stored: Stored, settings: StudySettings) -> str:
+    options = stored.options
+    lifted = f", and lifted with {file_name(options.chain)}" if options.chain else ""
+    return f"These links were predicted by another program, and read from {file_name(options.file)}{lifted}."
+
+
 METHOD = Method(
     title="Import",
     about="Links that another program predicted, read from its output.",
@@ -117,4 +124,6 @@ METHOD = Method(
     lacks=lambda settings: None,
     predict=predict,
     check=predict,
+    why_barred=lambda stored, pair: "the imported file marks it as not called",
+    describe=describe,
 )

@@ -6,18 +6,18 @@ from cislink.core.methods.base import Method
 
 # Imported on first use, so that the dashboard starts without their libraries. A study opens on its first method,
 # so the most accurate one for a cell type leads the others.
-_MODULES = {
-    "capp": "panel.capp",
-    "calibrated": "panel.calibrated",
-    "nearest": "panel.nearest",
-    "learned": "cells.learned",
-    "ivea": "cells.ivea",
-    "abc": "cells.abc",
-    "abc-tss": "cells.abc_tss",
-    "gabc": "cells.gabc",
+MODULES = {
+    "capp": ".panel.capp",
+    "calibrated": ".panel.calibrated",
+    "nearest": ".panel.nearest",
+    "learned": ".cells.learned",
+    "ivea": ".cells.ivea",
+    "abc": ".cells.abc",
+    "abc-tss": ".cells.abc_tss",
+    "gabc": ".cells.gabc",
 }
-METHOD_NAMES = list(_MODULES)
+METHOD_NAMES = MODULES.keys()
 
 
 def method_named(name: str) -> Method:
-    return import_module(f"cislink.core.methods.{_MODULES[name]}").METHOD
+    return import_module(MODULES[name], __package__).METHOD

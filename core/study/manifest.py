@@ -4,12 +4,13 @@ A field that an earlier format lacks has a default, so that every released forma
 """
 
 import json
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, Field, StrictInt, ValidationError
+from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from cislink.core.errors import InputError
 from cislink.core.io.state_model import StateModel
@@ -84,6 +85,17 @@ class MethodEntry(BaseModel):
     links: int
     options: dict[str, Any]  # read them through `MethodResult.options`
     summary: dict[str, Any]
+    pairs_tested: int | None = None
+    why_empty: str | None = None
+
+
+def _upgrade_format_1(entry: MethodEntry) -> None:
+    """Format 1 kept two facts in the summary, and left two of a cut-off's to be told from its column."""
+    entry.pairs_tested, entry.why_empty = entry.summary.get("pairs_tested"), entry.summary.get("why_empty")
+    entry.rule = [
+        replace(cutoff, missing_passes=cutoff.column == "contact", is_rank=cutoff.column == "rank")
+        for cutoff in entry.rule
+    ]
 
 
 class Header(BaseModel):
@@ -105,6 +117,13 @@ class Manifest(Header):
     methods: list[MethodEntry]
     accounts: list[Account] = []
     notices: list[str] = []
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        if self.format_version == 1:
+            for entry in self.methods:
+                _upgrade_format_1(entry)
+        return self
 
     @cached_property
     def settings(self) -> StudySettings:

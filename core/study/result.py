@@ -10,7 +10,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.errors import InputError, suggestion
 from cislink.core.methods import imports
-from cislink.core.methods.base import Method, Reason, is_called
+from cislink.core.methods.base import DecoyCounts, Method, Reason, is_called
 from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.registry import method_named
 from cislink.core.schema import conform
@@ -31,6 +31,7 @@ class MethodResult:
             entry.funnel,
             entry.summary,
         )
+        self.pairs_tested, self.why_empty = entry.pairs_tested, entry.why_empty
         self._annotated, self.panel, self._tables = genes, panel, tables
         self._loaded: dict[str, pd.DataFrame] = {}
 
@@ -66,6 +67,10 @@ class MethodResult:
     def options(self) -> Any:
         """An instance of the method's own `options` class."""
         return from_record(self.method.options, self.entry.options)
+
+    @cached_property
+    def decoy_counts(self) -> DecoyCounts | None:
+        return self.method.decoy_counts(self) if self.method.decoy_counts else None
 
     @property
     def on_panel(self) -> bool:

@@ -54,6 +54,10 @@ class Study:
         return list(self._results)
 
     @property
+    def results(self) -> list[MethodResult]:
+        return list(self._results.values())
+
+    @property
     def has_panel(self) -> bool:
         return "panel.samples" in self.tables
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cislink.core.inputs.accessibility import single_precision_rows
 from cislink.core.inputs.panel import Panel
-from cislink.core.methods.base import Prediction, is_called
+from cislink.core.methods.base import RESERVED_TABLES, Prediction, is_called
 from cislink.core.methods.context import Context
 from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.plan import PlannedMethod
@@ -54,6 +54,8 @@ def write_result(
     recorded_options: dict[str, Any],
 ) -> MethodEntry:
     """Writes one method's tables and returns its entry in the manifest."""
+    if taken := RESERVED_TABLES & prediction.tables.keys():
+        raise ValueError(f"The method '{planned.kind}' must not name a table {sorted(taken)}.")
     prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', planned.name.lower())[:40]}"
     elements = context.panel.elements if prediction.elements is None else prediction.elements
     pairs = completed(prediction.pairs, elements, with_extra_genes(context.genes.table, prediction.extra_genes))
@@ -75,4 +77,6 @@ def write_result(
         links=int(is_called(pairs, prediction.rule).sum()),
         options=recorded_options,
         summary=prediction.summary,
+        pairs_tested=prediction.pairs_tested,
+        why_empty=prediction.why_empty,
     )

@@ -98,7 +98,7 @@ def test_the_rank_test_equals_scipy_and_the_count_of_ways(found, active):
 
 def test_the_scan_finds_what_capp_found(found):
     tests, stored = found.enhancer_tests(shuffled=False), found.significant.query("effect == 'enhancer'")
-    assert len(tests) == found.result.summary["pairs_tested"]
+    assert len(tests) == found.result.pairs_tested
     joined = tests[tests["q_value"] <= 0.1].merge(stored, on=["element", "gene_row"], how="outer")
     assert np.allclose(joined["q_value_x"], joined["q_value_y"])
     assert (found.enhancer_tests(shuffled=True)["q_value"] <= 0.1).sum() < 5

@@ -87,7 +87,7 @@ def test_methods_follow_the_settings_and_cite_only_what_ran(tiny_study, tmp_path
     assert "active in at least 3 samples" in text["CAPP"]
     assert "q ≤ 0.07 and contact ≥ 12." in text["CAPP"]
     assert "q ≤ 0.002 " in text["strict"]
-    cited = [work["short"] for work in methods.references]
+    cited = [work.short for work in methods.references]
     assert cited == ["Yuan et al. 2025", "Mann and Whitney 1947", "Benjamini and Hochberg 1995"]
 
 

@@ -89,7 +89,7 @@ def nearest_under_test(view: View) -> Card | None:
     if not nearest["tested"]:
         return None
     rule = f"The nearest gene is taken for each linked element of {ours.title}."
-    if ours.result.kind == "capp":
+    if ours.result.method.least_samples_a_state:
         links = view.links_of(ours.result)
         own = (links.silences == (found.effect == "silencer")) & ~links.self_promoter
         q = links.column("q_value")[own & elements_in(ours.result, found.sample)[links.element]]

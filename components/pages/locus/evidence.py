@@ -24,7 +24,6 @@ from cislink.core.schema import LINK_COLUMNS
 from cislink.core.study.result import MethodResult
 
 _MEASURES = ["score", "p_value", "q_value", "empirical_fdr", "effect_size", "activity", "contact"]
-_STAND_INS = ("abc", "gabc", "abc-tss", "ivea")
 
 
 def _measures(view: View, pair: pd.Series) -> list[tuple[Any, str]]:
@@ -125,19 +124,13 @@ def expression_by_accessibility(view: View) -> Chart | None:
 
 @remembered(8)
 def _shared_out(view: View) -> tuple[Selection, MethodResult, int, pd.DataFrame] | None:
-    """The chosen pair, the method that shares its gene out, that method's element there, and the gene's elements.
-
-    The learned score is no share, so ABC's stands in, or else that of another method that has the pair.
-    """
+    """The chosen pair, the method that shares its gene out, that method's element there, and the gene's elements."""
     chosen, own = chosen_pair(view), view.result
-    if chosen is None or chosen.pair is None or not (own.kind == "learned" or competition.has_competition(own)):
+    candidates = competition.competition_for(view.study, own)
+    if chosen is None or chosen.pair is None or not candidates:
         return None
     sample, place = own.elements["sample"].iloc[chosen.element], element_region(own, chosen.element)
-    results = list(map(view.study.method, view.study.methods))
-    stand_ins = [
-        result for kind in _STAND_INS for result in results if result.kind == kind and sample in result.samples
-    ]
-    for result in stand_ins if own.kind == "learned" else [own]:
+    for result in (candidate for candidate in candidates if sample in candidate.samples):
         table = competition.competitors(result, chosen.gene_row, sample)
         there = [chosen.element] if result is own else list(within(table, place)["element"])
         if there:

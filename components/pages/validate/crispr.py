@@ -94,8 +94,8 @@ def headline(view: View) -> list[Any] | None:
             "These simulated experiments follow the planted links, which favours the panel methods. They do not rank "
             "real ones."
         )
-    if result.kind == "learned":
-        remarks.append(f"{result.title} is judged by models that never saw the pair's chromosome.")
+    if result.method.benchmark_note:
+        remarks.append(f"{result.title}: {result.method.benchmark_note}")
     return [figures, note(text)] if (text := " ".join(remarks).strip()) else [figures]
 
 

@@ -14,6 +14,7 @@ from cislink.components.view import View
 from cislink.components.widgets.card import Card
 from cislink.components.widgets.controls import note
 from cislink.components.widgets.wanted import evidence_given, wanted_evidence
+from cislink.core.analysis.trust import measured_yields
 from cislink.core.schema import EFFECTS
 
 _OFFERS = {
@@ -30,10 +31,10 @@ _OFFERS = {
 
 
 def decoys(view: View) -> Card | None:
-    results = [result for result in map(view.study.method, view.study.methods) if result.has_table("yields")]
-    if not results:
+    measured = measured_yields(view.study)
+    if not measured:
         return None
-    yields = pd.concat([result.table("yields").assign(method=result.name) for result in results], ignore_index=True)
+    yields = pd.concat([table.assign(method=result.name) for result, table in measured.items()], ignore_index=True)
     rule = note("Decoys are genes from other chromosomes. The sliders and the contact rule do not apply here.")
     return Card(validation.yields(yields.assign(pairs=yields[EFFECTS].sum(axis=1)), looks_of(view)), below=rule)
 

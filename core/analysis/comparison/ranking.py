@@ -18,8 +18,8 @@ _RESERVE_FACTOR = 3  # only some of a panel's pairs are active in any one sample
 
 
 def rivals(study: Study) -> list[MethodResult]:
-    """The study's methods but the nearest gene, which gives every element a link and has no ranking to speak of."""
-    return [result for result in map(study.method, study.methods) if result.kind != "nearest"]
+    """The study's methods but the baselines, which have no ranking to speak of."""
+    return [result for result in study.results if not result.method.is_baseline]
 
 
 def elements_in(result: MethodResult, sample: str | None) -> np.ndarray:

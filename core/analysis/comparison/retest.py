@@ -30,8 +30,11 @@ def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
 
 
 def least_samples(study: Study) -> int:
-    results = [result for result in map(study.method, study.methods) if result.kind == "capp"]
-    return results[0].options.min_samples if results else Options.model_fields["min_samples"].default
+    """In each state: as many as the study's own run of this test asked for."""
+    for result in study.results:
+        if least := result.method.least_samples_a_state:
+            return least(result)
+    return Options.model_fields["min_samples"].default
 
 
 @remembered(4)

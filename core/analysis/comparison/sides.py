@@ -64,14 +64,14 @@ def _nearest(study: Study, first: Side) -> Side:
 
 
 def telling_rivals(study: Study, ours: MethodResult, effect: str) -> list[str]:
-    """One or two methods worth setting against ours: other programs' links first, then ABC, then the rest."""
+    """One or two methods worth setting against ours: other programs' links first, then the standard, then the rest."""
 
     def has_links(result: MethodResult) -> bool:
         return bool((result.called(result.pairs) & (result.pairs["effect"] == effect)).any())
 
     others = sorted(
         (result for result in rivals(study) if result is not ours),
-        key=lambda result: (not result.imported, result.kind != "abc"),
+        key=lambda result: (not result.imported, not result.method.is_standard),
     )
     chosen = list(itertools.islice(filter(has_links, others), 2))
     return [name for name in study.methods if study.method(name) in chosen] or [NEAREST]

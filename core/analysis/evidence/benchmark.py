@@ -58,7 +58,7 @@ def _scores(result: MethodResult, crispr: pd.DataFrame, sample: str, genes: pd.D
     matches = pd.concat(batches or [_matches(result, result.pairs.iloc[:0], candidates)])
     signed = result.pairs["score"].min() < 0
     # Shares of one gene's input add up over elements, and test statistics and probabilities do not.
-    combine = "max" if result.on_panel or signed or result.summary.get("is_probability") else "sum"
+    combine = "max" if result.on_panel or signed or result.method.score_is_probability else "sum"
     return joined_scores(matches, len(crispr), combine, result.pairs["score"].min() - 1 if signed else 0)
 
 

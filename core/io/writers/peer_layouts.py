@@ -1,7 +1,5 @@
 """Links in the columns that ABC and IVEA write, for scripts made for those programs."""
 
-from collections.abc import Collection
-
 import pandas as pd
 
 _DECIMALS = 6
@@ -12,8 +10,16 @@ def _region_names(links: pd.DataFrame) -> pd.Series:
     return links["chrom"].astype("str") + ":" + links["start"].astype("str") + "-" + links["end"].astype("str")
 
 
-def abc_columns(links: pd.DataFrame, assays: Collection[str], has_hic: bool) -> pd.DataFrame:
-    """As in EnhancerPredictionsAllPutative.tsv. A measure that `links` lacks is missing."""
+def abc_columns(links: pd.DataFrame) -> pd.DataFrame:
+    """As in EnhancerPredictionsAllPutative.tsv, from the link table with `midpoint_distance`.
+
+    Any of these is written too, and is missing where `links` lacks it: of the element, `accessibility` and `h3k27ac`;
+    of the gene, `tpm`, `expressed`, `promoter_quantile`, `accessibility_quantile` and `h3k27ac_quantile`; of the pair,
+    `strength`, `power_law`, `reference_power_law`, `power_law_score` and `hic_contact`. The signals' names come from
+    `assay`, whose categories are the study's assays.
+    """
+    assays = links["assay"].cat.categories if "assay" in links else []
+    has_hic = "hic_contact" in links
 
     def column(name: str) -> pd.Series:
         return links[name] if name in links else pd.Series(index=links.index, dtype="float64")

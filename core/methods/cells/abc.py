@@ -5,20 +5,28 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, PositiveFloat
 
 from cislink.core.chromosomes import alias_key
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import PROMOTER_REACH
-from cislink.core.methods.base import Cutoff, Method, Prediction
-from cislink.core.methods.cells import engine, hic
+from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
+from cislink.core.methods.cells import engine, hic, reporting
 from cislink.core.methods.cells.activity import SCORE_STEPS, ActivityOptions, activity_tables
 from cislink.core.methods.cells.model import CellTables, Chromosome, Model
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
-from cislink.core.settings import CellSettings, Window
+from cislink.core.methods.prose import Citation, bases
+from cislink.core.settings import CellSettings, StudySettings, Window
 
+CITATION = Citation(
+    "Fulco et al. 2019",
+    "Fulco CP, Nasser J, Jones TR, et al. Activity-by-contact model of enhancer–promoter regulation from thousands "
+    "of CRISPR perturbations. Nature Genetics 51, 1664–1669 (2019).",
+    "10.1038/s41588-019-0538-0",
+)
 _LEAST_SELF_CONTACT = 0.01
 # By assay and whether there is H3K27ac; then by the kind of map, if any.
 _THRESHOLDS = {
@@ -101,6 +109,31 @@ def predict(context: Context, options: AbcOptions) -> Prediction:
     return engine.predict(context, "ABC", Abc(options), _tables(context, options), rule)
 
 
+def describe(stored: Stored, settings: StudySettings) -> str:
+    sentences = [
+        f"The activity-by-contact model {CITATION} was run on {reporting.scored_samples(stored, settings)}.",
+        f"An element's score was its share of the activity × contact of all elements within "
+        f"{bases(stored.options.window)} of the TSS, and the power law of contact had the exponent "
+        f"{stored.options.gamma:.4g}.",
+        *reporting.normalisation(stored),
+        "A gene's own promoter scored 1, and other promoters were never links.",
+    ]
+    return " ".join(sentences)
+
+
+def abc_measures(stored: Stored, pairs: pd.DataFrame) -> pd.DataFrame:
+    middles = midpoints(stored.elements[["start", "end"]].take(pairs["element"]))
+    distance = np.abs(middles - stored.genes["tss"].to_numpy(float)[pairs["gene_row"]])
+    measures = reporting.abc_measures(stored, pairs).assign(
+        power_law=power_law(distance, stored.options.gamma, stored.options.scale),
+        reference_power_law=power_law(distance),
+        power_law_score=pairs["power_law_score"].to_numpy(),
+    )
+    if stored.summary["maps"]:
+        measures["hic_contact"] = pairs["hic_contact"].to_numpy()
+    return measures
+
+
 _RECALL = Recall(Abc, AbcOptions)
 METHOD = Method(
     title="ABC",
@@ -112,4 +145,10 @@ METHOD = Method(
     rescore=_RECALL.rescore,
     passed_over=_RECALL.passed_over,
     check=_tables,
+    why_barred=reporting.why_barred,
+    describe=describe,
+    citations=(CITATION,),
+    is_standard=True,
+    competition=reporting.BY_ACTIVITY_AND_CONTACT,
+    abc_measures=abc_measures,
 )

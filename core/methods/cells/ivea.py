@@ -16,15 +16,22 @@ from cislink.core.inputs.cells import Cell
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.io.readers.expression import read_quantification
-from cislink.core.methods.base import Cutoff, Method, Prediction
-from cislink.core.methods.cells import engine, hic
+from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
+from cislink.core.methods.cells import engine, hic, reporting
 from cislink.core.methods.cells.ivea_model import BandMatrix, Gamma, Reads, infer
 from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, Model
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
+from cislink.core.methods.prose import Citation, bases, file_name
 from cislink.core.settings import InputFile, Settings, StudySettings, Window
 
+CITATION = Citation(
+    "Kimura et al. 2024",
+    "Kimura Y, Ono Y, Katayama K, Imoto S. IVEA: an integrative variational Bayesian inference method for "
+    "predicting enhancer–gene regulatory interactions. Bioinformatics Advances 4, vbae118 (2024).",
+    "10.1093/bioadv/vbae118",
+)
 _PROMOTER_REACH = 1_000
 _PSEUDOCOUNT_DISTANCE = 1_000_000
 _TOP_STEPS = [1, 2, 3, 5, 10, 15, 20, 30, 50]
@@ -224,7 +231,8 @@ def ivea_tables(context: Context, options: IveaOptions) -> list[CellTables]:
 
 
 def _predict(context: Context, options: IveaOptions) -> Prediction:
-    rule = Cutoff("top", "Top pairs of each gene", "rank", "at_most", options.top, sorted({*_TOP_STEPS, options.top}))
+    steps: list[float] = sorted({*_TOP_STEPS, options.top})
+    rule = Cutoff("top", "Top pairs of each gene", "rank", "at_most", options.top, steps, is_rank=True)
     prediction = engine.predict(context, "IVEA", Ivea(options), ivea_tables(context, options), rule)
     assert prediction.elements is not None
     for sample, activity in prediction.elements.groupby("sample", observed=True)["activity"]:
@@ -268,6 +276,25 @@ def files_lack(settings: StudySettings) -> str | None:
     return None if usable else "expression as read counts with TPM or lengths, as RSEM's genes.results has"
 
 
+def describe(stored: Stored, settings: StudySettings) -> str:
+    options = stored.options
+    if options.burst_sizes:
+        bursts = f"came from {file_name(options.burst_sizes)}"
+    elif options.epd_promoters:
+        bursts = f"were predicted from {file_name(options.epd_promoters)} and {file_name(options.epd_motifs)}"
+    else:
+        bursts = "were equal for all genes"
+    samples = reporting.scored_samples(stored, settings, uses_h3k27ac=False)
+    return (
+        f"IVEA {CITATION} was run on {samples}, {'with' if options.length_prior else 'without'} the prior on element "
+        f"length, for genes above {options.min_tpm:g} TPM and elements within {bases(options.window)} of the TSS. "
+        f"The power law of contact had the exponent {options.gamma:g}, and burst sizes {bursts}. Promoter and "
+        f"enhancer activities had priors of shape {options.promoter_shape:g} and {options.enhancer_shape:g}, and "
+        f"were fitted by variational Bayes to a tolerance of {options.tolerance:g}, in at most "
+        f"{options.max_iterations:,} iterations."
+    )
+
+
 _RECALL = Recall(Ivea, IveaOptions)
 METHOD = Method(
     title="IVEA",
@@ -280,4 +307,10 @@ METHOD = Method(
     rescore=_RECALL.rescore,
     passed_over=_RECALL.passed_over,
     check=ivea_tables,
+    why_barred=reporting.why_barred,
+    describe=describe,
+    citations=(CITATION,),
+    competition=reporting.BY_ACTIVITY_AND_CONTACT,
+    convergence=lambda stored: stored.table("convergence"),
+    abc_measures=reporting.abc_measures,
 )

@@ -15,14 +15,15 @@ from cislink.core.errors import InputError
 from cislink.core.inputs.genes import match_genes
 from cislink.core.io.learned_model import LearnedModel, read_gene_list, read_learned_model
 from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
-from cislink.core.methods.cells import engine
+from cislink.core.methods.cells import engine, reporting
 from cislink.core.methods.cells.abc import AbcOptions
 from cislink.core.methods.cells.activity import ActivityOptions, activity_tables
 from cislink.core.methods.cells.learned_features import FEATURES, OPTIONAL, Learned, fit_name, with_features
 from cislink.core.methods.cells.model import CellTables
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
-from cislink.core.settings import CellSettings, InputFile, Settings
+from cislink.core.methods.prose import bases, file_name
+from cislink.core.settings import CellSettings, InputFile, Settings, StudySettings
 
 WEIGHTS = [f"weight.{name}" for name in ("intercept", *FEATURES)]
 _STEPS = [0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
@@ -109,7 +110,7 @@ def predict(context: Context, options: LearnedOptions) -> Prediction:
     for sample, counts in fits.items():
         which = " and ".join(f"on {name} for {count:,} genes" for name, count in counts.items())
         context.ledger.notice(f"{sample}: the learned model used its fit {which}.")
-    summary = {"is_probability": True, "fits": fits, "source": model.source, "means": model.means}
+    summary = {"fits": fits, "source": model.source, "means": model.means}
     return replace(prediction, summary=prediction.summary | summary)
 
 
@@ -130,6 +131,20 @@ def explain_score(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFr
     return [*sentences, f"The fit is the one on {gene['fit']}."]
 
 
+def describe(stored: Stored, settings: StudySettings) -> str:
+    options = stored.options
+    model = "cislink's logistic model, fitted on CRISPR perturbations,"
+    if options.model:
+        model = f"The logistic model in {file_name(options.model)}"
+    sentences = [
+        f"{model} was applied to {reporting.scored_samples(stored, settings)}.",
+        f"It gave each pair within {bases(options.window)} the chance of being an enhancer link.",
+    ]
+    if options.housekeeping:
+        sentences.append(f"Housekeeping genes came from {file_name(options.housekeeping)}.")
+    return " ".join(sentences)
+
+
 _RECALL = Recall(Learned, LearnedOptions)
 METHOD = Method(
     title="Learned",
@@ -142,4 +157,10 @@ METHOD = Method(
     passed_over=_RECALL.passed_over,
     check=_tables,
     explain_score=explain_score,
+    why_barred=reporting.why_barred,
+    describe=describe,
+    score_is_probability=True,
+    benchmark_note="each pair is scored by a fit that never saw its chromosome.",
+    borrows_competition=True,
+    abc_measures=reporting.abc_measures,
 )

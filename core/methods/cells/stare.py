@@ -13,15 +13,22 @@ from scipy import sparse
 from cislink.core.errors import listed
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import PROMOTER_REACH, classify_elements
-from cislink.core.methods.base import Cutoff, Method, Prediction
-from cislink.core.methods.cells import engine, hic, ivea
+from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
+from cislink.core.methods.cells import engine, hic, ivea, reporting
 from cislink.core.methods.cells.activity import SCORE_STEPS, ActivityOptions, activity_tables
 from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, Model
 from cislink.core.methods.cells.pairs import NEAREST_CONTACT, Tile, midpoints, near_tss, tile_slices
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
-from cislink.core.settings import Window
+from cislink.core.methods.prose import Citation, bases
+from cislink.core.settings import StudySettings, Window
 
+CITATION = Citation(
+    "Hecker et al. 2023",
+    "Hecker D, Behjati Ardakani F, Karollus A, Gagneur J, Schulz MH. The adapted Activity-By-Contact model for "
+    "enhancer–gene assignment and its application to single-cell data. Bioinformatics 39, btad062 (2023).",
+    "10.1093/bioinformatics/btad062",
+)
 _WINDOW = 2_500_000
 
 
@@ -139,7 +146,24 @@ def _predict(model: type[AbcTss], title: str, context: Context, options: StareOp
     thresholds = dict.fromkeys((cell.sample for cell in cells), options.threshold)
     steps = sorted({*SCORE_STEPS, options.threshold})
     rule = Cutoff("score", f"{title} score", "score", "at_least", thresholds, steps)
-    return engine.predict(context, title + " on IVEA" * (options.activity == "ivea"), model(options), cells, rule)
+    name = f"{title} on IVEA" if options.activity == "ivea" else title
+    return engine.predict(context, name, model(options), cells, rule)
+
+
+def _describe(model: type[AbcTss], stored: Stored, settings: StudySettings) -> str:
+    options, is_generalised = stored.options, model is Gabc
+    name = "The generalised activity-by-contact score" if is_generalised else "The activity-by-contact score over TSSs"
+    samples = reporting.scored_samples(stored, settings, uses_h3k27ac=options.activity != "ivea")
+    sites = "summed over all of a gene's TSSs" if options.tss == "all" else "to one TSS of each gene"
+    sentences = [
+        f"{name} {CITATION} was computed for {samples}, for elements within {bases(options.window)}, "
+        f"with contact {sites}."
+    ]
+    if is_generalised:
+        sentences.append("Each element's activity was first shared out among the TSSs that it contacts.")
+    if options.activity == "ivea":
+        sentences.append(f"Activities were those that IVEA {ivea.CITATION} inferred.")
+    return " ".join(sentences + reporting.normalisation(stored))
 
 
 def stare_method(model: type[AbcTss], title: str, about: str) -> Method:
@@ -154,4 +178,9 @@ def stare_method(model: type[AbcTss], title: str, about: str) -> Method:
         rescore=recall.rescore,
         passed_over=recall.passed_over,
         check=_check,
+        why_barred=reporting.why_barred,
+        describe=partial(_describe, model),
+        citations=(CITATION, ivea.CITATION),
+        competition=reporting.BY_ACTIVITY_AND_CONTACT,
+        abc_measures=reporting.abc_measures,
     )

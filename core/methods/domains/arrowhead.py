@@ -8,7 +8,14 @@ import pandas as pd
 from scipy import sparse
 
 from cislink.core.methods.domains.triangles import STATISTICS, corner_candidates
+from cislink.core.methods.prose import Citation
 
+CITATION = Citation(
+    "Rao et al. 2014",
+    "Rao SSP, et al. A 3D map of the human genome at kilobase resolution reveals principles of chromatin looping. "
+    "Cell 159, 1665–1680 (2014).",
+    "10.1016/j.cell.2014.11.021",
+)
 WINDOW = 2_000
 REACH = WINDOW // 2  # in bins: no cell farther from the diagonal is read
 _STRICT_SIGN, _STRICT_VARIANCE = 0.5, 0.2

@@ -23,7 +23,8 @@ from cislink.core.methods.panel.correlations import (
 )
 from cislink.core.methods.panel.covariates import covariate_matrix
 from cislink.core.methods.panel.leave_out import Calls, robustness
-from cislink.core.settings import Settings
+from cislink.core.methods.prose import bases, series
+from cislink.core.settings import Settings, StudySettings
 
 _STEPS = [0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4]
 _LEAST_SAMPLES = 6
@@ -124,13 +125,16 @@ def predict(context: Context, options: Options) -> Prediction:
     tested = scope.pair_count(blocks)
     funnel = [("Elements", len(varies)), ("Whose accessibility varies", int(varies.sum())), ("Pairs tested", tested)]
     no_pairs = "No element whose accessibility varies shares a domain or window with a gene whose expression does."
-    summary = {
-        "pairs_tested": tested,
-        "why_empty": None if tested else cannot_test or no_pairs,
-        "band_edges": BAND_EDGES,
-    }
     tables |= {"reach": scope.reach_table(plan.reach), "depths": depths}
-    return Prediction(pairs, [rule], funnel=funnel, tables=tables, summary=summary)
+    return Prediction(
+        pairs,
+        [rule],
+        funnel=funnel,
+        tables=tables,
+        summary={"band_edges": BAND_EDGES},
+        pairs_tested=tested,
+        why_empty=None if tested else cannot_test or no_pairs,
+    )
 
 
 def _covariates(stored: Stored) -> np.ndarray:
@@ -144,7 +148,7 @@ def _levels(stored: Stored, elements: np.ndarray, gene_rows: np.ndarray) -> tupl
 
 
 def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
-    if stored.summary["why_empty"]:
+    if stored.why_empty:
         return stored.pairs
     reach, near = scope.stored_reach(stored, gene_rows)
     levels, expression = _levels(stored, near.index.to_numpy(), reach.index.to_numpy())
@@ -153,13 +157,13 @@ def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
 
 
 def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
-    if why := stored.summary["why_empty"]:
+    if why := stored.why_empty:
         return Reason("nothing_tested", why)
     if reason := scope.out_of_scope(stored, element, gene_row):
         return reason
     if not _levels(stored, np.array([element]), np.array([gene_row]))[0].nnz:
         return Reason("closed_element", "The element has no accessibility in any tested sample.")
-    beyond = ", once the covariates are regressed out" * bool(_covariates(stored).size)
+    beyond = ", once the covariates are regressed out" if _covariates(stored).size else ""
     return Reason("constant_element", f"The element's accessibility does not vary between the tested samples{beyond}.")
 
 
@@ -174,12 +178,23 @@ def explain_score(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]
 
     band, edges = pair["band"].item(), [edge // 1000 for edge in (0, *stored.summary["band_edges"])]
     apart = f"{edges[band]} to {edges[band + 1]} kb" if band + 1 < len(edges) else f"{edges[band]} kb or more"
-    adjusted = ", with the covariates regressed out" * bool(covariates.size)
+    adjusted = ", with the covariates regressed out" if covariates.size else ""
     correlation = (
         f"Over {len(expression)} samples, accessibility and expression at equal depth have a rank correlation of "
         f"{pair['effect_size'].item():.2f}{adjusted}. It is judged among the pairs {apart} apart."
     )
     return [correlation, *robustness(stored, Correlations, pair, retest, calls)]
+
+
+def describe(stored: Stored, settings: StudySettings) -> str:
+    covariates = stored.options.covariates + stored.options.numeric_covariates
+    adjusted = f" and {series(covariates)} regressed out of the ranks" if covariates else ""
+    return (
+        f"Each element whose accessibility varied was tested against {scope.reach_in_words(settings)} by Spearman's "
+        f"correlation, with both assays scaled to equal depth{adjusted}. The empirical FDR was estimated by putting "
+        "genes from other chromosomes, matched in level and spread, through the same test, within distance bands "
+        f"split at {series(map(bases, stored.summary['band_edges']))}."
+    )
 
 
 METHOD = Method(
@@ -194,4 +209,6 @@ METHOD = Method(
     passed_over=passed_over,
     check=_plan,
     explain_score=explain_score,
+    describe=describe,
+    decoy_counts=passes.decoy_counts,
 )

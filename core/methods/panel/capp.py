@@ -17,8 +17,27 @@ from cislink.core.methods.panel import passes, scope
 from cislink.core.methods.panel.capp_tests import StateTests
 from cislink.core.methods.panel.leave_out import Calls, robustness
 from cislink.core.methods.panel.ranks import paired_tests, rank_rows
-from cislink.core.settings import Settings
+from cislink.core.methods.prose import Citation
+from cislink.core.settings import Settings, StudySettings
 
+CITATION = Citation(
+    "Yuan et al. 2025",
+    "Yuan S, Ni P, Su Z. Prediction of target genes and functional types of cis-regulatory modules in the human "
+    "genome reveals their distinct properties. BMC Biology (2025).",
+    "10.1186/s12915-025-02313-9",
+)
+_RANK_TEST = Citation(
+    "Mann and Whitney 1947",
+    "Mann HB, Whitney DR. On a test of whether one of two random variables is stochastically larger than the other."
+    " Annals of Mathematical Statistics 18, 50–60 (1947).",
+    "10.1214/aoms/1177730491",
+)
+_FDR = Citation(
+    "Benjamini and Hochberg 1995",
+    "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach to multiple "
+    "testing. Journal of the Royal Statistical Society B 57, 289–300 (1995).",
+    "10.1111/j.2517-6161.1995.tb02031.x",
+)
 _FDR_STEPS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25]
 _EMPIRICAL_STEPS = [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0]
 _CONTACT_STEPS = [0.0, 1.0, 2.0, 5.0, 10.0, 15.0, 20.0, 30.0, 50.0, 100.0]
@@ -64,7 +83,15 @@ def _rule(options: Options, has_maps: bool) -> list[Cutoff]:
     rule = [
         Cutoff("fdr", "q", "q_value", "at_most", fdr, sorted({*_FDR_STEPS, fdr})),
         Cutoff("empirical", "Empirical FDR", "empirical_fdr", "at_most", 1.0, _EMPIRICAL_STEPS),
-        Cutoff("contact", "Contact", "contact", "at_least", contact, sorted({*_CONTACT_STEPS, contact})),
+        Cutoff(
+            "contact",
+            "Contact",
+            "contact",
+            "at_least",
+            contact,
+            sorted({*_CONTACT_STEPS, contact}),
+            missing_passes=True,
+        ),
     ]
     return rule if has_maps else rule[:2]
 
@@ -128,8 +155,8 @@ def predict(context: Context, options: Options) -> Prediction:
         ("Pairs tested", tested),
     ]
     tables["reach"] = scope.reach_table(plan.reach)
-    summary = {"pairs_tested": tested, "why_empty": None if tested else _why_no_pairs(plan, least)}
-    return Prediction(pairs, rule, funnel=funnel, tables=tables, summary=summary)
+    why_empty = None if tested else _why_no_pairs(plan, least)
+    return Prediction(pairs, rule, funnel=funnel, tables=tables, pairs_tested=tested, why_empty=why_empty)
 
 
 def _tested_states(stored: Stored, elements: np.ndarray) -> np.ndarray:
@@ -175,6 +202,22 @@ def explain_score(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]
     return [levels, *robustness(stored, StateTests, pair, retest, calls)]
 
 
+def describe(stored: Stored, settings: StudySettings) -> str:
+    least = stored.options.min_samples
+    contact = "No contact filter was applied."
+    if any(cutoff.column == "contact" for cutoff in stored.rule):
+        contact = (
+            "Contact was the highest normalised value between the element and the gene's body in any map; a pair "
+            "whose contact could not be measured was kept."
+        )
+    return (
+        f"Following CAPP {CITATION}, each element that was active in at least {least} samples and inactive in at "
+        f"least {least} was paired with {scope.reach_in_words(settings)}. Expression in the active and inactive "
+        f"samples was compared by two one-sided Mann–Whitney U tests {_RANK_TEST}, for enhancing and for silencing. "
+        f"Each direction was corrected over all pairs to give q {_FDR}. {contact}"
+    )
+
+
 METHOD = Method(
     title="CAPP",
     about="Links an element to a gene of its domain when the gene is higher, or lower, in the samples "
@@ -187,4 +230,8 @@ METHOD = Method(
     passed_over=passed_over,
     check=_plan,
     explain_score=explain_score,
+    describe=describe,
+    citations=(CITATION, _RANK_TEST, _FDR),
+    least_samples_a_state=lambda stored: stored.options.min_samples,
+    decoy_counts=passes.decoy_counts,
 )

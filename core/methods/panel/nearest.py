@@ -9,6 +9,8 @@ from cislink.core.methods.context import Context
 from cislink.core.methods.panel.scope import lacks_panel
 from cislink.core.settings import Settings
 
+_DESCRIPTION = "As a baseline, each element was assigned to the gene with the closest TSS, with all ties kept."
+
 
 def nearest_genes(elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     """`element` and `gene_row` (positions in the two tables) and `distance`, with all ties.
@@ -53,4 +55,6 @@ METHOD = Method(
     predict=predict,
     passed_over=passed_over,
     check=lambda context, options: context.panel,
+    describe=lambda stored, settings: _DESCRIPTION,
+    is_baseline=True,
 )

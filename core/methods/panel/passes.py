@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 import pandas as pd
 
-from cislink.core.methods.base import Cutoff, Stored
+from cislink.core.methods.base import Cutoff, DecoyCounts, Stored
 from cislink.core.methods.panel.decoys import Decoys
 from cislink.core.methods.panel.error_rates import (
     EITHER_WAY,
@@ -52,6 +52,12 @@ def family_of(tests: type[Tests], effect_size: np.ndarray, band: np.ndarray | in
 
 def stored_rates(stored: Stored, tests: type[Tests]) -> Rates:
     return Rates.from_table(stored.table("rates"), tests.measures, len(EFFECTS) * tests.bands)
+
+
+def decoy_counts(stored: Stored) -> DecoyCounts:
+    pairs = stored.pairs
+    bands = pairs["band"].to_numpy() if "band" in pairs else np.zeros(len(pairs), np.int8)
+    return DecoyCounts(stored.table("nulls"), bands, stored.table("yields") if stored.has_table("yields") else None)
 
 
 def _by_family(tests: Tests, parts: list[list[Found]], workers: Workers) -> list[Tally]:

@@ -8,6 +8,7 @@ from cislink.core.methods.base import Reason, Stored
 from cislink.core.methods.context import Context
 from cislink.core.methods.panel.decoys import Decoys, draw_decoys
 from cislink.core.methods.panel.pairing import Block, blocks, territories
+from cislink.core.methods.prose import bases
 from cislink.core.settings import StudySettings
 
 
@@ -18,6 +19,12 @@ def lacks_panel(settings: StudySettings) -> str | None:
 def lacks_expression(settings: StudySettings) -> str | None:
     has_expression = settings.panel and (settings.panel.expression or settings.samples)
     return None if has_expression or settings.single_cell else "a [panel] with expression"
+
+
+def reach_in_words(settings: StudySettings) -> str:
+    if settings.domains.files or settings.domains.call:
+        return "every gene of its domain"
+    return f"every gene with a TSS within {bases(settings.domains.window)}"
 
 
 def _is_measured(expression: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ def test_graphml_is_the_network(exported, links):
 
 def test_all_pairs_and_one_sample(exported, demo, links):
     every = pd.read_parquet(exported("all.parquet", all_pairs=True))
-    assert (len(every), every["called"].sum()) == (demo.method("capp").summary["pairs_tested"], len(links))
+    assert (len(every), every["called"].sum()) == (demo.method("capp").pairs_tested, len(links))
     active = pd.read_parquet(exported("one.parquet", sample="beta-1"))
     open_there = demo.panel.elements[demo.panel.active_in("beta-1")][["chrom", "start"]].astype({"chrom": "str"})
     assert 0 < len(active) == len(links.merge(open_there)) < len(links)

@@ -78,7 +78,7 @@ def test_the_stated_error_rate_holds_under_confounding_lineages(tiny_study, tmp_
 def test_rescoring_gives_the_stored_pairs_and_no_further_link(demo):
     run = demo.method("calibrated")
     every = run.all_pairs(np.arange(len(run.genes)))
-    assert len(every) == run.summary["pairs_tested"]
+    assert len(every) == run.pairs_tested
     kept = every[every["empirical_fdr"] <= run.rule[0].loosest].sort_values(["element", "gene_row"], ignore_index=True)
     pd.testing.assert_frame_equal(kept, run.pairs, check_exact=True)
 
@@ -170,7 +170,7 @@ def test_covariates_are_regressed_out_and_checked(tiny_study, tmp_path):
 def test_without_a_measurable_error_rate_nothing_is_called(tiny_study, tmp_path, knobs, cause):
     study = cislink.run(tiny_study(["calibrated"], **knobs), tmp_path / "out")
     assert study.links(all_pairs=True).empty
-    assert cause in study.method().summary["why_empty"]
+    assert cause in study.method().why_empty
     assert cause in study.method().passed_over(0, 0).sentence
 
 

@@ -23,7 +23,7 @@ def test_counts(real):
     study, summary, _, pairs = real
     significant = pairs["effect"][pairs["q_value"] <= 0.1]
     assert len(study.panel.elements) == summary["elements"]
-    assert len(pairs) == study.method().summary["pairs_tested"] == summary["pairs_tested"]
+    assert len(pairs) == study.method().pairs_tested == summary["pairs_tested"]
     assert (significant == "enhancer").sum() == summary["enhancer_pairs_q_le_0_1"]
     assert (significant == "silencer").sum() == summary["silencer_pairs_q_le_0_1"]
     assert len(study.links()) == pairs["called"].sum() == summary["links"]
