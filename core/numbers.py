@@ -13,6 +13,11 @@ def count(value: float) -> str:
     return f"{value:,.0f}"
 
 
+def counted(number: float, noun: str) -> str:
+    """Such as "1 link" and "1,200 links"."""
+    return f"1 {noun}" if round(number) == 1 else f"{count(number)} {noun}s"
+
+
 def share(value: float) -> str:
     if pd.isna(value):
         return MISSING

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from cislink.core.commands.summary import counted
 from cislink.core.methods.base import Cutoff
 from cislink.core.methods.domains import arrowhead
 from cislink.core.methods.panel import capp
 from cislink.core.methods.prose import Citation, bases, file_name, series
+from cislink.core.numbers import counted
 from cislink.core.settings import PanelSettings
 from cislink.core.study.manifest import MapEntry
 from cislink.core.study.result import MethodResult

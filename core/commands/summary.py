@@ -8,11 +8,8 @@ from cislink.core.analysis.links import Links
 from cislink.core.analysis.trust import trust_of
 from cislink.core.errors import listed
 from cislink.core.ledger import Account
+from cislink.core.numbers import counted
 from cislink.core.study.study import Study
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}" + "s" * (round(count) != 1)
 
 
 def why_no_links(links: Links) -> str:

@@ -108,7 +108,7 @@ def _position(table: Table, wanted: tuple[str, ...] | int) -> int | None:
 
 def _recognise(table: Table) -> LinkLayout:
     first, numeric = table.first_rows[0], [table.looks_numeric(column) for column in range(min(table.width, 11))]
-    if numeric[:6] == [False, True, True, False, True, True] and not (table.header and table.find("TargetGene")):
+    if numeric[:6] == [False, True, True, False, True, True] and not table.has("TargetGene"):
         return LinkLayout("BEDPE", _ANCHORS, _OWN | {"gene": 6} | ({"score": 7} if any(numeric[7:8]) else {}))
     for layout in _BY_HEADER:
         if all(_position(table, wanted) is not None for wanted in layout.needs.values()):

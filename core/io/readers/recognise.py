@@ -121,9 +121,7 @@ def _matrix(table: Table, role: Role) -> Recognised:
 
 
 def _by_header(table: Table) -> Recognised | None:
-    def has(*names: str) -> bool:
-        return table.find(*names) is not None
-
+    has = table.has
     if has("Regulated") and coordinate_columns(table):
         return Recognised(Role.CRISPR, "CRISPR pairs")
     if has("Gene start (bp)", "start_position"):
@@ -153,13 +151,13 @@ def _two_anchors(table: Table) -> Recognised:
 def _regions(table: Table, numeric: list[bool]) -> Recognised:
     """A table whose rows are intervals."""
     path, length = table.path, _usual_length(table)
-    strand = table.find("strand") or 5
+    strand = table.require("strand") if table.has("strand") else 5
     strands = {row[strand] for row in table.first_rows if strand < len(row)}
     if _reads(read_peaks, path):
         return _signal(path, "Peaks with signal", Role.PEAKS)
     if (named := _role_by_name(path)) in (Role.BLOCKLIST, Role.DOMAINS, Role.PEAKS):
         return Recognised(named, "BED")
-    if table.header and sum(numeric) >= 4 and not table.find("thickStart", "gene_name", "symbol"):
+    if table.header and sum(numeric) >= 4 and not table.has("thickStart", "gene_name", "symbol"):
         return _matrix(table, Role.ACCESSIBILITY)
     if strands and strands <= {"+", "-", "1", "-1"}:
         is_reads = length < _SHORTEST_USUAL_GENE and not re.search("gene|tss", path.name.lower())
@@ -187,9 +185,9 @@ def _of_table(table: Table) -> Recognised:
     of_regions = coordinate_columns(table) or numeric[:3] == [False, True, True] and not table.header
     if table.find("Geneid") == 0:  # featureCounts gives positions for genes too
         of_regions = bool(re.search(r"(?i)peak|interval|region", first[0]) or REGION_NAME.match(first[0]))
-    if _reads(read_quantification, path) and (not of_regions or table.find("TPM", "expected_count")):
+    if _reads(read_quantification, path) and (not of_regions or table.has("TPM", "expected_count")):
         return Recognised(Role.QUANTIFICATION, "A row for each gene")
-    if not table.find("strand") or table.find("TargetGene", "effect", "zscore"):  # else it is a list of genes
+    if not table.has("strand") or table.has("TargetGene", "effect", "zscore"):  # else it is a list of genes
         with suppress(InputError):
             return Recognised(Role.IMPORT, f"Links in the {read_links(path).layout.title} layout")
     if of_regions:

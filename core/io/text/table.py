@@ -79,6 +79,9 @@ class Table:
         header = [plain_name(name) for name in self.header or []]
         return next((header.index(plain_name(name)) for name in names if plain_name(name) in header), None)
 
+    def has(self, *names: str) -> bool:
+        return self.find(*names) is not None
+
     def require(self, *names: str) -> int:
         if (column := self.find(*names)) is None:
             raise self.fault(f"needs a column named '{names[0]}'. Its header has {listed(self.header or [], 12)}.")

@@ -92,6 +92,7 @@ def test_real_files_are_recognised_whatever_their_name(data, tmp_path, file, rol
         ("genes.bed", PEAKS, "peaks"),
         ("H3K27ac.narrowPeak", PEAKS, "h3k27ac"),
         ("H3K27me3.narrowPeak", PEAKS, "unused"),
+        ("a.txt", b"gene_name\tchr\tstart\tend\tstrand\ttss\tlength\nA\tchr1\t10\t9000\t+\t10\t8990\n", "genes"),
         ("a.txt", RSEM, "quantification"),
         ("a.bed", b"".join(b"chr1\t10\t500\t.\t0\t.\t%s\n" % cell for cell in (b"2.5", b"NA", b"7")), "peaks"),
         ("a.txt", b"chr\tstart\tend\tgene_name\tstrand\tTPM\n1\t0\t9\tA\t+\t4\n1\t0\t9\tB\t+\tNA\n", "quantification"),

@@ -10,6 +10,7 @@ from scipy import sparse, stats
 import cislink
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.trust import links_at_same_error, trust_of
+from cislink.core.commands.summary import why_no_links
 from cislink.core.methods.panel.capp_tests import StateTests
 from cislink.core.methods.panel.correlations import (
     Correlations,
@@ -177,3 +178,10 @@ def test_without_a_measurable_error_rate_nothing_is_called(tiny_study, tmp_path,
 def test_a_small_panel_is_told_of_its_low_power(tiny_study, tmp_path):
     notices = cislink.run(tiny_study(["calibrated"]), tmp_path / "out").manifest["notices"]
     assert any("little power" in notice and "has 12" in notice for notice in notices)
+
+
+def test_a_cut_off_on_a_rate_that_was_never_measured_passes_nothing(tiny_study, tmp_path):
+    study = cislink.run(tiny_study(["capp"], bare=True, chromosome_megabases=[6], samples=30), tmp_path / "out", jobs=1)
+    assert len(study.links()) and study.links()["empirical_fdr"].isna().all()
+    assert study.links(cutoffs={"empirical": 0.1}).empty
+    assert "could not be measured" in why_no_links(Links(study.method(), {"empirical": 0.1}))
