@@ -14,7 +14,7 @@ from cislink.core.inputs.regions import require_shared_chromosome
 from cislink.core.inputs.same_build import require_fitting_dump, require_same_lengths, require_within_chromosomes
 from cislink.core.io.contacts.dumps import AS_GIVEN
 from cislink.core.io.contacts.formats import format_of, open_matrix
-from cislink.core.io.contacts.loops import read_loops
+from cislink.core.io.contacts.loops import LOOP_Q, read_loops
 from cislink.core.io.contacts.source import MatrixFile
 from cislink.core.ledger import Ledger
 from cislink.core.settings import ContactSettings
@@ -166,25 +166,32 @@ def _is_minor(chrom: str, lengths: dict[str, int]) -> bool:
 
 def _loop_list(settings: ContactSettings, genes: Genes | None, ledger: Ledger) -> ContactMap:
     path = Path(settings.file)
-    first, second = read_loops(path)
+    given = read_loops(path)
+    first, second = given.first, given.second
     chromosomes = genes.chromosomes if genes else Chromosomes(first["chrom"].unique())
     require_shared_chromosome(path, intervals.chromosomes_of(first), chromosomes)
     first, second = chromosomes.respell(first), chromosomes.respell(second)
     if genes:
         require_within_chromosomes(path, pd.concat([first, second]), genes.genome)
     within = first["chrom"].astype("str") == second["chrom"].astype("str")
-    kept = within & first["chrom"].isin(chromosomes.names)
+    tested = within & first["chrom"].isin(chromosomes.names)
+    kept = tested & given.significant
     dropped = {
         "joins two chromosomes": (~within).sum(),
-        "on a chromosome with no gene": (within & ~kept).sum(),
+        "on a chromosome with no gene": (within & ~tested).sum(),
+        f"not significant (q above {LOOP_Q})": (tested & ~kept).sum(),
     }
-    ledger.count(f"Loops in {path.name}", len(first), dropped)
+    ledger.count(f"Loops in {path.name}", len(first), dropped, kept=kept.sum())
+    if tested.any() and not kept.any():
+        ledger.notice(f"No row of {path.name} is significant, so by it no element touches a gene.")
     anchors = pd.concat(
         one.assign(other_start=other["start"], other_end=other["end"])[kept]
         for one, other in ((first, second), (second, first))
     )
-    loops, extents = intervals.sort(anchors), _gene_extents(genes)
+    # A chromosome whose rows were all tested in vain has no loop, which is not the same as no data.
+    extents = _gene_extents(genes)
     lengths = {
-        chrom: max(int(rows["end"].max()), extents.get(chrom, 0)) for chrom, rows in intervals.by_chromosome(loops)
+        chrom: max(int(rows["end"].max()), extents.get(chrom, 0))
+        for chrom, rows in intervals.by_chromosome(intervals.sort(pd.concat([first[tested], second[tested]])))
     }
-    return ContactMap(settings.name, settings.kind, "loops", None, None, lengths, loops=loops)
+    return ContactMap(settings.name, settings.kind, "loops", None, None, lengths, loops=intervals.sort(anchors))

@@ -7,6 +7,8 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, listed
+from cislink.core.inputs.genes import Genes
+from cislink.core.inputs.same_build import require_within_chromosomes
 from cislink.core.io.readers.regions import read_bed
 from cislink.core.ledger import Ledger
 
@@ -28,6 +30,16 @@ def note_unmatched(source: str, names: list[str], chromosomes: Chromosomes, ledg
         ledger.notice(
             f"{source}: {len(unmatched):,} of {len(names):,} chromosomes have no annotated gene: {listed(unmatched)}."
         )
+
+
+def on_study_genome(path: Path, rows: pd.DataFrame, genes: Genes, ledger: Ledger) -> pd.DataFrame:
+    """A file's intervals, sorted and in the study's spelling, once they are seen to be of its build."""
+    regions = intervals.sort(genes.chromosomes.respell(rows))
+    names = intervals.chromosomes_of(regions)
+    require_shared_chromosome(path, names, genes.chromosomes)
+    note_unmatched(path.name, names, genes.chromosomes, ledger)
+    require_within_chromosomes(path, regions, genes.genome)
+    return regions
 
 
 def load_regions(path: Path, chromosomes: Chromosomes, ledger: Ledger) -> pd.DataFrame:

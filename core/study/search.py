@@ -59,7 +59,10 @@ class Search:
         raise InputError(f"There is no gene '{name}'." + (f" Did you mean {listed(near)}?" if near else ""))
 
     def region(self, text: str) -> Region | None:
-        """`chr22:37,500,000-37,900,000`, `22:37.5M-37.9M`, one position, or a whole chromosome."""
+        """`chr22:37,500,000-37,900,000`, `22:37.5M-37.9M`, a whole chromosome, or one position.
+
+        A lone position counts from 1, as in variant lists and genome browsers. A range is BED's, like an element.
+        """
         text = text.strip()[:_LONGEST_QUERY]
         if chrom := self._chromosomes.match(text):
             return Region(chrom, 0, limits.POSITION)
@@ -69,7 +72,9 @@ class Search:
                 first, first_unit, last, last_unit = found.groups()
                 inherits = last is not None and "," not in first and float(first) < 1000
                 start = _bases(first, first_unit or (last_unit if inherits else None))
-                start, end = sorted((start, start + 1 if last is None else _bases(last, last_unit)))
+                if last is None:
+                    return Region(chrom, max(start - 1, 0), max(start, 1))
+                start, end = sorted((start, _bases(last, last_unit)))
                 return Region(chrom, start, max(end, start + 1))
         return None
 

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from cislink.core.errors import InputError
 from cislink.core.io.contacts.binary import HDF5_MAGIC, HIC_MAGIC, open_binary
-from cislink.core.io.contacts.dumps import Piece, open_dump, open_folder
+from cislink.core.io.contacts.dumps import open_dump, open_folder
 from cislink.core.io.contacts.source import MatrixFile
 from cislink.core.io.text.files import first_bytes, first_lines
+from cislink.core.io.text.layout import is_number
+from cislink.core.io.text.table import Table
 
 _OPENING_BYTES = 2**17
 _BINARY_FORMATS = {HIC_MAGIC: "hic", HDF5_MAGIC: "cool"}
@@ -31,7 +33,21 @@ def format_of(source: str | Path) -> str:
     if path.suffix.lower() in (".hic", ".cool", ".mcool"):
         raise InputError(f"{path}: does not begin as a {path.suffix} file does. Copy or download it again.")
     opening = first_lines(path, _OPENING_BYTES)
-    return "loops" if Piece(path, opening).width >= _BEDPE_COLUMNS else "dump"
+    if opening.startswith(b"## pairs format") or _lists_read_pairs(table := Table(path, content=opening)):
+        raise InputError(
+            f"{path}: lists read pairs, not a contact map. Bin them first, for example with "
+            "`cooler cload pairs -c1 2 -p1 3 -c2 4 -p2 5 CHROM.sizes:5000 READS.pairs map.cool`."
+        )
+    return "loops" if table.width >= _BEDPE_COLUMNS else "dump"
+
+
+def _lists_read_pairs(table: Table) -> bool:
+    """HiC-Pro's valid pairs and Juicer's merged_nodups have no header, and one position for each of two reads."""
+    row = table.first_rows[0]
+    if table.header or len(row) < _BEDPE_COLUMNS:
+        return False
+    is_bedpe = all(is_number(row[column]) for column in (1, 2, 4, 5))
+    return not is_bedpe and is_number(row[2])
 
 
 def open_matrix(source: str | Path, form: str, chrom: str | None, normalization: str | None) -> MatrixFile:

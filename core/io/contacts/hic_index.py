@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -43,6 +44,16 @@ class Fields:
         self.stream.seek(count * struct.calcsize(f"<{layout}"), io.SEEK_CUR)
 
 
+@dataclass(frozen=True)
+class Blocks:
+    """One chromosome's matrix at one resolution: a grid of compressed blocks."""
+
+    resolution: int
+    bins_a_side: int
+    columns: int
+    entries: np.ndarray  # each block's number in the grid, and its place and size in the file
+
+
 class HicIndex:
     def __init__(self, stream: IO[bytes]) -> None:
         self.version, self.master = Fields(stream).take("4xiq")
@@ -60,9 +71,9 @@ class HicIndex:
         places = {fields.text(): fields.take("qi")[0] for _ in range(fields.count())}
         if "" in places or min(places.values(), default=1) <= 0:
             raise ValueError("its list of matrices has blank entries")
-        self.master_end = stream.tell()
         self._names = {number: name for number, (name, _) in enumerate(chromosomes) if name.lower() != "all"}
-        self._matrices = {name: places[key] for n, name in self._names.items() if (key := f"{n}_{n}") in places}
+        keys = {name: f"{number}_{number}" for number, name in self._names.items()}
+        self._matrices = {name: places[key] for name, key in keys.items() if key in places}
         self.lengths = {name: length for name, length in chromosomes if name in self._matrices}
         self.weight_places = self._weight_places(fields, weight_index)
 
@@ -70,15 +81,11 @@ class HicIndex:
         """Where the weights of each resolution, normalisation and chromosome lie."""
         if start > 0:
             fields.stream.seek(start)
-        for texts in () if start > 0 else (1, 2):  # expected values come first, raw and then normalised
-            if texts == 2 and _at_end(fields.stream):
+        else:  # before version 9, the list follows the expected values: raw, and then normalised
+            _skip_expected_values(fields, labels=1)
+            if _at_end(fields.stream):
                 return {}
-            for _ in range(fields.count()):
-                for _ in range(texts):
-                    fields.text()
-                fields.take("i")
-                fields.skip(fields.count(fields.size), fields.real)
-                fields.skip(fields.count(), f"i{fields.real}")
+            _skip_expected_values(fields, labels=2)
         places = {}
         count = 0 if _at_end(fields.stream) else fields.count()
         if not count and len(fields.stream.read(_PADDING_BYTES)) == _PADDING_BYTES:
@@ -98,24 +105,52 @@ class HicIndex:
         count = min(fields.count(fields.size), self.lengths[chrom] // resolution + 1)
         return np.array(fields.take(f"{count}{fields.real}"))
 
-    def blocks(self, stream: IO[bytes], chrom: str) -> Iterator[tuple[int, np.ndarray]]:
-        """Each resolution of a matrix, and where its compressed blocks begin."""
+    def blocks(self, stream: IO[bytes], chrom: str) -> Iterator[Blocks]:
+        """A chromosome's matrix at each resolution."""
         fields = Fields(stream)
         stream.seek(self._matrices[chrom])
         for _ in range(fields.count("8xi")):
-            unit, size, blocks = fields.text(), fields.count("20xi"), fields.count("8xi")
-            entries = np.frombuffer(stream.read(min(blocks, _MOST_BLOCKS) * _BLOCK.itemsize), _BLOCK)
-            whole = len(np.unique(entries["number"])) == blocks and (entries["place"] > 0).all()
+            unit = fields.text()
+            resolution, bins_a_side, columns = fields.take("20xiii")
+            count = fields.count()
+            entries = np.frombuffer(stream.read(min(count, _MOST_BLOCKS) * _BLOCK.itemsize), _BLOCK)
+            whole = len(np.unique(entries["number"])) == count and (entries["place"] > 0).all()
             if unit not in ("BP", "FRAG") or not whole or (entries["size"] <= 0).any():
                 raise ValueError(f"the list of {chrom}'s blocks is corrupt")
             if unit == "BP":
-                yield size, entries["place"]
+                yield Blocks(resolution, bins_a_side, columns, entries)
 
-    def block_places(self, stream: IO[bytes], chrom: str, resolution: int) -> set[int]:
-        for size, places in self.blocks(stream, chrom):
-            if size == resolution:
-                return set(places.tolist())
+    def blocks_at(self, stream: IO[bytes], chrom: str, resolution: int) -> Blocks:
+        for blocks in self.blocks(stream, chrom):
+            if blocks.resolution == resolution:
+                return blocks
         raise ValueError(f"{chrom} has no matrix at {resolution} bp")
+
+
+def _skip_expected_values(fields: Fields, labels: int) -> None:
+    for _ in range(fields.count()):
+        for _ in range(labels):
+            fields.text()
+        fields.take("i")
+        fields.skip(fields.count(fields.size), fields.real)
+        fields.skip(fields.count(), f"i{fields.real}")
+
+
+def lone_matrix_index(version: int, length: int, blocks: Blocks) -> bytes:
+    """The tables of contents of a file with just this matrix, of a chromosome named `chr`. Its blocks lie elsewhere."""
+    size = "q" if version > 8 else "i"
+
+    def header(footer_place: int) -> bytes:
+        weight_index = bytes(16) if version > 8 else b""
+        opening = b"HIC\0" + struct.pack("<iq", version, footer_place) + b"genome\0" + weight_index
+        chromosomes = b"All\0" + struct.pack(f"<{size}", 1) + b"chr\0" + struct.pack(f"<{size}", length)
+        return opening + struct.pack("<ii", 0, 2) + chromosomes + struct.pack("<iii", 1, blocks.resolution, 0)
+
+    grid = struct.pack("<20xiiii", blocks.resolution, blocks.bins_a_side, blocks.columns, len(blocks.entries))
+    matrix = struct.pack("<iii", 1, 1, 1) + b"BP\0" + grid + blocks.entries.tobytes()
+    matrix_place = len(header(0))
+    footer = struct.pack(f"<{size}i", 0, 1) + b"1_1\0" + struct.pack("<qi", matrix_place, len(matrix))
+    return header(matrix_place + len(matrix)) + matrix + footer
 
 
 def check_index(stream: IO[bytes]) -> None:

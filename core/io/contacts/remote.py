@@ -7,6 +7,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import IO, Any
@@ -15,11 +16,15 @@ import numpy as np
 
 from cislink.core.errors import InputError
 from cislink.core.io.contacts.binary import HIC_MAGIC, BinaryFile
-from cislink.core.io.contacts.hic_index import HicIndex
+from cislink.core.io.contacts.hic_index import HicIndex, lone_matrix_index
 from cislink.core.io.contacts.ranges import RangedFile
 
 _CHROMOSOME_SECONDS = 1_800
 _BUFFER_BYTES = 2**16
+_BLOCKS_AT = 2**32  # in the stand-in file: past any table of contents
+# hic-straw unpacks a block into ten times its listed size, and zlib can pack 1,032 bytes into one.
+_ROOM_FACTOR, _MOST_LISTED_BYTES = 104, 200_000_000
+_READ_AHEAD = bytes(16)  # zlib may look past the end of a block
 
 
 class RemoteHic(BinaryFile):
@@ -62,22 +67,27 @@ class RemoteHic(BinaryFile):
         )
 
     def _cells(self, chrom: str, resolution: int, reach: int | None) -> Any:
+        """hic-straw reads 100 kB of a header and no more, so it is shown a stand-in with this one matrix."""
         with self._opened() as (file, stream):
-            blocks = self._index.block_places(stream, chrom, resolution)
+            blocks = self._index.blocks_at(stream, chrom, resolution)
+        sizes = dict(zip(blocks.entries["place"].tolist(), blocks.entries["size"].tolist(), strict=True))
+        listed = blocks.entries.copy()
+        listed["place"] += _BLOCKS_AT
+        listed["size"] = np.minimum(listed["size"].astype(np.int64) * _ROOM_FACTOR, _MOST_LISTED_BYTES)
+        index = lone_matrix_index(self._index.version, self.lengths[chrom], replace(blocks, entries=listed))
 
-        def checked(start: int, count: int) -> bytes:
-            if start == self._index.master:  # hic-straw asks for the rest of the file, which can be gigabytes
-                count = min(count, self._index.master_end - start)
-            body = file.fetch(start, count)
+        def stand_in(start: int, count: int) -> bytes:
+            if start < _BLOCKS_AT:
+                return index[start : start + count]
+            block = file.fetch(start - _BLOCKS_AT, sizes[start - _BLOCKS_AT])
             try:
-                if start in blocks:
-                    zlib.decompress(body)
+                zlib.decompress(block)
             except zlib.error:
                 raise self._unreadable(f"a block of {chrom} is corrupt") from None
-            return body
+            return block + _READ_AHEAD
 
-        with _relay(checked, file.size) as address:
-            return self._ask("cells", chrom, resolution, reach, source=address)
+        with _relay(stand_in, len(index)) as address:
+            return self._ask("cells", "chr", resolution, reach, source=address)
 
 
 @contextmanager

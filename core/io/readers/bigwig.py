@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.errors import InputError
-from cislink.core.io.text.files import unpacked
+from cislink.core.io.text.files import first_bytes
 
 _MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
 _BINS_A_PIECE = 200_000
 
 
 def is_bigwig(path: Path) -> bool:
-    with unpacked(path) as stream:
-        return stream.read(4) in _MAGIC
+    return first_bytes(path, 4) in _MAGIC
 
 
 @contextmanager
@@ -57,8 +56,22 @@ def binned_means(path: Path, bin_size: int) -> dict[str, np.ndarray]:
 
 
 def summarise(path: Path, regions: pd.DataFrame, statistic: str) -> np.ndarray:
-    """The exact `sum` or `mean` over each region's covered bases. Chromosomes are spelled as in the file."""
+    """The exact `sum` or `mean` over each region's covered bases. Chromosomes are spelled as in the file.
+
+    A base whose stored value is NaN counts as not covered.
+    """
+    bounds = regions[["chrom", "start", "end"]]
     with _opened(path) as track, tempfile.TemporaryDirectory() as folder:
         bed = Path(folder) / "regions.bed"
-        regions[["chrom", "start", "end"]].to_csv(bed, sep="\t", header=False, index=False)
-        return np.fromiter(track.average_over_bed(str(bed), stats=statistic), float, len(regions))
+        bounds.to_csv(bed, sep="\t", header=False, index=False)
+        summaries = np.fromiter(track.average_over_bed(str(bed), stats=["sum", "bases"]), (float, 2), len(regions))
+        for row in np.flatnonzero(np.isnan(summaries[:, 0])):
+            summaries[row] = _sum_and_bases_without_nan(track, *bounds.iloc[row])
+    sums, bases = summaries.T
+    return sums if statistic == "sum" else sums / np.where(bases > 0, bases, np.nan)
+
+
+def _sum_and_bases_without_nan(track: Any, chrom: str, start: int, end: int) -> tuple[float, float]:
+    starts, ends, values = np.fromiter(track.records(chrom, int(start), int(end)), (float, 3)).T
+    widths = np.where(np.isnan(values), 0, np.minimum(ends, end) - np.maximum(starts, start))
+    return float(np.nansum(values * widths)), float(widths.sum())

@@ -15,14 +15,15 @@ from cislink.core.errors import InputError
 from cislink.core.intervals import by_chromosome
 from cislink.core.io.readers.regions import regions_in
 from cislink.core.io.text.files import first_bytes, first_lines
-from cislink.core.io.text.layout import holds_no_row
+from cislink.core.io.text.layout import holds_no_row, is_number
 from cislink.core.io.text.table import table_chunks
 
 ReadFormat = Literal["bam", "tagAlign", "fragments"]
 Spans = tuple[str, np.ndarray, np.ndarray]  # a chromosome, and its reads' starts and ends
 
 _BATCH = 2**20
-_TAG = re.compile(r"\S+\s\d+\s\d+\s\S+\s\S+\s[+-]")
+_OPENING_BYTES = 2**17
+_LONGEST_USUAL_READ = 151
 _PRIMARY_CHROMOSOME = re.compile(r"(chr)?([1-9XY]|[IVX]+$|[ZW]$)", re.I)
 _LEAST_PILE = 4  # reads over one base, somewhere in the file
 _ROWS_TO_JUDGE = 100
@@ -35,13 +36,40 @@ def read_format(path: Path) -> ReadFormat | None:
         return "bam"
     if opening.startswith((b"CRAM", b"@HD", b"@SQ")):
         raise InputError(f"{path}: SAM and CRAM are not read. Convert it with `samtools view -b`.")
-    lines = first_lines(path, 2**17).decode().splitlines()
-    rows = list(itertools.islice((line.strip() for line in lines if not holds_no_row(line.strip())), 20))
-    if rows and all(_TAG.fullmatch(row) for row in rows):
+    lines = first_lines(path, _OPENING_BYTES).decode().splitlines()
+    rows = [line.split() for line in lines if not holds_no_row(line.strip())]
+    if not rows or not all(len(row) > 3 and row[1].isdecimal() and row[2].isdecimal() for row in rows):
+        return None
+    if all(_is_fragment(row, "fragments" in path.name.lower()) for row in rows[:_ROWS_TO_JUDGE]):
+        return "fragments"
+    if all(len(row) == 6 and row[5] in ("+", "-") for row in rows[:_ROWS_TO_JUDGE]) and not _are_peaks(rows):
         return "tagAlign"
-    barcode = r"[A-Za-z]" if "fragments" in path.name.lower() else r"[ACGTN]{8}"
-    fragment = re.compile(rf"\S+\s\d+\s\d+\s(?![\d.]+e)\S*{barcode}\S*(\s\d+(\s[+.-])?)?")
-    return "fragments" if rows and all(fragment.fullmatch(row) for row in rows) else None
+    return None
+
+
+def _is_fragment(row: list[str], named_so: bool) -> bool:
+    """A position, a cell's barcode and a count. Newer files add a strand, and then have the columns of reads."""
+    name, count, strand = row[3], row[4:5], row[5:]
+    if not all(map(str.isdecimal, count)) or strand not in ([], ["+"], ["-"], ["."]) or is_number(name):
+        return False
+    if strand:
+        is_sequence = name == "N" or len(name) == int(row[2]) - int(row[1]) or count == ["1000"]
+        if is_sequence or name.count(":") > 2:  # a read's own bases, or a sequencer's name for it
+            return False
+    return re.search("[A-Za-z]" if named_so else "[ACGTN]{8}", name) is not None
+
+
+def _pile_up(starts: np.ndarray, ends: np.ndarray) -> bool:
+    return bool((np.sort(starts)[_LEAST_PILE - 1 :] < np.sort(ends)[: 1 - _LEAST_PILE]).any())
+
+
+def _are_peaks(rows: list[list[str]]) -> bool:
+    """Rows too long for reads, which do not pile up though they are in order, or are all that there is."""
+    starts, ends = np.array([row[1:3] for row in rows], float).T
+    on_first = np.array([row[0] == rows[0][0] for row in rows])
+    would_show_piles = len(rows) < _ROWS_TO_JUDGE or np.mean(np.diff(starts) >= 0) > 0.9
+    is_long = np.median(ends - starts) > _LONGEST_USUAL_READ
+    return bool(is_long and would_show_piles and not _pile_up(starts[on_first], ends[on_first]))
 
 
 @dataclass
@@ -70,14 +98,15 @@ class ReadStream:
                 if self.format == "fragments":  # each half stands for one of the two cuts
                     middles = (starts + ends) // 2
                     starts, ends = np.r_[starts, np.minimum(middles + 1, ends)], np.r_[middles, ends]
-                piled = piled or bool((np.sort(starts)[_LEAST_PILE - 1 :] < np.sort(ends)[: 1 - _LEAST_PILE]).any())
+                piled = piled or _pile_up(starts, ends)
                 every += len(starts)
-                primary += len(starts) * bool(_PRIMARY_CHROMOSOME.match(chrom))
+                if _PRIMARY_CHROMOSOME.match(chrom):
+                    primary += len(starts)
                 yield chrom, starts, ends
         if not piled and every >= _ROWS_TO_JUDGE:
             raise InputError(
                 f"{self.path}: has the six columns of reads, but its rows never pile up, so they seem to be peaks. "
-                "Give reads or a narrowPeak file; or, if its scores are the signal, keep only columns 1, 2, 3 and 5."
+                "Give it as the sample's peaks."
             )
         self.total = primary or every
 

@@ -1,5 +1,6 @@
 """Link tables as files for other programs. Each writer takes the table in parts, so any size fits in memory."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -51,26 +52,45 @@ def _bedpe(links: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).join(links[more].replace("", "."))
 
 
+def _one_word(names: pd.Series) -> pd.Series:
+    """IGV splits the lines of this format at any white space."""
+    return names.astype("str").str.replace(r"\s+", "_", regex=True)
+
+
 def _interact(links: pd.DataFrame) -> pd.DataFrame:
     """UCSC's interact format. A gene with no known TSS has its end drawn on the element."""
     base = _first_base(links).fillna(links["start"]).astype(np.int64)
     strength = links["score"] / (1 + links["score"].abs())
-    columns = [
-        *(links["chrom"], np.minimum(links["start"], base), np.maximum(links["end"], base + 1)),
-        *(links["gene"] + "/" + links["effect"], (1000 * strength).fillna(0).clip(0, 1000).astype(int)),
-        *(links["score"], links["sample"].replace("", "."), links["effect"].map(EFFECT_COLOURS)),
-        *(links["chrom"], links["start"], links["end"], element_names(links), "."),
-        *(links["chrom"], base, base + 1, links["gene"], links["strand"].fillna(".")),
-    ]
-    return pd.DataFrame(dict(enumerate(columns)))
+    gene = _one_word(links["gene"])
+    columns = {
+        "chrom": links["chrom"],
+        "chromStart": np.minimum(links["start"], base),
+        "chromEnd": np.maximum(links["end"], base + 1),
+        "name": gene + "/" + links["effect"],
+        "score": (1000 * strength).fillna(0).clip(0, 1000).astype(int),
+        "value": links["score"],
+        "exp": _one_word(links["sample"]).replace("", "."),
+        "color": links["effect"].map(EFFECT_COLOURS),
+        "sourceChrom": links["chrom"],
+        "sourceStart": links["start"],
+        "sourceEnd": links["end"],
+        "sourceName": element_names(links),
+        "sourceStrand": ".",
+        "targetChrom": links["chrom"],
+        "targetStart": base,
+        "targetEnd": base + 1,
+        "targetName": gene,
+        "targetStrand": links["strand"].fillna("."),
+    }
+    return pd.DataFrame(columns)
 
 
 def _write_interact(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     parts = iter(parts)
     first = next(parts)
-    label = "cislink links" + " (simulated data)" * ("data" in first)
+    label = "cislink links (simulated data)" if "data" in first else "cislink links"
     track = f'track type=interact name="{label}" interactDirectional=true visibility=full\n'
-    write_tsv(path, (_interact(part) for group in ([first], parts) for part in group), header=False, top=track)
+    write_tsv(path, map(_interact, itertools.chain([first], parts)), header=False, top=track)
 
 
 def graph_tables(links: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

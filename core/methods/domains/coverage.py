@@ -5,6 +5,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.inputs.contact_map import bin_label
+from cislink.core.methods.domains.merging import merge_domains
 from cislink.core.methods.domains.study_domains import Domains
 
 MERGED = "merged"
@@ -56,7 +57,8 @@ def domain_coverage(
         shares = [
             np.nan if table is None or table.empty else intervals.overlaps_any(table, union).mean() for table in targets
         ]
-        rows.append((source, label, len(union if label == MERGED else _on(members, lengths)), genome, *shares))
+        count = len(merge_domains(_on(members, lengths)) if label == MERGED else _on(members, lengths))
+        rows.append((source, label, count, genome, *shares))
     return pd.DataFrame(rows, columns=["source", "label", "domains", "genome", "genes", "elements"])
 
 

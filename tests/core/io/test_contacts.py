@@ -317,7 +317,7 @@ def test_a_damaged_map_is_an_input_error(files, tmp_path, form, damage):
 def test_zeros_in_a_hic_are_not_taken_for_fewer_contacts(data, tmp_path, part):
     whole = bytearray((data / "formats" / "test.hic").read_bytes())
     index = HicIndex(stream := io.BytesIO(whole))
-    (block,) = index.block_places(stream, "1", 2_500_000)
+    (block,) = index.blocks_at(stream, "1", 2_500_000).entries["place"].tolist()
     start, count = {
         "tail": (index.master_end, len(whole) - index.master_end),
         "block list": (whole.index(block.to_bytes(8, "little")), 12),

@@ -5,7 +5,9 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import hictkpy
 import numpy as np
+import pandas as pd
 import pytest
 
 from cislink.core.errors import InputError
@@ -22,7 +24,9 @@ class Ranges(BaseHTTPRequestHandler):
             return self.send_error(404)
         first, last = map(int, re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"]).groups())
         fault = server.fault if first in server.faulty else None
-        if fault == "error":
+        if fault == "busy once":
+            server.fault = None
+        if fault in ("error", "busy once"):
             return self.send_error(503)
         if fault == "stall":
             server.released.wait(30)
@@ -45,6 +49,7 @@ def server(data, missing, monkeypatch):
     if importlib.util.find_spec("hicstraw") is None:
         missing("hic-straw is not installed")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(ranges, "RETRY_PAUSES", [0])
     monkeypatch.setattr(remote, "_CHROMOSOME_SECONDS", 20)
     with ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as served:
         served.content = (data / "hg38/K562.chr22.hic").read_bytes()
@@ -114,7 +119,7 @@ BLOCKS = range(20_000, 4_400_000)  # of the K562 map: after its header, and befo
 @pytest.mark.parametrize("fault", ["drop", "error", "stall"])
 def test_a_failing_server_is_an_error_and_never_an_empty_band(server, monkeypatch, fault):
     contact_map = opened(server.url, resolution=100_000, normalization="NONE")
-    monkeypatch.setattr(ranges, "SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr(ranges, "SILENCE_SECONDS", 0.25)
     server.fault, server.faulty = fault, BLOCKS
     with pytest.raises(InputError, match="map.hic: cannot be reached"):
         contact_map.band("chr22", None)
@@ -130,3 +135,21 @@ def test_a_cut_off_remote_map_is_an_error(server):
     server.content = server.content[:2_000_000]
     with pytest.raises(InputError, match="map.hic: cannot be read.*ends early"):
         opened(server.url).band("chr22", None)
+
+
+def test_one_busy_answer_is_asked_again(server, data):
+    far, near = (opened(file, resolution=100_000) for file in (server.url, data / "hg38/K562.chr22.hic"))
+    server.fault, server.faulty = "busy once", BLOCKS
+    assert abs(far.band("chr22", None).matrix - near.band("chr22", None).matrix).max() < 1e-6
+    assert server.fault is None
+
+
+def test_a_long_header_and_blocks_that_pack_tightly_are_read(server, tmp_path):
+    lengths = {"chr1": 3_000_000} | {f"scaffold_{number:0120}": 10_000 for number in range(900)}
+    rows, columns = np.triu_indices(300)
+    writer = hictkpy.hic.FileWriter(tmp_path / "flat.hic", lengths, 10_000, tmpdir=tmp_path)
+    writer.add_pixels(pd.DataFrame({"bin1_id": rows, "bin2_id": columns, "count": 7}))
+    writer.finalize()
+    server.content = (tmp_path / "flat.hic").read_bytes()
+    band = opened(server.url, normalization="NONE").band("chr1", None)
+    assert np.array_equal(band.matrix.toarray(), np.triu(np.full((300, 300), 7)))

@@ -56,7 +56,7 @@ def test_spellings_of_one_region(text):
     ("text", "region"),
     [
         ("MT", Region("chrM", 0, limits.POSITION)),
-        ("chr1:500", Region("chr1", 500, 501)),
+        ("chr1:500", Region("chr1", 499, 500)),
         ("scaffold_12:5-9", Region("scaffold_12", 5, 9)),
         ("chr1_KI270706v1_random:100-200", None),
         ("chr1:abc:100", None),
