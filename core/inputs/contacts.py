@@ -29,10 +29,10 @@ _MINOR_LENGTH_SHARE = 0.02
 
 def load_maps(settings: list[ContactSettings], genes: Genes, ledger: Ledger) -> list[ContactMap]:
     maps = [load_map(entry, genes, ledger) for entry in settings]
-    for found in maps:
-        if absent := [chrom for chrom in genes.chromosomes.names if not found.covers(chrom)]:
+    for contact_map in maps:
+        if absent := [chrom for chrom in genes.chromosomes.names if not contact_map.covers(chrom)]:
             ledger.notice(
-                f"The map {found.name} holds {listed(found.lengths)}. It lacks {listed(absent)}, "
+                f"The map {contact_map.name} holds {listed(contact_map.lengths)}. It lacks {listed(absent)}, "
                 "where it measures no contact."
             )
     return maps
@@ -77,18 +77,18 @@ def matrix_map(
         for chrom, own in spelling.items()
     }
     kind = "average" if file.format == "average" else settings.kind
-    found = ContactMap(settings.name, kind, file.format, resolution, normalization, lengths, file, spelling)
-    found.require(resolution)
+    contact_map = ContactMap(settings.name, kind, file.format, resolution, normalization, lengths, file, spelling)
+    contact_map.require(resolution)
     if stored != resolution:
-        found.require(stored)
-        balanced = " and then balanced" * (not file.applied and normalization != AS_GIVEN)
+        contact_map.require(stored)
+        balanced = "" if file.applied or normalization == AS_GIVEN else " and then balanced"
         ledger.notice(
             f"The map {settings.name} has no {bin_label(resolution)} bins, so they are summed from "
             f"its {bin_label(stored)} bins{balanced}."
         )
     for notice in file.notices:
         ledger.notice(notice)
-    return found
+    return contact_map
 
 
 def _spelling(file: MatrixFile, genes: Genes | None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Text of position, position and value: Juicer's dumps, and ABC's folders of them or of average Hi-C."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,8 +12,8 @@ from scipy import sparse
 from cislink.core.errors import InputError, listed
 from cislink.core.io.contacts import matrices
 from cislink.core.io.contacts.source import MatrixFile, usable_weights
-from cislink.core.io.text.files import format_suffix, line_chunks, read_utf8
-from cislink.core.io.text.table import Table
+from cislink.core.io.text.files import format_suffix, read_utf8
+from cislink.core.io.text.table import table_chunks
 
 AS_GIVEN = "NONE"
 _RAW = "RAW"
@@ -26,30 +27,16 @@ _MOST_BINS = 2**26
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Piece(Table):
-    """Some whole lines of a file that may not fit in memory."""
-
-    def __init__(self, path: Path, content: bytes, lines_before: int = 0) -> None:
-        self._lines_before = lines_before
-        super().__init__(path, None if lines_before == 0 else False, content)
-
-    def _body_lines(self) -> Iterable[tuple[int, str]]:
-        return ((number + self._lines_before, line) for number, line in super()._body_lines())
-
-
 def _cells(path: Path) -> Iterator[Cells]:
-    lines = 0
-    for chunk in line_chunks(path):
-        if chunk.strip():
-            piece = Piece(path, chunk, lines)
-            if piece.width < 3 or not piece.looks_numeric(0):
-                raise piece.fault("needs three columns: position, position and value, for one chromosome.")
-            piece.keep([0, 1, 2])
-            values = piece.numbers(2, allow_missing=True)
-            if (values < 0).any():
-                raise piece.cell_fault(int((values < 0).argmax()), 2, "is a negative contact.")
-            yield piece.positions(0), piece.positions(1), values
-        lines += chunk.count(b"\n")
+    """The file's cells in pieces, since it may not fit in memory as text."""
+    for piece in table_chunks(path):
+        if piece.width < 3 or not piece.looks_numeric(0):
+            raise piece.fault("needs three columns: position, position and value, for one chromosome.")
+        piece.keep([0, 1, 2])
+        values = piece.numbers(2, allow_missing=True)
+        if (values < 0).any():
+            raise piece.cell_fault(int((values < 0).argmax()), 2, "is a negative contact.")
+        yield piece.positions(0), piece.positions(1), values
 
 
 def _bin_size(path: Path, first: np.ndarray, second: np.ndarray) -> int:
@@ -121,7 +108,7 @@ class Dumps(MatrixFile):
             kind: {chrom: norm for chrom, path in files.items() if (norm := _norm_file(path, kind))} for kind in _KINDS
         }
         first = next(iter(files.values()))
-        pieces = [piece for _, piece in zip(range(1 if source.is_dir() else 2**31), _cells(first), strict=False)]
+        pieces = list(itertools.islice(_cells(first), 1 if source.is_dir() else None))
         if not any((values > 0).any() for *_, values in pieces):
             raise InputError(f"{first}: holds no contacts. Dump it again, with another normalisation.")
         self.resolutions = [int(np.gcd.reduce([_bin_size(first, *piece[:2]) for piece in pieces]))]
@@ -169,27 +156,27 @@ def open_dump(path: Path, chrom: str | None) -> Dumps:
 
 def open_folder(folder: Path, normalization: str | None) -> Dumps:
     """ABC's layout, `chr1/chr1.KRobserved.gz` or `chr1/chr1.bed.gz`, or the same files in one folder."""
-    found: dict[str, dict[str, Path]] = {}
+    by_kind: dict[str, dict[str, Path]] = {}
     for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
         kind = _kind_in_name(path) or (AS_GIVEN if format_suffix(path) == ".bed" else None)
         if kind and path.is_file() and path.stat().st_size > _EMPTY_BYTES and not path.name.startswith("."):
             chrom = re.sub(r"_\d+[km]b$", "", path.name.partition(".")[0])
-            if (other := found.setdefault(kind, {}).setdefault(chrom, path)) != path:
+            if (other := by_kind.setdefault(kind, {}).setdefault(chrom, path)) != path:
                 raise InputError(f"{folder}: {other.name} and {path.name} are both of {chrom}. Keep one.")
-    if not found:
+    if not by_kind:
         raise InputError(
             f"{folder}: holds no contact files. A folder needs one a chromosome, such as "
             "chr1/chr1.KRobserved.gz, chr1/chr1.RAWobserved.gz or, for average Hi-C, chr1/chr1.bed.gz."
         )
     order = [normalization.upper(), _RAW] if normalization else []
-    kind = next(kind for kind in [*order, *_KINDS, AS_GIVEN] if kind in found)
-    files = found[kind]
-    lacking = {chrom for others in found.values() for chrom in others} - set(files)
-    if lacking and kind == "KR" and not normalization and lacking <= set(found.get("VC", ())):
-        files = files | {chrom: found["VC"][chrom] for chrom in sorted(lacking)}  # ABC dumps VC where KR fails
+    kind = next(kind for kind in [*order, *_KINDS, AS_GIVEN] if kind in by_kind)
+    files = by_kind[kind]
+    lacking = {chrom for others in by_kind.values() for chrom in others} - set(files)
+    if lacking and kind == "KR" and not normalization and lacking <= set(by_kind.get("VC", ())):
+        files = files | {chrom: by_kind["VC"][chrom] for chrom in sorted(lacking)}  # ABC dumps VC where KR fails
     elif lacking and kind != AS_GIVEN:
         raise InputError(
-            f"{folder}: has no {kind} dump of {listed(sorted(lacking))}. Its dumps are {listed(found)}; "
+            f"{folder}: has no {kind} dump of {listed(sorted(lacking))}. Its dumps are {listed(by_kind)}; "
             "dump every chromosome with one normalisation."
         )
     return Dumps(folder, files, "average" if kind == AS_GIVEN else "juicer")
