@@ -26,6 +26,7 @@ class Recipe:
     copy_number_share: float = 0.15  # of the genome, gained in some samples
     copy_number_length: int = 12_000_000  # of one gained block
     stand_ins: bool = False  # also cell types, imports and evidence, which suit a genome of about the demo's size
+    responsive_share: float = 0.07  # with stand-ins, the programs that a treatment of half the samples switches
 
 
 def preset(name: str) -> Recipe:

@@ -66,6 +66,8 @@ def _write_files(world: World, folder: Path, workers: Workers) -> None:
     write_tsv(folder / "domains.bed", genome.domains[COORDINATES], header=False)
     write_tsv(folder / "samples.tsv", world.samples)
     write_tsv(folder / "truth.tsv", world.truth())
+    if world.responses.any():
+        write_tsv(folder / "truth_treatment.tsv", world.true_changes())
     counts = pd.DataFrame(world.counts(), genes["gene"], world.samples["sample"])
     write_tsv(folder / "rna_counts.tsv.gz", counts.reset_index())
     workers.map("Simulating peaks", partial(_write_peaks, world, folder), range(recipe.samples))

@@ -27,6 +27,9 @@ class World:
         names = groups + "-" + (groups.groupby(groups).cumcount() + 1).astype("str")
         self.samples = pd.DataFrame({"sample": names, "group": groups})
         self._levels = self._program_levels(rng)
+        self.responses = np.zeros(len(self._levels), int)  # of each program: 1 if treatment switches it on, -1 if off
+        if recipe.stand_ins:
+            self._plant_treatment(self.rng("treatment"))
         self._chance, self._strength = self._element_habits(rng)
         gained = self.rng("copy number").random((len(self.genome.blocks), recipe.samples)) < 0.35
         self._copies = np.vstack([np.where(gained, _GAIN, 1), np.ones(recipe.samples)])  # block -1 is the last row
@@ -41,6 +44,16 @@ class World:
         leaning = rng.normal(0, 0.55, (shape[0], self.recipe.lineages))[:, self.lineage] + rng.normal(size=shape)
         on = leaning.argsort(axis=1).argsort(axis=1) < rng.uniform(0.2, 0.6, (shape[0], 1)) * shape[1]
         return on * rng.lognormal(0, 0.3, shape)
+
+    def _plant_treatment(self, rng: np.random.Generator) -> None:
+        """Treats every second sample. A responsive program keeps its levels, dealt anew so that one side has them."""
+        treated = np.arange(self.recipe.samples) % 2 == 1
+        self.samples["treatment"] = np.where(treated, "treated", "control")
+        on_in_half = np.flatnonzero(np.abs((self._levels > 0).mean(axis=1) - 0.5) <= 0.1)
+        for program in rng.permutation(on_in_half)[: round(self.recipe.responsive_share * len(self._levels))]:
+            self.responses[program] = rng.choice([-1, 1])
+            leaning = self.responses[program] * treated + rng.random(len(treated))
+            self._levels[program, leaning.argsort()] = np.sort(self._levels[program])
 
     def _element_habits(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each element's chance of being open in each lineage, and its signal when it is."""
@@ -95,3 +108,9 @@ class World:
         element = self.genome.elements[["chrom", "start", "end"]].take(links["element"]).reset_index(drop=True)
         gene = self.genome.genes[["gene", "gene_id"]].take(links["gene_row"]).reset_index(drop=True)
         return pd.concat([element, gene, links[["effect", "element_type"]]], axis=1)
+
+    def true_changes(self) -> pd.DataFrame:
+        """The planted links that treatment switches, each with its `change`: gained or lost."""
+        elements = np.sort(self.programs.links()["element"])  # in the order of `truth`
+        response = self.responses[self.programs.of_element[elements]]
+        return self.truth().assign(change=np.where(response > 0, "gained", "lost"))[response != 0]
