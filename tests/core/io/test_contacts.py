@@ -318,8 +318,10 @@ def test_zeros_in_a_hic_are_not_taken_for_fewer_contacts(data, tmp_path, part):
     whole = bytearray((data / "formats" / "test.hic").read_bytes())
     index = HicIndex(stream := io.BytesIO(whole))
     (block,) = index.blocks_at(stream, "1", 2_500_000).entries["place"].tolist()
+    last_key = max(whole.rfind(f"{number}_{number}\0".encode()) for number in range(len(index.lengths) + 1))
+    tail = whole.index(0, last_key) + 13  # after the list of matrices
     start, count = {
-        "tail": (index.master_end, len(whole) - index.master_end),
+        "tail": (tail, len(whole) - tail),
         "block list": (whole.index(block.to_bytes(8, "little")), 12),
         "weights": (index.weight_places[2_500_000, "SCALE", "1"] + 44, 160),
     }[part]
