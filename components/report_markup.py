@@ -26,7 +26,9 @@ def _classes(node: Any) -> list[str]:
 
 def _children(node: Any) -> list[Any]:
     children = getattr(node, "children", None)
-    return list(children) if isinstance(children, list | tuple) else [] if children is None else [children]
+    if isinstance(children, list | tuple):
+        return list(children)
+    return [] if children is None else [children]
 
 
 def _text(node: Any) -> str:
@@ -44,8 +46,8 @@ def _chosen(node: Any) -> str:
 def _settings(toolbar: Component) -> html.P | None:
     """Controls cannot work here, so they say how they were set."""
     controls = [control for control in _children(toolbar) if "control" in _classes(control) and _chosen(control)]
-    told = [html.Span([f"{_text(_children(control)[0])} ", html.B(_chosen(control))]) for control in controls]
-    return html.P(told, className="settings") if told else None
+    settings = [html.Span([f"{_text(_children(control)[0])} ", html.B(_chosen(control))]) for control in controls]
+    return html.P(settings, className="settings") if settings else None
 
 
 class Markup:

@@ -58,7 +58,7 @@ def finished(drawn: Figure, view: View) -> Figure:
 def graph(drawn: Figure, name: str, view: View) -> dcc.Graph:
     """The one graph wrapper. A point whose `customdata` is a `target` leads there when clicked."""
     style = {"height": drawn["layout"]["height"]}
-    kind = "roomy" * ("roomy" in drawn["layout"].get("meta", {}))
+    kind = "roomy" if "roomy" in drawn["layout"].get("meta", {}) else ""
     return dcc.Graph(
         id={"chart": name}, figure=finished(drawn, view), config=_GRAPH, style=style, responsive=True, className=kind
     )

@@ -16,25 +16,34 @@ def go(children: Any, to: str, className: str = "", **more: Any) -> html.A:
 
 
 def picker(
-    label: str, key: str, options: Mapping[str, str], chosen: str | None, clears: Sequence[str] = ()
+    label: str,
+    key: str,
+    options: Mapping[str, str],
+    chosen: str | None,
+    clears: Sequence[str] = (),
+    headed: Mapping[str, Mapping[str, str]] | None = None,
 ) -> html.Label:
-    """A drop-down list. `options` maps values to labels, and `clears` names keys that a change removes."""
-    items = [html.Option(text, value=value, selected=value == (chosen or "")) for value, text in options.items()]
+    """A drop-down list. `options` maps values to labels, and `clears` names keys that a change removes.
+
+    `headed` has more options, under headings.
+    """
+
+    def entries(labels: Mapping[str, str]) -> list[Any]:
+        return [html.Option(text, value=value, selected=value == (chosen or "")) for value, text in labels.items()]
+
+    items = entries(options)
+    items += [html.Optgroup(entries(labels), label=heading) for heading, labels in (headed or {}).items()]
     marks = attributes(data_key=key, data_clears=" ".join(clears), aria_label=label)
     return html.Label([html.Span(label), html.Select(items, key=f"{key}={chosen}", **marks)], className="control")
 
 
 def switch(label: str, key: str, options: Mapping[str, str], chosen: str) -> html.Div:
     """A row of buttons, for a few short options."""
-    buttons = [
-        go(
-            text,
-            target(**{key: value}),
-            "chosen" * (value == chosen),
-            **attributes(aria_current=str(value == chosen).lower()),
-        )
-        for value, text in options.items()
-    ]
+    buttons = []
+    for value, text in options.items():
+        is_chosen = value == chosen
+        current = attributes(aria_current="true" if is_chosen else "false")
+        buttons.append(go(text, target(**{key: value}), "chosen" if is_chosen else "", **current))
     return html.Div([html.Span(label), html.Div(buttons, className="switch")], className="control", role="group")
 
 

@@ -25,7 +25,8 @@ def link_grid(
     """`pairs` have their `gene`. The download is the whole link table, with the `extra` columns."""
     result = links.result
     fields = [Field("gene", show=html.I)]
-    fields += [] if narrow else [Field("element_name", "Element")]
+    if not narrow:
+        fields.append(Field("element_name", "Element"))
     fields += [Field("effect", show=badge), Field("distance", show=numbers.length), Field("score")]
     if "empirical_fdr" in pairs:
         fields.append(Field("empirical_fdr", "Emp. FDR"))

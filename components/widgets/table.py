@@ -1,5 +1,6 @@
 """The table. Sorting and paging are in the address, so the server sends one page of rows at a time."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,10 @@ class Grid:
     complete: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows
 
 
+def _alignment(numeric: bool) -> str:
+    return "number" if numeric else ""
+
+
 def _heading(field: Field, name: str, grid: Grid, order: str, numeric: bool) -> html.Th:
     known = LINK_COLUMNS.get(field.name)
     label = field.label or (known.label if known else field.name.replace("_", " ").capitalize())
@@ -44,10 +49,11 @@ def _heading(field: Field, name: str, grid: Grid, order: str, numeric: bool) -> 
     tip = attributes(data_tip=meaning)
     if field.name in grid.rows and len(grid.rows) > 1:
         descend = direction == "ascending" or (direction is None and numeric)
-        content: html.A | html.Span = go(label, target(**{f"{name}.sort": "-" * descend + field.name}), **tip)
+        next_order = f"-{field.name}" if descend else field.name
+        content: html.A | html.Span = go(label, target(**{f"{name}.sort": next_order}), **tip)
     else:
         content = html.Span(label, **tip)
-    return html.Th(content, scope="col", className="number" * numeric, **attributes(aria_sort=direction))
+    return html.Th(content, scope="col", className=_alignment(numeric), **attributes(aria_sort=direction))
 
 
 def _row(grid: Grid, row: pd.Series, numeric: list[bool]) -> html.Tr:
@@ -56,8 +62,8 @@ def _row(grid: Grid, row: pd.Series, numeric: list[bool]) -> html.Tr:
     if to:
         cells[0] = go(cells[0], to)
     chosen = bool(grid.is_chosen and grid.is_chosen(row))
-    columns = [html.Td(cell, className="number" * right) for cell, right in zip(cells, numeric, strict=True)]
-    return html.Tr(columns, className="chosen" * chosen, **attributes(data_go=to or None))
+    columns = [html.Td(cell, className=_alignment(right)) for cell, right in zip(cells, numeric, strict=True)]
+    return html.Tr(columns, className="chosen" if chosen else "", **attributes(data_go=to or None))
 
 
 def _pager(name: str, page: int, pages: int, first: int, shown: int, total: int) -> html.Div:
@@ -71,7 +77,7 @@ def _pager(name: str, page: int, pages: int, first: int, shown: int, total: int)
 def table(grid: Grid, name: str, view: View) -> list[Any]:
     """`name` prefixes the table's two keys in the address."""
     rows, order = grid.rows, view.get(f"{name}.sort")
-    pages = max(-(-len(rows) // grid.page_size), 1)
+    pages = max(math.ceil(len(rows) / grid.page_size), 1)
     page = int(min(max(view.number(f"{name}.page", 1), 1), pages))
     window = slice((page - 1) * grid.page_size, page * grid.page_size)
     if (column := order.removeprefix("-")) in rows:

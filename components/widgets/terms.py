@@ -20,8 +20,8 @@ def attributes(**given: object) -> dict[str, Any]:
 
 def meaning_of(text: str) -> str | None:
     """The meaning of the first glossary word in the text."""
-    found = _WORDS.search(text)
-    return _MEANINGS[found[1].lower()] if found else None
+    match = _WORDS.search(text)
+    return _MEANINGS[match[1].lower()] if match else None
 
 
 def term(text: str, meaning: str | None = None, focusable: bool = True) -> html.Span | str:
@@ -35,11 +35,11 @@ def explained(text: str) -> list[html.Span | str]:
     """The text, with a tooltip on the first use of each glossary word."""
     parts: list[html.Span | str] = []
     done, seen = 0, set()
-    for found in _WORDS.finditer(text):
-        if found[1].lower() not in seen:
-            seen.add(found[1].lower())
-            parts += [text[done : found.start()], term(found[0], focusable=False)]
-            done = found.end()
+    for match in _WORDS.finditer(text):
+        if match[1].lower() not in seen:
+            seen.add(match[1].lower())
+            parts += [text[done : match.start()], term(match[0], focusable=False)]
+            done = match.end()
     return [*parts, text[done:]]
 
 
