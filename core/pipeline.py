@@ -23,6 +23,7 @@ from cislink.core.study.folder import staged
 from cislink.core.study.manifest import new_manifest, table_sizes, write_manifest
 from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
+from cislink.core.study.write_samples import write_samples
 from cislink.core.workers import Workers
 
 
@@ -50,6 +51,7 @@ def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
     study, plan, context = _prepare(toml, workers)
     _read_quick_inputs(context)
     load_evidence(context.settings, context.genes, context.ledger)
+    context.read_samples()
     for planned in plan:
         if planned.method.check:
             planned.method.check(context, planned.options)
@@ -77,12 +79,12 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
     with staged(out) as folder:
         _read_quick_inputs(context)
         evidence = load_evidence(study.settings, context.genes, context.ledger)
-        methods, element_sets, on_panel = [], [], False
+        context.read_samples()
+        methods, element_sets = [], []
         for number, planned in enumerate(plan, 1):
             found = planned.method.predict(context, planned.options)
             methods.append(write.write_result(folder, number, planned, found, context, study.record(planned.options)))
             release_freed()
-            on_panel |= found.elements is None
             element_sets.append(context.panel.elements if found.elements is None else found.elements)
         elements: pd.DataFrame = element_sets[0][COORDINATES]
         # An import may span the genome, and that does not make the study cover it.
@@ -95,13 +97,12 @@ def run_study(toml: Path, out: Path, workers: Workers) -> Study:
         maps = landscape.write_maps(folder, context, list(lengths))
         workers.progress("Writing results", 0, 1)
         write_table(folder, "genes", context.genes.table)
-        if on_panel:
-            write.write_panel(folder, context)
+        write_samples(folder, context)
         manifest = new_manifest(
             settings=_recorded_settings(study, plan),
             inputs=_checksums(study, plan, context),
             tss_rule=context.genes.tss_rule,
-            state_model=context.state_model if on_panel else None,
+            state_model=context.state_model if study.settings.has_panel else None,
             chromosomes=lengths,
             maps=maps,
             methods=methods,

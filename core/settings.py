@@ -59,6 +59,9 @@ InputFiles = Annotated[
 ]
 FileOrUrl = Annotated[str | Path, AfterValidator(_locate_unless_url), PlainSerializer(_as_recorded)]
 Name = Annotated[str, Field(min_length=1)]
+Assay = Literal["dnase", "atac"]
+AccessibilityScale = Literal["counts", "linear", "log2"]
+ExpressionScale = Literal["counts", "tpm", "log2"]
 Column = Name | PositiveInt
 Window = Annotated[int, Field(gt=0, le=limits.POSITION)]
 
@@ -89,9 +92,10 @@ class Settings(BaseModel):
 class PanelSettings(Settings):
     peaks: InputFile | None = None
     accessibility: InputFile | None = None
-    accessibility_scale: Literal["counts", "linear", "log2"] | None = None
+    accessibility_scale: AccessibilityScale | None = None
     expression: InputFile | None = None
-    expression_scale: Literal["counts", "tpm", "log2"] | None = None
+    expression_scale: ExpressionScale | None = None
+    assay: Assay = "atac"
     state_model: InputFile | None = None
 
     @model_validator(mode="after")
@@ -139,20 +143,25 @@ class ContactSettings(Settings):
 
 class CellSettings(Settings):
     name: Name
-    assay: Literal["dnase", "atac"] = "dnase"
+    assay: Assay = "dnase"
     peaks: InputFile | None = None
     accessibility: InputFiles = []
+    accessibility_scale: AccessibilityScale | None = None  # of a matrix, and of one given as h3k27ac; else counts
     h3k27ac: InputFiles = []
-    expression: InputFile | None = None
+    expression: InputFiles = []
+    expression_scale: ExpressionScale | None = None  # of a matrix
+    replicates: list[Name] = []  # its columns in matrices, where they are not named as the cell
     contacts: str | None = None
     top_peaks: PositiveInt = 150_000
     element_width: Annotated[int, Field(ge=2, le=1_000_000)] = 500
     include: InputFile | None = None
 
     @model_validator(mode="after")
-    def _has_elements(self) -> Self:
-        if not self.peaks and not self.accessibility:
-            raise ValueError("a cell needs 'peaks', or a table of counts as 'accessibility'")
+    def _all_is_read(self) -> Self:
+        if self.accessibility_scale and not (self.accessibility or self.h3k27ac):
+            raise ValueError("nothing reads 'accessibility_scale' without an 'accessibility' matrix")
+        if self.expression_scale and not self.expression:
+            raise ValueError("nothing reads 'expression_scale' without an 'expression' matrix")
         return self
 
 
@@ -261,6 +270,13 @@ class StudySettings(Settings):
     tracks: list[TrackSettings] = []
     runs: list[dict[str, Any]] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _sheet_alone_is_a_panel(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.keys() & {"samples", "single_cell", "cells", "imports"} == {"samples"}:
+            return {"panel": {}} | given
+        return given
+
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         maps = [contact.name for contact in self.contacts]
@@ -281,8 +297,10 @@ class StudySettings(Settings):
             return self
         if "window" in self.domains.model_fields_set:
             raise ValueError("nothing reads [domains] window without a panel. Set a cell method's own, as in [abc]")
-        if self.samples and (self.cells or self.imports):
-            raise ValueError("nothing reads the sample sheet ('samples') without a [panel] or [single_cell]")
+        if bare := [cell.name for cell in self.cells if not cell.peaks and not cell.accessibility]:
+            raise ValueError(f"the cell {bare[0]} needs 'peaks', or a table of counts as 'accessibility'")
+        if self.samples and not self.cells:
+            raise ValueError("nothing reads the sample sheet ('samples') in a study of imports alone")
         if self.imports and not self.cells and (self.elements or self.blocklist):
             raise ValueError("nothing reads 'elements' or 'blocklist' in a study of imports alone")
         unread = [each.name for each in self.contacts if each.name not in {cell.contacts for cell in self.cells}]
@@ -295,6 +313,10 @@ class StudySettings(Settings):
     @property
     def has_panel(self) -> bool:
         return bool(self.panel or self.single_cell)
+
+    @property
+    def has_samples(self) -> bool:
+        return self.has_panel or bool(self.cells)
 
 
 Model = TypeVar("Model", bound=Settings)

@@ -11,9 +11,10 @@ from scipy import sparse
 from cislink.core import intervals
 from cislink.core.allocator import release_freed
 from cislink.core.errors import InputError
-from cislink.core.inputs import scales
+from cislink.core.inputs import replicates, scales
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.regions import note_unmatched, require_same_build, require_shared_chromosome
+from cislink.core.inputs.replicates import Replicate
 from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
 from cislink.core.intervals import COORDINATES, IntervalIndex
 from cislink.core.io.readers.matrices import Matrix
@@ -30,6 +31,8 @@ class Accessibility:
     elements: pd.DataFrame  # sorted and distinct
     samples: list[str]  # sorted
     scores: sparse.csc_array  # elements by samples
+    replicates: list[Replicate]  # by sample
+    replicate_scores: sparse.csc_array  # a column for each replicate that is not its sample's only one
 
 
 def single_precision_rows(scores: sparse.csc_array | np.ndarray) -> sparse.csr_array:
@@ -75,10 +78,11 @@ def _usable(elements: pd.DataFrame, blocklist: pd.DataFrame | None, ledger: Ledg
         "repeats another's interval": len(elements) - len(distinct),
         "on the block list": blocked.sum(),
     }
-    ledger.count("Elements", len(elements), dropped)
+    usable = distinct[~blocked]
+    ledger.count("Elements", len(elements), dropped, kept=len(usable))
     if blocked.all():
         raise InputError("The block list covers every element. Check that 'blocklist' names the right file.")
-    return intervals.sort(distinct[~blocked])
+    return intervals.sort(usable)
 
 
 @dataclass(frozen=True)
@@ -88,37 +92,28 @@ class _Tally:
     chromosomes: list[str]
 
 
-def _read_sample(genes: Genes, paths: list[Path]) -> tuple[list[pd.DataFrame], _Tally]:
-    replicates, rows, names = [], 0, set()
-    for path in paths:
-        given = genes.chromosomes.respell(read_peaks(path))
-        peaks = distinct_peaks(given[[*COORDINATES, "signal"]])
-        require_shared_chromosome(path, intervals.chromosomes_of(peaks), genes.chromosomes)
-        require_same_build(path, peaks, genes.table)
-        narrow = np.int32 if peaks["end"].max() < 2**30 else np.int64  # all samples' peaks may be held at once
-        replicates.append(peaks.astype({"start": narrow, "end": narrow}))
-        rows += len(given)
-        names |= set(intervals.chromosomes_of(peaks))
-    return replicates, _Tally(rows, sum(map(len, replicates)), sorted(names))
+def _read_peaks(genes: Genes, path: Path) -> tuple[pd.DataFrame, _Tally]:
+    given = genes.chromosomes.respell(read_peaks(path))
+    peaks = distinct_peaks(given[[*COORDINATES, "signal"]])
+    chromosomes = intervals.chromosomes_of(peaks)
+    require_shared_chromosome(path, chromosomes, genes.chromosomes)
+    require_same_build(path, peaks, genes.table)
+    narrow = np.int32 if peaks["end"].max() < 2**30 else np.int64  # all samples' peaks may be held at once
+    return peaks.astype({"start": narrow, "end": narrow}), _Tally(len(given), len(peaks), chromosomes)
 
 
-def _score_sample(elements: pd.DataFrame, index: IntervalIndex, replicates: list[pd.DataFrame]) -> _Scored:
-    """The mean score over replicates, and how many peaks counted for an element."""
-    total, used = np.zeros(len(elements)), 0
-    for peaks in replicates:
-        shares = _peak_shares(elements, index, peaks)
-        total += np.bincount(shares.row, shares.data * peaks["signal"].to_numpy()[shares.col], len(elements))
-        used += int(np.count_nonzero(np.bincount(shares.col)))
-    rows = np.flatnonzero(total).astype(np.int32)
-    column = (total[rows] / len(replicates), rows, np.array([0, len(rows)], np.int32))
-    return sparse.csc_array(column, shape=(len(elements), 1)), used
+def _score_peaks(elements: pd.DataFrame, index: IntervalIndex, peaks: pd.DataFrame) -> _Scored:
+    """One file's column of scores, and how many of its peaks counted for an element."""
+    shares = _peak_shares(elements, index, peaks)
+    scores = np.bincount(shares.row, shares.data * peaks["signal"].to_numpy()[shares.col], len(elements))
+    rows = np.flatnonzero(scores).astype(np.int32)
+    column = (scores[rows], rows, np.array([0, len(rows)], np.int32))
+    return sparse.csc_array(column, shape=(len(elements), 1)), int(np.count_nonzero(np.bincount(shares.col)))
 
 
-def _read_and_score(
-    genes: Genes, elements: pd.DataFrame, index: IntervalIndex, paths: list[Path]
-) -> tuple[_Scored, _Tally]:
-    replicates, tally = _read_sample(genes, paths)
-    return _score_sample(elements, index, replicates), tally
+def _read_and_score(genes: Genes, elements: pd.DataFrame, index: IntervalIndex, path: Path) -> tuple[_Scored, _Tally]:
+    peaks, tally = _read_peaks(genes, path)
+    return _score_peaks(elements, index, peaks), tally
 
 
 def _union(tables: list[pd.DataFrame], workers: Workers) -> pd.DataFrame:
@@ -129,25 +124,34 @@ def _union(tables: list[pd.DataFrame], workers: Workers) -> pd.DataFrame:
 
 
 def _score_on_merged_peaks(
-    paths: list[list[Path]], genes: Genes, blocklist: pd.DataFrame | None, workers: Workers, ledger: Ledger
+    paths: list[Path], genes: Genes, blocklist: pd.DataFrame | None, workers: Workers, ledger: Ledger
 ) -> tuple[pd.DataFrame, list[_Scored], list[_Tally]]:
-    peaks, tallies = zip(*workers.map("Reading peaks", partial(_read_sample, genes), paths), strict=True)
-    elements = _usable(_union([table for replicates in peaks for table in replicates], workers), blocklist, ledger)
-    scored = workers.map("Scoring elements", partial(_score_sample, elements, IntervalIndex(elements)), peaks)
+    peaks, tallies = zip(*workers.map("Reading peaks", partial(_read_peaks, genes), paths), strict=True)
+    elements = _usable(_union(list(peaks), workers), blocklist, ledger)
+    scored = workers.map("Scoring elements", partial(_score_peaks, elements, IntervalIndex(elements)), peaks)
     return elements, scored, list(tallies)
 
 
+def _by_sample(elements: pd.DataFrame, scores: sparse.csc_array, measured: list[Replicate]) -> Accessibility:
+    """`scores` has a column for each replicate."""
+    columns = replicates.columns_by_sample(measured)
+    samples = sorted(columns)
+    repeated = [column for column, replicate in enumerate(measured) if len(columns[replicate.sample]) > 1]
+    by_sample = replicates.pooled(scores, measured, samples)
+    return Accessibility(elements, samples, by_sample, measured, scores[:, repeated])
+
+
 def from_peaks(
-    files: dict[str, list[Path]],
+    files: list[Replicate],
     genes: Genes,
     given: pd.DataFrame | None,
     blocklist: pd.DataFrame | None,
     workers: Workers,
     ledger: Ledger,
 ) -> Accessibility:
-    samples = sorted(files)
-    ledger.files |= {path for paths in files.values() for path in paths}
-    paths = [files[name] for name in samples]
+    files = sorted(files, key=lambda replicate: replicate.sample)
+    paths = [replicate.file for replicate in files if replicate.file]
+    ledger.files |= set(paths)
     if given is None:
         elements, scored, tallies = _score_on_merged_peaks(paths, genes, blocklist, workers, ledger)
     else:  # then no sample's peaks need to be held, which for a thousand samples would take gigabytes
@@ -155,32 +159,34 @@ def from_peaks(
         task = partial(_read_and_score, genes, elements, IntervalIndex(elements))
         scored, tallies = map(list, zip(*workers.map("Reading peaks", task, paths), strict=True))
     rows, distinct = sum(tally.rows for tally in tallies), sum(tally.distinct for tally in tallies)
-    unused = distinct - sum(used for _, used in scored)
-    ledger.count("Peak rows", rows, {"repeats a peak for another summit": rows - distinct, "on no element": unused})
-    note_unmatched(
-        "Peaks", sorted({name for tally in tallies for name in tally.chromosomes}), genes.chromosomes, ledger
-    )
+    used = sum(count for _, count in scored)
+    dropped = {"repeats a peak for another summit": rows - distinct, "on no element": distinct - used}
+    ledger.count("Peak rows", rows, dropped, kept=used)
+    chromosomes = sorted({name for tally in tallies for name in tally.chromosomes})
+    note_unmatched("Peaks", chromosomes, genes.chromosomes, ledger)
     release_freed()
     scores = sparse.hstack([column for column, _ in scored], format="csc")
     scored.clear()
     release_freed()
-    return Accessibility(elements, samples, scores)
+    return _by_sample(elements, scores, files)
 
 
 def from_matrix(
     path: Path,
     matrix: Matrix,
-    scale: str,
+    columns: list[Replicate],
     genes: Genes,
     given: pd.DataFrame | None,
     blocklist: pd.DataFrame | None,
     ledger: Ledger,
 ) -> Accessibility:
-    rows = genes.chromosomes.respell(matrix.rows)
+    """`columns` says what each of the matrix's columns is."""
+    rows, scale = genes.chromosomes.respell(matrix.rows), columns[0].scale
     require_shared_chromosome(path, intervals.chromosomes_of(rows), genes.chromosomes)
     note_unmatched(path.name, intervals.chromosomes_of(rows), genes.chromosomes, ledger)
     require_same_build(path, rows, genes.table)
-    values = scales.linear(matrix.values, scale, path, "accessibility_scale")[:, np.argsort(matrix.samples)]
+    order = np.argsort([replicate.sample for replicate in columns], kind="stable")
+    values = scales.linear(matrix.values, scale, path, "accessibility_scale")[:, order]
     if scale == "counts":
         note_shallow(pd.Series(matrix.values.sum(axis=0), matrix.samples), "reads in elements", SHALLOW_READS, ledger)
     elements = _usable(rows if given is None else given, blocklist, ledger)
@@ -191,7 +197,8 @@ def from_matrix(
         scores = values[pd.MultiIndex.from_frame(rows).get_indexer(pd.MultiIndex.from_frame(elements))]
     else:
         shares = _peak_shares(elements, IntervalIndex(elements), rows)
-        repeated, unused = len(matrix.rows) - len(rows), len(rows) - len(np.unique(shares.col))
-        ledger.count("Matrix rows", len(matrix.rows), {"repeats another's interval": repeated, "on no element": unused})
+        used = len(np.unique(shares.col))
+        dropped = {"repeats another's interval": len(matrix.rows) - len(rows), "on no element": len(rows) - used}
+        ledger.count("Matrix rows", len(matrix.rows), dropped, kept=used)
         scores = shares.tocsr() @ values
-    return Accessibility(elements, sorted(matrix.samples), sparse.csc_array(scores))
+    return _by_sample(elements, sparse.csc_array(scores), [columns[column] for column in order])

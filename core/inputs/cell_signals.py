@@ -9,10 +9,13 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError
-from cislink.core.inputs.accessibility import distinct_peaks
+from cislink.core.inputs import scales
+from cislink.core.inputs.accessibility import distinct_peaks, raw_scores
 from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.inputs.replicates import Scale
 from cislink.core.io.readers import bigwig
 from cislink.core.io.readers.counts import read_counts
+from cislink.core.io.readers.matrices import read_region_matrix
 from cislink.core.io.readers.reads import ReadStream, read_format
 from cislink.core.io.readers.regions import holds_peaks, read_peaks
 
@@ -25,9 +28,14 @@ class Signal:
     total: float
     lengths: dict[str, int]  # of the chromosomes, where the file states them
     chromosomes: list[str]  # those that it has reads or signal on
+    scale: Scale
 
     def count(self, regions: pd.DataFrame) -> np.ndarray:
         raise NotImplementedError
+
+    def projected(self, elements: pd.DataFrame) -> np.ndarray:
+        """Its values on the elements that the study's samples share, which need not be its own."""
+        return self.count(elements)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,14 @@ class ReadSignal(Signal):
                 first, last = (np.searchsorted(positions, rows[column]) for column in ("start", "end"))
                 counts[rows.index] = begun[last] - over[first]
         return counts
+
+    def can_count(self, regions: pd.DataFrame) -> bool:
+        """Whether totals were kept at all these regions' starts and ends."""
+        return all(
+            chrom in self.tallies and np.isin(rows[["start", "end"]], self.tallies[chrom][0]).all()
+            for chrom, rows in intervals.by_chromosome(regions)
+            if chrom in self.chromosomes
+        )
 
 
 @dataclass(frozen=True)
@@ -74,6 +90,10 @@ class PeakSignal(Signal):
         sums = np.bincount(asked, self.rows["signal"].to_numpy()[rows], len(regions))
         return np.where(regions["chrom"].isin(intervals.chromosomes_of(self.rows)), sums, np.nan)
 
+    def projected(self, elements: pd.DataFrame) -> np.ndarray:
+        scores = raw_scores(elements, intervals.IntervalIndex(elements), self.rows)
+        return np.where(elements["chrom"].isin(self.chromosomes), scores, np.nan)
+
 
 @dataclass(frozen=True)
 class CountTable(PeakSignal):
@@ -87,10 +107,21 @@ class CountTable(PeakSignal):
         )
         return np.append(self.rows["signal"], np.nan)[ours.get_indexer(theirs)]
 
+    def projected(self, elements: pd.DataFrame) -> np.ndarray:
+        exact = self.of_elements(elements)
+        overlapping = np.where(intervals.overlaps_any(elements, self.rows), super().projected(elements), np.nan)
+        return np.where(np.isnan(exact), overlapping, exact)
+
+
+def count_table(path: Path, rows: pd.DataFrame, scale: Scale) -> CountTable:
+    """`rows` has chrom, start, end and a linear signal; `scale` is that of the file."""
+    total = float(rows["signal"].sum())
+    return CountTable(path, total, {}, intervals.chromosomes_of(rows), scale, intervals.sort(rows))
+
 
 def peak_signal(path: Path, peaks: pd.DataFrame) -> PeakSignal:
     distinct = distinct_peaks(peaks)
-    return PeakSignal(path, float(distinct["signal"].sum()), {}, intervals.chromosomes_of(distinct), distinct)
+    return PeakSignal(path, float(distinct["signal"].sum()), {}, intervals.chromosomes_of(distinct), "peaks", distinct)
 
 
 def holds_coverage(path: Path) -> bool:
@@ -105,16 +136,30 @@ def load_signal(path: Path, sample: str, chromosomes: Chromosomes, edges: pd.Dat
         signal = _load_track(path, chromosomes)
     elif kind := read_format(path):
         signal = _tally(ReadStream(path, kind), chromosomes, edges)
+    elif holds_peaks(path):
+        signal = peak_signal(path, chromosomes.respell(read_peaks(path)))
     else:
-        is_peaks = holds_peaks(path)
-        rows = chromosomes.respell(read_peaks(path) if is_peaks else read_counts(path, sample))
-        names = intervals.chromosomes_of(rows)
-        require_shared_chromosome(path, names, chromosomes)
-        total = float(rows["signal"].sum())
-        signal = peak_signal(path, rows) if is_peaks else CountTable(path, total, {}, names, intervals.sort(rows))
+        rows = chromosomes.respell(read_counts(path, sample))
+        signal = count_table(path, rows, "linear" if (rows["signal"] % 1).any() else "counts")
+    if isinstance(signal, PeakSignal):
+        require_shared_chromosome(path, signal.chromosomes, chromosomes)
     if not signal.total > 0:
         raise InputError(f"{path}: holds no reads or signal.")
     return signal
+
+
+def load_columns(path: Path, labels: list[str], scale: Scale, chromosomes: Chromosomes) -> dict[str, CountTable]:
+    """Those columns of a matrix, each as a table of its own."""
+    matrix = read_region_matrix(path, labels)
+    rows = chromosomes.respell(matrix.rows)
+    require_shared_chromosome(path, intervals.chromosomes_of(rows), chromosomes)
+    values = scales.linear(matrix.values, scale, path, "accessibility_scale")
+    tables = {}
+    for label, column in zip(matrix.samples, values.T, strict=True):
+        if not column.any():
+            raise InputError(f"{path}: its column {label} holds no reads or signal.")
+        tables[label] = count_table(path, distinct_peaks(rows.assign(signal=column)), scale)
+    return tables
 
 
 def _load_track(path: Path, chromosomes: Chromosomes) -> TrackSignal:
@@ -126,7 +171,7 @@ def _load_track(path: Path, chromosomes: Chromosomes) -> TrackSignal:
     total = float(np.nansum(bigwig.summarise(path, whole, "mean") * whole["end"].to_numpy()))
     spellings = {chromosomes.match(name) or name: name for name in lengths}
     respelled = {ours: lengths[name] for ours, name in spellings.items()}
-    return TrackSignal(path, total, respelled, list(spellings), spellings)
+    return TrackSignal(path, total, respelled, list(spellings), "linear", spellings)
 
 
 def _tally(stream: ReadStream, chromosomes: Chromosomes, edges: pd.DataFrame) -> ReadSignal:
@@ -143,4 +188,4 @@ def _tally(stream: ReadStream, chromosomes: Chromosomes, edges: pd.DataFrame) ->
     if seen:
         require_shared_chromosome(stream.path, sorted(seen), chromosomes)
     lengths = {chromosomes.match(name) or name: length for name, length in stream.lengths.items()}
-    return ReadSignal(stream.path, stream.total, lengths, sorted(seen), tallies)
+    return ReadSignal(stream.path, stream.total, lengths, sorted(seen), "counts", tallies)

@@ -12,6 +12,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
+from cislink.core.inputs import replicates
 from cislink.core.inputs.cell_elements import Summits, centred, unblocked
 from cislink.core.inputs.cell_expression import load_expression
 from cislink.core.inputs.cell_signals import (
@@ -19,6 +20,7 @@ from cislink.core.inputs.cell_signals import (
     PeakSignal,
     Signal,
     holds_coverage,
+    load_columns,
     load_signal,
     peak_signal,
 )
@@ -29,19 +31,22 @@ from cislink.core.inputs.regions import (
     require_same_build,
     require_shared_chromosome,
 )
+from cislink.core.inputs.replicates import Replicate
+from cislink.core.io.readers.matrices import column_names
 from cislink.core.io.readers.regions import read_peaks
 from cislink.core.ledger import Ledger
 from cislink.core.settings import CellSettings
 from cislink.core.workers import Workers
 
-_RECIPE_KEYS = {"top_peaks", "element_width", "include"}
+RECIPE_KEYS = {"top_peaks", "element_width", "include"}
 
 
 @dataclass(frozen=True)
 class Assay:
-    """The replicate files of one assay."""
+    """The replicates of one assay: files, or columns of a matrix."""
 
     signals: Sequence[Signal]
+    replicates: Sequence[Replicate]
 
     @property
     def is_coverage(self) -> bool:
@@ -99,24 +104,21 @@ def load_cell(
     blocklist: pd.DataFrame | None,
     workers: Workers,
     ledger: Ledger,
+    expression: pd.DataFrame | None = None,
+    in_panel: CountTable | None = None,
 ) -> Cell:
-    """`given` is the study's own list of elements, if it has one."""
+    """`given` is the study's own list of elements, if it has one.
+
+    `in_panel` has the panel's elements that are open in this sample. It stands in for the files that the cell lacks.
+    """
     name = settings.name
     from_reads, _ = _is_coverage(settings.accessibility), _is_coverage(settings.h3k27ac)
     peaks = _load_peaks(settings.peaks, genes, ledger) if settings.peaks else None
-    expression = load_expression(settings.expression, name, genes.table, ledger) if settings.expression else None
-
-    def load(paths: list[Path], *regions: pd.DataFrame) -> Assay:
-        edges = pd.concat([table[intervals.COORDINATES] for table in (*regions, promoter_windows(genes.table))])
-        task = partial(load_signal, sample=name, chromosomes=genes.chromosomes, edges=edges)
-        assay = Assay(workers.map(f"Counting in {name}", task, paths))
-        for signal in assay.signals:
-            note_unmatched(signal.path.name, signal.chromosomes, genes.chromosomes, ledger)
-            if type(signal) is PeakSignal:
-                require_same_build(signal.path, signal.rows, genes.table)
-        for table in regions[:1]:
-            _require_fit(assay, table)
-        return assay
+    if in_panel and peaks is None and (from_reads or not settings.accessibility):
+        given = in_panel.rows[intervals.COORDINATES]
+    if expression is None and settings.expression:
+        expression = load_expression(settings, genes.table, ledger).genes
+    load = partial(_load_assay, settings, genes, workers, ledger)
 
     candidates: pd.DataFrame | Summits
     if from_reads and given is None:
@@ -127,28 +129,66 @@ def load_cell(
         summits = centred(peaks, "summit", settings.element_width)
         starts = centred(covered, "tss", settings.element_width)
         regions = [peaks, summits, starts, *included]
-        accessibility = load(settings.accessibility, *regions)
+        accessibility = load(settings.accessibility, regions)
         counted = peaks.assign(count=accessibility.counts(peaks).mean(axis=0))
         lengths = accessibility.signals[0].lengths
         candidates = Summits(counted, summits, starts, included, blocklist, lengths, settings.top_peaks)
     else:
-        if unread := sorted(_RECIPE_KEYS & settings.model_fields_set):
+        if unread := sorted(RECIPE_KEYS & settings.model_fields_set):
             raise InputError(
                 f"Cell {name}: nothing reads {listed(unread)}, since its elements are not built "
                 "from peaks and reads. Remove it."
             )
         if settings.accessibility:
-            accessibility = load(settings.accessibility, *([] if given is None else [given]))
-        else:
-            assert settings.peaks and peaks is not None
-            accessibility = Assay([peak_signal(settings.peaks, peaks)])
+            accessibility = load(settings.accessibility, [] if given is None else [given])
+        elif settings.peaks and peaks is not None:
+            accessibility = Assay(
+                [peak_signal(settings.peaks, peaks)], [Replicate(name, name, "peaks", settings.peaks)]
+            )
             peaks = None if given is None else peaks  # they need not be checked against themselves
+        else:
+            assert in_panel, "a cell without files of its own is one of the panel's samples"
+            accessibility = Assay([in_panel], [Replicate(name, name, in_panel.scale)])
         listed_elements = _listed_elements(name, accessibility, given, peaks, genes, ledger)
         candidates = unblocked(listed_elements, blocklist, f"Elements of {name}", ledger)
         regions = [candidates]
-    h3k27ac = load(settings.h3k27ac, *regions) if settings.h3k27ac else None
+    h3k27ac = load(settings.h3k27ac, regions) if settings.h3k27ac else None
     _require_same_lengths([*accessibility.signals, *(h3k27ac.signals if h3k27ac else [])], genes)
     return Cell(settings, accessibility, h3k27ac, expression, candidates)
+
+
+def _matrix_columns(cell: CellSettings, path: Path) -> list[str]:
+    """The cell's columns in the file. There are none where it is one replicate's file, and no matrix."""
+    if holds_coverage(path):
+        return []
+    columns = column_names(path)
+    labels = replicates.columns_of(cell, columns)
+    return columns if not labels and cell.accessibility_scale and len(columns) == 1 else labels
+
+
+def _load_assay(
+    cell: CellSettings, genes: Genes, workers: Workers, ledger: Ledger, paths: list[Path], regions: list[pd.DataFrame]
+) -> Assay:
+    """`regions` are all that the assay may later be counted in. The first are the peaks or the elements."""
+    labels = {path: _matrix_columns(cell, path) for path in paths}
+    files = [path for path in paths if not labels[path]]
+    edges = pd.concat([table[intervals.COORDINATES] for table in (*regions, promoter_windows(genes.table))])
+    task = partial(load_signal, sample=cell.name, chromosomes=genes.chromosomes, edges=edges)
+    signals = workers.map(f"Counting in {cell.name}", task, files)
+    names = [replicate.name for replicate in replicates.in_files({cell.name: files}, "linear", None)]
+    measured = [Replicate(name, cell.name, file.scale, file.path) for name, file in zip(names, signals, strict=True)]
+    for path in (path for path in paths if labels[path]):
+        columns = load_columns(path, labels[path], cell.accessibility_scale or "counts", genes.chromosomes)
+        signals += columns.values()
+        measured += [Replicate(label, cell.name, table.scale) for label, table in columns.items()]
+    for signal in signals:
+        note_unmatched(signal.path.name, signal.chromosomes, genes.chromosomes, ledger)
+        if type(signal) is PeakSignal:
+            require_same_build(signal.path, signal.rows, genes.table)
+    assay = Assay(signals, measured)
+    if regions:
+        _require_fit(assay, regions[0])
+    return assay
 
 
 def _is_coverage(paths: list[Path]) -> bool:
@@ -186,7 +226,7 @@ def _require_same_lengths(signals: list[Signal], genes: Genes) -> None:
     """Headers show two builds. The mitochondrion is spared, since hg19 and GRCh37 differ in it alone."""
     for one, other in combinations(signals, 2):
         shared = [chrom for chrom in genes.chromosomes.names if chrom in one.lengths and chrom in other.lengths]
-        differing = [c for c in shared if one.lengths[c] != other.lengths[c] and alias_key(c) != "m"]
+        differing = [name for name in shared if one.lengths[name] != other.lengths[name] and alias_key(name) != "m"]
         if differing:
             raise InputError(
                 f"{other.path}: its header and that of {one.path.name} give different lengths for "
@@ -216,9 +256,10 @@ def _listed_elements(
             require_same_build(table.path, table.rows, genes.table)
         elements = intervals.sort(pd.concat(table.rows[intervals.COORDINATES] for table in tables).drop_duplicates())
     else:
-        elements = intervals.merge(*(each.rows for each in accessibility.signals if isinstance(each, PeakSignal)))
+        elements = intervals.merge(*(signal.rows for signal in accessibility.signals if isinstance(signal, PeakSignal)))
     if peaks is None:
         return elements
     in_peak = intervals.overlaps_any(elements, peaks)
-    ledger.count(f"Listed elements of {name}", len(elements), {"overlaps no peak": (~in_peak).sum()})
-    return elements[in_peak]
+    kept = elements[in_peak]
+    ledger.count(f"Listed elements of {name}", len(elements), {"overlaps no peak": (~in_peak).sum()}, kept=len(kept))
+    return kept

@@ -1,6 +1,6 @@
 """The panel: many samples' accessibility and expression, paired by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,14 @@ import pandas as pd
 from scipy import sparse
 
 from cislink.core.errors import InputError, listed
-from cislink.core.inputs import accessibility, expression
+from cislink.core.inputs import accessibility, expression, replicates
 from cislink.core.inputs.accessibility import Accessibility
+from cislink.core.inputs.expression import Expression
 from cislink.core.inputs.genes import Genes, classify_elements
 from cislink.core.inputs.pseudobulk import Pseudobulks
+from cislink.core.inputs.replicates import Replicate, Scale
 from cislink.core.inputs.sample_checks import note_odd_samples
-from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names
+from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names, with_sheet_columns
 from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
 from cislink.core.io.readers.sample_sheet import SampleSheet
 from cislink.core.ledger import Ledger
@@ -28,18 +30,25 @@ class Panel:
     accessibility: sparse.csc_array  # raw scores: elements by samples
     expression: np.ndarray  # log(level + 1): genes by tested samples; NaN for a gene without expression
     matrix: Path | None  # the accessibility matrix, where the scores came from one
+    replicates: list[Replicate] = field(default_factory=list)  # of accessibility, by sample
+    replicate_scores: sparse.csc_array | None = None  # of each replicate that is not its sample's only one
+    rna: Expression | None = None  # the tested samples' expression, by replicate
+
+    @property
+    def scale(self) -> Scale:
+        return self.replicates[0].scale if self.replicates else "peaks"
 
 
 def _sample_files(pattern: Path | None, in_sheet: dict[str, list[Path]]) -> dict[str, list[Path]]:
     """The sheet's files, and those that fit the pattern and that the sheet gives to no sample."""
     claimed = {path.resolve() for paths in in_sheet.values() for path in paths}
-    found = files_by_sample(pattern) if pattern else {}
-    return {name: paths for name, paths in found.items() if paths[0].resolve() not in claimed} | in_sheet
+    fitting = files_by_sample(pattern) if pattern else {}
+    return {name: paths for name, paths in fitting.items() if paths[0].resolve() not in claimed} | in_sheet
 
 
 def _expression(
     settings: PanelSettings, sheet: SampleSheet | None, genes: Genes, workers: Workers, ledger: Ledger
-) -> pd.DataFrame:
+) -> Expression | None:
     source, scale = settings.expression, settings.expression_scale
     in_sheet = sheet.expression if sheet else {}
     if source and not is_pattern(source):
@@ -47,60 +56,53 @@ def _expression(
             raise InputError(f"{sheet.path}: names expression files, but [panel] has a matrix. Keep one of them.")
         if scale is None:
             raise InputError(f'{source}: say what it holds: expression_scale = "counts", "tpm" or "log2" in [panel].')
-        levels = expression.from_matrix(source, read_gene_matrix(source), scale, genes.table, ledger)
-    elif files := _sample_files(source, in_sheet):
-        levels = expression.from_files(files, scale, genes.table, workers, ledger)
-    elif scale:
+        matrix = read_gene_matrix(source)
+        columns = replicates.in_columns(matrix.samples, expression.SCALES[scale], sheet)
+        return expression.from_matrix(source, matrix, columns, genes.table, ledger)
+    if files := _sample_files(source, in_sheet):
+        return expression.from_files(files, scale, sheet, genes.table, workers, ledger)
+    if scale:
         raise InputError("[panel]: nothing reads 'expression_scale', since the study names no 'expression'.")
-    else:
-        return pd.DataFrame(index=genes.table.index)
-    if not sheet or not sheet.replicates:
-        return levels
-    if unused := sorted(sheet.replicates.keys() - pair_names(sheet.replicates, levels).keys()):
-        ledger.notice(f"{sheet.path.name} names replicates that have no expression: {listed(unused)}.")
-    sample_of = {column: sheet.replicates[own] for own, column in pair_names(sheet.replicates, levels).items()}
-    return levels.T.groupby(lambda column: sample_of.get(column, column)).mean().T
+    return None
 
 
-def _describe(samples: pd.DataFrame, sheet: SampleSheet | None, ledger: Ledger) -> pd.DataFrame:
-    """The samples with the sheet's columns. The sheet has the last word."""
-    if sheet is None:
-        return samples
-    names = samples["sample"]
-    rows = pair_names(names, sheet.samples["sample"])
-    if absent := [name for name in names if name not in rows]:
-        ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so it gives them no group.")
-    if unused := sorted(set(sheet.samples["sample"]) - set(rows.values())):
-        ledger.notice(f"{sheet.path.name} names samples that have no accessibility: {listed(unused)}.")
-    described = sheet.samples.set_index("sample").reindex([rows.get(name) for name in names]).reset_index(drop=True)
-    known = {
-        name: described[name].fillna(samples[name].astype("str")) if name in described else samples[name]
-        for name in samples
-    }
-    return described.assign(**known)
+def _note_unused_replicates(sheet: SampleSheet, measured: list[Replicate], ledger: Ledger) -> None:
+    """Where the sheet names files, its replicates' names are only labels."""
+    if sheet.peaks or sheet.expression:
+        return
+    used = pair_names(sheet.replicates, {replicate.name for replicate in measured})
+    if unused := sorted(sheet.replicates.keys() - used.keys()):
+        ledger.notice(
+            f"{sheet.path.name} names replicates that have no accessibility and no expression: {listed(unused)}."
+        )
 
 
 def _paired(
     scored: Accessibility,
-    levels: pd.DataFrame,
+    rna: Expression | None,
     samples: pd.DataFrame,
     matrix: Path | None,
     genes: Genes,
     ledger: Ledger,
 ) -> Panel:
-    columns = pair_names(scored.samples, levels.columns)
-    if respelled := [f"{ours} with {theirs}" for ours, theirs in sorted(columns.items()) if ours != theirs]:
+    with_rna = rna.samples if rna else []
+    rna_names = pair_names(scored.samples, with_rna)
+    if respelled := [f"{ours} with {theirs}" for ours, theirs in sorted(rna_names.items()) if ours != theirs]:
         ledger.notice(f"Samples paired by similar names: {listed(respelled)}.")
-    samples = samples.assign(tested=samples["sample"].isin(list(columns)))
+    samples = samples.assign(tested=samples["sample"].isin(list(rna_names)))
+    tested = [name for name in scored.samples if name in rna_names]
     unpaired = {
-        "no expression, so states and an active network only": list(samples["sample"][~samples["tested"]]),
-        "no accessibility": sorted(set(levels.columns) - set(columns.values())),
+        "no expression, so left out of the tests across samples": list(samples["sample"][~samples["tested"]]),
+        "no accessibility": sorted(set(with_rna) - set(rna_names.values())),
     }
-    ledger.count("Samples", len(samples) + len(unpaired["no accessibility"]), unpaired)
-    logs = np.log1p(levels[[columns[name] for name in scored.samples if name in columns]].to_numpy(float))
+    ledger.count("Samples", len(samples) + len(unpaired["no accessibility"]), unpaired, kept=len(tested))
+    logs = np.empty((len(genes.table), 0))
+    if rna:
+        rna = rna.of_samples({theirs: ours for ours, theirs in rna_names.items()})
+        logs = np.log1p(rna.levels(tested))
     note_odd_samples(scored.elements, samples, scored.scores, genes.table, logs, ledger)
     elements = scored.elements.assign(element_class=classify_elements(scored.elements, genes.table))
-    return Panel(elements, samples, scored.scores, logs, matrix)
+    return Panel(elements, samples, scored.scores, logs, matrix, scored.replicates, scored.replicate_scores, rna)
 
 
 def load_panel(
@@ -112,22 +114,28 @@ def load_panel(
     workers: Workers,
     ledger: Ledger,
 ) -> Panel:
-    levels = _expression(settings, sheet, genes, workers, ledger)
+    rna = _expression(settings, sheet, genes, workers, ledger)
     if (path := settings.accessibility) and (scale := settings.accessibility_scale):
         if sheet and sheet.peaks:
             raise InputError(f"{sheet.path}: names peak files, but [panel] has a matrix. Keep one of them.")
-        scored = accessibility.from_matrix(path, read_region_matrix(path), scale, genes, elements, blocklist, ledger)
+        matrix = read_region_matrix(path)
+        columns = replicates.in_columns(matrix.samples, scale, sheet)
+        scored = accessibility.from_matrix(path, matrix, columns, genes, elements, blocklist, ledger)
+        del matrix  # it may hold gigabytes
     elif files := _sample_files(settings.peaks, sheet.peaks if sheet else {}):
-        scored = accessibility.from_peaks(files, genes, elements, blocklist, workers, ledger)
+        peak_files = replicates.in_files(files, "peaks", sheet)
+        scored = accessibility.from_peaks(peak_files, genes, elements, blocklist, workers, ledger)
     else:
         raise InputError("[panel] needs 'peaks' or 'accessibility', or a sample sheet with a 'peaks' column.")
-    if len(levels.columns) and not pair_names(scored.samples, levels.columns):
+    if rna and not pair_names(scored.samples, rna.samples):
         raise InputError(
-            f"{settings.expression or 'The sample sheet'}: none of its samples ({listed(levels.columns, 4)}) "
+            f"{settings.expression or 'The sample sheet'}: none of its samples ({listed(rna.samples, 4)}) "
             f"has accessibility ({listed(scored.samples, 4)}). Samples are paired by name."
         )
-    samples = _describe(pd.DataFrame({"sample": scored.samples, "group": ""}), sheet, ledger)
-    return _paired(scored, levels, samples, settings.accessibility, genes, ledger)
+    if sheet:
+        _note_unused_replicates(sheet, [*scored.replicates, *(rna.replicates if rna else [])], ledger)
+    samples = with_sheet_columns(pd.DataFrame({"sample": scored.samples, "group": ""}), sheet)
+    return _paired(scored, rna, samples, settings.accessibility, genes, ledger)
 
 
 def pseudobulk_panel(
@@ -139,6 +147,7 @@ def pseudobulk_panel(
     ledger: Ledger,
 ) -> Panel:
     """The panel that the pseudobulks would give as two matrices of counts."""
-    levels = expression.from_matrix(*pooled.expression, "counts", genes.table, ledger)
-    scored = accessibility.from_matrix(*pooled.accessibility, "counts", genes, elements, blocklist, ledger)
-    return _paired(scored, levels, _describe(pooled.samples, sheet, ledger), None, genes, ledger)
+    columns = replicates.in_columns(list(pooled.samples["sample"]), "counts", None)
+    rna = expression.from_matrix(*pooled.expression, columns, genes.table, ledger)
+    scored = accessibility.from_matrix(*pooled.accessibility, columns, genes, elements, blocklist, ledger)
+    return _paired(scored, rna, with_sheet_columns(pooled.samples, sheet), None, genes, ledger)

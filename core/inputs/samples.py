@@ -1,4 +1,4 @@
-"""Finding each sample's files, and pairing sample names across files."""
+"""Finding each sample's files, and pairing sample names across files and with the sample sheet."""
 
 import glob
 import re
@@ -7,7 +7,11 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from cislink.core.errors import InputError
+import pandas as pd
+
+from cislink.core.errors import InputError, listed
+from cislink.core.io.readers.sample_sheet import SampleSheet
+from cislink.core.ledger import Ledger
 from cislink.core.settings import SAMPLE_FIELD
 
 _BAM_FILE = re.compile(r"^(?:.*/)?(.+?)(?:[._](?:sorted|markdup|dedup)|[._]?Aligned\.\w+\.out)*\.bam$")
@@ -22,10 +26,10 @@ def files_by_sample(pattern: Path) -> dict[str, list[Path]]:
     first, *rest = str(pattern).split(SAMPLE_FIELD)
     shape = re.compile(re.escape(first) + "(?P<sample>.+)" + "(?P=sample)".join(map(re.escape, rest)))
     paths = glob.glob("*".join(map(glob.escape, [first, *rest])))  # noqa: PTH207 - the pattern is absolute
-    found = {fit["sample"]: [Path(path)] for path in sorted(paths) if (fit := shape.fullmatch(path))}
-    if not found:
+    files = {fit["sample"]: [Path(path)] for path in sorted(paths) if (fit := shape.fullmatch(path))}
+    if not files:
         raise InputError(f"{pattern}: no file fits this pattern.")
-    return found
+    return files
 
 
 def _bare(name: str) -> str:
@@ -56,3 +60,27 @@ def pair_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     return {name: name for name in same} | {
         one: other for one, other in alike.items() if not _differ_in_sign(one, other)
     }
+
+
+def with_sheet_columns(samples: pd.DataFrame, sheet: SampleSheet | None) -> pd.DataFrame:
+    """The samples with the sheet's columns. The sheet has the last word."""
+    if sheet is None:
+        return samples
+    sheet_names = pair_names(samples["sample"], sheet.samples["sample"])
+    rows = [sheet_names.get(name) for name in samples["sample"]]
+    described = sheet.samples.set_index("sample").reindex(rows).reset_index(drop=True)
+    for column in samples:
+        if column in described:
+            described[column] = described[column].fillna(samples[column].astype("str"))
+        else:
+            described[column] = samples[column]
+    return described
+
+
+def note_sheet_mismatches(names: list[str], sheet: SampleSheet, ledger: Ledger) -> None:
+    """`names` are all the study's samples."""
+    sheet_names = pair_names(names, sheet.samples["sample"])
+    if absent := [name for name in names if name not in sheet_names]:
+        ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so it gives them no group.")
+    if unused := sorted(set(sheet.samples["sample"]) - set(sheet_names.values())):
+        ledger.notice(f"{sheet.path.name} names samples that have no accessibility: {listed(unused)}.")

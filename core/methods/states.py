@@ -1,17 +1,29 @@
-"""Which elements are active in which sample: a logistic model of min-max accessibility."""
+"""Which of the panel's elements are active in which sample, by CAPP's model, and which are open at all."""
 
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from cislink.core.errors import InputError
 from cislink.core.inputs.panel import Panel
+from cislink.core.inputs.replicates import Scale
 from cislink.core.io.state_model import StateModel, read_state_model
 
-__all__ = ["StateModel", "active_states", "activity_thresholds", "load_state_model", "min_max"]
+__all__ = [
+    "StateModel",
+    "active_states",
+    "activity_thresholds",
+    "is_open",
+    "load_state_model",
+    "min_max",
+    "open_scores",
+]
 
 _MOST_ACTIVE = 0.99
+_OPEN_SHARE = 0.5  # of the sample's mean
 
 
 def load_state_model(path: Path | None) -> StateModel:
@@ -24,27 +36,63 @@ def min_max(scores: np.ndarray) -> np.ndarray:
 
 
 def activity_thresholds(panel: Panel, model: StateModel) -> np.ndarray:
-    """For each sample, the raw score at which the model's probability is one half."""
+    """For each sample, the raw score above which an element is active.
+
+    CAPP's model is P(active) = logistic(slope × min-max score + intercept), and that is one half at the threshold.
+    With counts, a sample's one highest row would set it, which need not grow with depth as the others do. So they
+    are taken per million, where all samples share their median threshold.
+    """
     low, high = panel.accessibility.min(axis=0).toarray(), panel.accessibility.max(axis=0).toarray()
-    return low + (high - low) * -model.intercept / model.slope
+    thresholds = low + (high - low) * -model.intercept / model.slope
+    if panel.scale != "counts":
+        return thresholds
+    depths = panel.accessibility.sum(axis=0)
+    return depths * np.median(thresholds / depths)
 
 
 def active_states(panel: Panel, model: StateModel) -> np.ndarray:
     """Elements by samples: true where the probability of being active is above one half."""
-    scores = panel.accessibility
+    scores, source = panel.accessibility, panel.matrix or "Peaks"
+    is_flat = scores.min(axis=0).toarray() == scores.max(axis=0).toarray()
+    if is_flat.any() and scores.shape[0] > 1:
+        raise InputError(
+            f"{source}: sample {panel.samples['sample'][is_flat.argmax()]} has the same accessibility at every "
+            "element, so its states cannot be told. Check its data, or remove it."
+        )
+    thresholds = activity_thresholds(panel, model)
     packed = np.zeros((-(-scores.shape[1] // 8), scores.shape[0]), np.uint8)  # so that turning it over is cheap
     for column, name in enumerate(panel.samples["sample"]):
-        feature = min_max(scores[:, [column]].toarray().ravel())
-        if not feature.any() and len(feature) > 1:
-            raise InputError(
-                f"{panel.matrix or 'Peaks'}: sample {name} has the same accessibility at every element, "
-                "so its states cannot be told. Check its data, or remove it."
-            )
-        active = model.slope * feature + model.intercept > 0
+        active = scores[:, [column]].toarray().ravel() > thresholds[column]
         packed[column // 8] |= active.view(np.uint8) << (7 - column % 8)
-        if panel.matrix and (share := active.mean()) > _MOST_ACTIVE:
+        if panel.matrix and panel.scale == "linear" and (share := active.mean()) > _MOST_ACTIVE:
             raise InputError(
-                f"{panel.matrix}: {share:.1%} of the elements come out active in {name}. "
+                f"{source}: {share:.1%} of the elements come out active in {name}. "
                 'The values are probably logs: set accessibility_scale = "log2".'
             )
     return np.unpackbits(np.ascontiguousarray(packed.T), axis=1, count=scores.shape[1]).view(bool)
+
+
+def is_open(scores: np.ndarray, elements: pd.DataFrame, scale: Scale) -> np.ndarray:
+    """Which elements stand above one sample's background. A matrix gives every row some signal, even a closed one.
+
+    An element needs half the sample's mean, which depth does not change. Counts are taken per base, as their
+    background grows with width. Logs are taken above their lowest value, which holds whatever was added to them.
+    """
+    if scale == "peaks":
+        return scores > 0
+    if scale == "counts":
+        scores = scores / (elements["end"].to_numpy() - elements["start"].to_numpy())
+    elif scale == "log2":
+        scores = scores - scores.min()
+    return scores > _OPEN_SHARE * scores.mean()
+
+
+def open_scores(panel: Panel) -> sparse.csc_array:
+    """The panel's raw scores, without those of closed elements."""
+    if panel.scale == "peaks":
+        return panel.accessibility
+    columns = []
+    for column in range(len(panel.samples)):
+        scores = panel.accessibility[:, [column]].toarray().ravel()
+        columns.append(sparse.csc_array((scores * is_open(scores, panel.elements, panel.scale))[:, None]))
+    return sparse.hstack(columns, format="csc")

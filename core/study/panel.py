@@ -5,16 +5,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from cislink.core.study.measurements import Measurements
 from cislink.core.study.tables import Tables
 
 
 class SavedPanel:
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self, tables: Tables, measurements: Measurements) -> None:
+        self._tables, self._measurements = tables, measurements
 
-    @cached_property
+    @property
     def elements(self) -> pd.DataFrame:
-        return self._tables.read("panel.elements")
+        return self._measurements.elements
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -27,8 +28,8 @@ class SavedPanel:
 
     @cached_property
     def expression(self) -> np.ndarray:
-        values = self._tables.read("panel.expression").to_numpy(float)
-        return values if values.size else np.empty((len(self._tables.read("genes")), 0))
+        """Genes by tested samples, as log(level + 1)."""
+        return np.log1p(self._measurements.expression[:, np.flatnonzero(self.samples["tested"])])
 
     @cached_property
     def _packed_states(self) -> np.ndarray:
@@ -44,9 +45,4 @@ class SavedPanel:
 
     def accessibility(self, elements: np.ndarray) -> np.ndarray:
         """Distinct elements by all samples. It reads the range that they span, so keep them close."""
-        scores = np.zeros((len(elements), len(self.samples)), np.float32)
-        if len(elements):
-            found = self._tables.read("panel.accessibility", ("element", elements.min(), elements.max()))
-            rows = pd.Index(elements).get_indexer(found["element"])
-            scores[rows[rows >= 0], found["sample"].to_numpy()[rows >= 0]] = found["score"].to_numpy()[rows >= 0]
-        return scores
+        return self._measurements.panel_scores.rows(elements)

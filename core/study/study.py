@@ -13,6 +13,8 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, suggestion
 from cislink.core.study.folder import current
 from cislink.core.study.manifest import Manifest, read_manifest
+from cislink.core.study.measurements import Measurements
+from cislink.core.study.measurements_format_1 import Format1Measurements
 from cislink.core.study.panel import SavedPanel
 from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Search
@@ -30,7 +32,9 @@ class Study:
         self.name, self.genome, self.simulated = self.settings.name, self.settings.genome, self.settings.simulated
         self.tables = Tables(self.folder, self.record.files)
         self._genes = self.tables.read("genes")
-        self.panel = SavedPanel(self.tables)
+        is_format_1 = "samples" not in self.tables
+        self.measurements = Format1Measurements(self.tables, self.record) if is_format_1 else Measurements(self.tables)
+        self.panel = SavedPanel(self.tables, self.measurements)
         self._results = {
             entry.name: MethodResult(entry, self.tables, self._genes, self.panel) for entry in self.record.methods
         }
@@ -48,6 +52,11 @@ class Study:
     def genes(self) -> pd.DataFrame:
         """A copy that shares its memory: links name genes by row, so sorting the table itself would rename them."""
         return self._genes.copy(deep=False)
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """sample, group, in_panel, has_expression, has_h3k27ac, and the sample sheet's other columns."""
+        return self.measurements.samples.copy(deep=False)
 
     @property
     def methods(self) -> list[str]:

@@ -13,6 +13,7 @@ from cislink.core.errors import InputError
 from cislink.core.study.manifest import MANIFEST
 
 _ROWS_A_GROUP = 65_536
+Range = tuple[str, int, int]  # a column, and its lowest and highest value
 
 
 def write_table(folder: Path, name: str, parts: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
@@ -67,10 +68,11 @@ class Tables:
         least, most = self._bounds[name, column].T
         return np.flatnonzero((least <= high) & (most >= low)).tolist()
 
-    def read(self, name: str, where: tuple[str, int, int] | None = None) -> pd.DataFrame:
-        """A table, whole or where low <= column <= high. Only the row groups in that range are read."""
+    def read(self, name: str, *where: Range | None, columns: list[str] | None = None) -> pd.DataFrame:
+        """A table, whole or within every range. Only those columns, and the row groups in range, are read."""
         if self.replaced:
             raise InputError(f"{self._folder}: was replaced or moved after it was opened. Open it again.")
+        ranges = [limits for limits in where if limits]
         try:
             with pq.ParquetFile(
                 self._folder / f"{name}.parquet",
@@ -78,12 +80,17 @@ class Tables:
                 page_checksum_verification=True,
             ) as file:
                 self._metadata[name] = file.metadata
-                table = file.read() if where is None else file.read_row_groups(self._groups(name, *where))
+                if ranges:
+                    groups = set.intersection(*(set(self._groups(name, *limits)) for limits in ranges))
+                    table = file.read_row_groups(sorted(groups), columns)
+                else:
+                    table = file.read(columns)
             rows = table.to_pandas()
         except (OSError, ValueError, pa.ArrowException) as error:
             raise self._damaged(f"{name}.parquet") from error
-        if where is None:
+        if not ranges:
             del table
             pa.default_memory_pool().release_unused()  # or a server would hold twice what it has loaded
             return rows
-        return rows[rows[where[0]].between(*where[1:])].reset_index(drop=True)
+        inside = np.all([rows[column].between(low, high) for column, low, high in ranges], axis=0)
+        return rows[inside].reset_index(drop=True)

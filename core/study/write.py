@@ -1,48 +1,15 @@
-"""Filling a results folder: the panel's tables, and each method's."""
+"""Writing one method's tables into a results folder."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from cislink.core.inputs.accessibility import single_precision_rows
-from cislink.core.inputs.panel import Panel
 from cislink.core.methods.base import RESERVED_TABLES, Prediction, is_called
 from cislink.core.methods.context import Context
 from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.plan import PlannedMethod
-from cislink.core.methods.states import activity_thresholds
 from cislink.core.study.manifest import MethodEntry
 from cislink.core.study.tables import write_table
-
-_ELEMENTS_A_PART = 100_000
-
-
-def _long_accessibility(panel: Panel) -> Iterator[pd.DataFrame]:
-    """The non-zero scores, sorted by element."""
-    by_element = single_precision_rows(panel.accessibility)
-    for start in range(0, by_element.shape[0], _ELEMENTS_A_PART):
-        part = by_element[start : start + _ELEMENTS_A_PART].tocoo()
-        element, sample = (start + part.row).astype(np.int32), part.col.astype(np.int32)
-        yield pd.DataFrame({"element": element, "sample": sample, "score": part.data})
-
-
-def write_panel(folder: Path, context: Context) -> None:
-    panel, states = context.panel, context.states
-    write_table(folder, "panel.elements", panel.elements)
-    write_table(folder, "panel.samples", panel.samples)
-    measures = {
-        "active_elements": np.count_nonzero(states, axis=0),
-        "threshold": activity_thresholds(panel, context.state_model),
-        "total_score": panel.accessibility.sum(axis=0),
-    }
-    write_table(folder, "panel.measures", pd.DataFrame(measures))
-    write_table(folder, "panel.states", pd.DataFrame(np.packbits(states, axis=1)).rename(columns=str))
-    write_table(folder, "panel.accessibility", _long_accessibility(panel))
-    write_table(folder, "panel.expression", pd.DataFrame(panel.expression).rename(columns=str))
 
 
 def write_result(

@@ -45,14 +45,25 @@ def _sample_columns(table: Table) -> list[int]:
     ]
 
 
-def _matrix(table: Table, rows: pd.DataFrame, columns: list[int]) -> Matrix:
-    samples = [(table.header or [])[column].strip("'") for column in columns]  # deepTools quotes them so
+def _name(table: Table, column: int) -> str:
+    return (table.header or [])[column].strip("'")  # deepTools quotes them so
+
+
+def column_names(path: Path) -> list[str]:
+    """The names of a table's columns of values. There are none without a header."""
+    table = Table(path)
+    return [_name(table, column) for column in _sample_columns(table)]
+
+
+def _matrix(table: Table, rows: pd.DataFrame, columns: list[int], only: list[str] | None) -> Matrix:
+    columns = [column for column in columns if only is None or _name(table, column) in only]
+    samples = [_name(table, column) for column in columns]
     if not columns:
         raise table.fault("has no column of numbers. It needs a header row, and a column for each sample.")
     if "" in samples:
         raise table.fault(f"column {columns[samples.index('')] + 1} has numbers but no name. Name it, or remove it.")
     if repeated := sorted(name for name, count in Counter(samples).items() if count > 1):
-        doubt = " If these are not samples, the matrix is transposed." * (len(samples) > len(table))
+        doubt = " If these are not samples, the matrix is transposed." if len(samples) > len(table) else ""
         raise table.fault(f"has several columns named {listed(repeated)}. Give each column its own name.{doubt}")
     values = np.empty((len(table), len(columns)), order="F")
     for place, column in enumerate(columns):
@@ -66,7 +77,8 @@ def _names_region(text: str) -> bool:
     return found is not None and len(found["end"]) > 2
 
 
-def read_region_matrix(path: Path) -> Matrix:
+def read_region_matrix(path: Path, only: list[str] | None = None) -> Matrix:
+    """`only` names the columns to take; by default all."""
     table = Table(path, header=True)
     header, first = table.header or [], table.first_rows[0]
     if sum(map(_names_region, header)) * 2 > len(header) and not (
@@ -75,15 +87,16 @@ def read_region_matrix(path: Path) -> Matrix:
         raise table.fault("is transposed: regions must be rows, and samples columns.")
     columns = _sample_columns(table)
     if coordinates := regions.coordinate_columns(table):
-        return _matrix(table, regions.regions_in(table, coordinates), columns)
+        return _matrix(table, regions.regions_in(table, coordinates), columns, only)
     named = next((column for column, cell in enumerate(first) if _names_region(cell)), None)
     if named is not None:
-        return _matrix(table, regions.regions_named_in(table, named), columns)
+        return _matrix(table, regions.regions_named_in(table, named), columns, only)
     raise table.fault("needs columns named chrom, start and end, or row names such as chr1:100-200.")
 
 
-def read_gene_matrix(path: Path) -> Matrix:
+def read_gene_matrix(path: Path, only: list[str] | None = None) -> Matrix:
+    """`only` names the columns to take; by default all."""
     table = Table(path, header=True)
     columns = _sample_columns(table)
     names = {column: table.text(column) for column in range(table.width) if column not in columns}
-    return _matrix(table, pd.DataFrame(names), columns)
+    return _matrix(table, pd.DataFrame(names), columns, only)

@@ -10,12 +10,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from cislink.core import intervals
 from cislink.core.errors import InputError, listed
-from cislink.core.inputs.cell_expression import burst_sizes_from_epd, load_burst_sizes
+from cislink.core.inputs.cell_expression import burst_sizes_from_epd, has_counts_and_lengths, load_burst_sizes
 from cislink.core.inputs.cell_signals import TrackSignal
 from cislink.core.inputs.cells import Cell
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import classify_elements
-from cislink.core.io.readers.expression import read_quantification
 from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
 from cislink.core.methods.cells import engine, hic, reporting
 from cislink.core.methods.cells.ivea_model import BandMatrix, Gamma, Reads, infer
@@ -219,7 +218,7 @@ def ivea_tables(context: Context, options: IveaOptions) -> list[CellTables]:
         (usable if cell.expression.notna().any().all() else partial).append(cell)
     if not usable:
         raise InputError(
-            f"{listed(cell.settings.expression for cell in partial)}: IVEA needs read counts with TPM or "
+            f"{listed(cell.settings.expression[0] for cell in partial)}: IVEA needs read counts with TPM or "
             "lengths, as RSEM's genes.results has. Add them, or leave 'ivea' out of 'methods'."
         )
     dropped = {
@@ -271,8 +270,7 @@ def lacks(settings: StudySettings) -> str | None:
 
 
 def files_lack(settings: StudySettings) -> str | None:
-    measures = (set(read_quantification(cell.expression)) for cell in settings.cells if cell.expression)
-    usable = any("count" in given and given & {"tpm", "length"} for given in measures)
+    usable = any(map(has_counts_and_lengths, settings.cells))
     return None if usable else "expression as read counts with TPM or lengths, as RSEM's genes.results has"
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cislink import InputError
 from cislink.core.chromosomes import Chromosomes
-from cislink.core.inputs.cell_expression import burst_sizes_from_epd, load_burst_sizes, load_expression
+from cislink.core.inputs.cell_expression import burst_sizes_from_epd, load_burst_sizes, load_quantifications
 from cislink.core.inputs.cell_signals import load_signal
 from cislink.core.inputs.cells import load_cell
 from cislink.core.inputs.genes import load_genes
@@ -183,11 +183,15 @@ def test_peaks_without_reads_are_merged_and_summed_once_each(write, genes):
     assert own.candidates.to_numpy().tolist() == [["chr1", 450, 600]]
 
 
+def expression_in(path, genes, ledger):
+    return load_quantifications([path], "cell", genes, ledger).genes
+
+
 def test_expression_is_completed_and_never_zero_where_missing(write, genes):
     path = write("rna.tsv", ("gene", "count", "length"), ("b", 30, 1_000), ("A", 20, 2_000), ("Z", 0, 0))
-    np.testing.assert_allclose(load_expression(path, "cell", genes.table, Ledger())["tpm"], [250_000, 750_000, np.nan])
+    np.testing.assert_allclose(expression_in(path, genes.table, Ledger())["tpm"], [250_000, 750_000, np.nan])
     with pytest.raises(InputError, match="none of its genes"):
-        load_expression(write("rna.tsv", ("gene", "TPM"), ("ENSG01", 3)), "cell", genes.table, Ledger())
+        expression_in(write("rna.tsv", ("gene", "TPM"), ("ENSG01", 3)), genes.table, Ledger())
 
 
 def test_burst_sizes(write, genes):
@@ -209,16 +213,16 @@ def test_burst_sizes(write, genes):
 def test_rows_of_one_symbol_are_summed_unless_it_names_several_genes(write, genes):
     rows = ("gene", "TPM", "count", "length"), ("A", 30, 300, 1_000), ("B", 1, 2, 500), ("A", 10, 200, 2_000)
     path, ledger = write("rna.tsv", *rows), Ledger()
-    assert load_expression(path, "cell", genes.table, ledger).iloc[0].tolist() == [40, 500, 1_250]
+    assert expression_in(path, genes.table, ledger).iloc[0].tolist() == [40, 500, 1_250]
     assert ledger.accounts[0].dropped == {"summed with a row of the same name": 1}
     twice = genes.table.assign(gene=["A", "B", "A"])
-    np.testing.assert_array_equal(load_expression(path, "cell", twice, Ledger())["tpm"], [np.nan, 1, np.nan])
+    np.testing.assert_array_equal(expression_in(path, twice, Ledger())["tpm"], [np.nan, 1, np.nan])
 
 
 def test_a_gene_does_not_take_the_expression_of_another_with_its_symbol(write, genes):
     table = genes.table.assign(gene=["A", "B", "A"], gene_id=["ENSG01.1", "ENSG02.1", "ENSG03.1"])
     path = write("rna.tsv", ("gene_id", "gene_name", "TPM"), ("ENSG01.7", "A", 30), ("ENSG09", "B", 5))
-    np.testing.assert_array_equal(load_expression(path, "cell", table, Ledger())["tpm"], [30, 5, np.nan])
+    np.testing.assert_array_equal(expression_in(path, table, Ledger())["tpm"], [30, 5, np.nan])
 
 
 def test_a_library_holds_every_chromosome_with_a_roman_number(write):

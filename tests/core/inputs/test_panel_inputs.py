@@ -28,6 +28,7 @@ def change(toml, name, how, header=True):
 
 def load(toml):
     context = Context(StudyFile(toml).settings, Workers(1))
+    context.read_samples()
     return context.panel, {account.what: account for account in context.ledger.accounts}, context.ledger.notices
 
 

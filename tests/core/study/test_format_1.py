@@ -66,3 +66,12 @@ def test_sorting_its_genes_in_place_renames_no_link(study):
     genes = study.genes
     genes["gene"] = genes["gene"].sort_values(ascending=False, ignore_index=True)
     assert study.links("capp").equals(before)
+
+
+def test_its_samples_have_the_measurements_that_it_holds(study):
+    measured, name = study.measurements, study.samples["sample"][0]
+    assert set(study.method("abc").samples) <= set(study.samples["sample"])
+    assert measured.accessibility_of(list(study.samples["sample"])).sum(axis=0) == pytest.approx(1e6, rel=1e-4)
+    replicates = measured.replicates("expression")
+    rows, values = measured.replicate_values("expression", replicates[replicates["sample"] == name])
+    assert values[:, 0].tolist() == measured.expression[rows["gene_row"], 0].tolist()
