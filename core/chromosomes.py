@@ -18,8 +18,8 @@ _ACCESSION = re.compile(r"([a-z]{2}_?\d{6,})\.\d+")
 def alias_key(name: str) -> str:
     """What the spellings of one chromosome share: `chr1`, `1` and `NC_000001.11` all give `1`."""
     key = name.strip().lower().removeprefix("chr").removesuffix(".0")  # a table of floats writes 1 as 1.0
-    if found := _UCSC_SCAFFOLD.fullmatch(key) or _ACCESSION.fullmatch(key):
-        key = found[1]
+    if accession := _UCSC_SCAFFOLD.fullmatch(key) or _ACCESSION.fullmatch(key):
+        key = accession[1]
     return "m" if key == "mt" else _HUMAN_ACCESSIONS.get(key, key)
 
 

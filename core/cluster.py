@@ -22,14 +22,14 @@ def _apply(packed_task: bytes, packed_item: bytes, version: str) -> Any:
 
 def _result(client: Any, future: Any) -> Any:
     """Waits as long as the cluster has a worker. Dask itself would wait for one for ever."""
-    manned = time.monotonic()
+    last_had_worker = time.monotonic()
     while True:
         try:
             return future.result(timeout=2)
         except TimeoutError:
             if client.nthreads():
-                manned = time.monotonic()
-            elif time.monotonic() - manned > _LONGEST_WITHOUT_WORKERS:
+                last_had_worker = time.monotonic()
+            elif time.monotonic() - last_had_worker > _LONGEST_WITHOUT_WORKERS:
                 raise OSError(f"it has had no worker for {_LONGEST_WITHOUT_WORKERS} s") from None
 
 

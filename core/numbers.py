@@ -31,14 +31,20 @@ def decimal(value: float, more: int = 0) -> str:
     if value and abs(value) < 0.001:
         mantissa, exponent = f"{value:.{1 + more}e}".split("e")
         text = f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    elif abs(value) >= 100:
+        text = f"{value:,.{more}f}"
     else:
-        text = f"{value:,.{more}f}" if abs(value) >= 100 else f"{value:.{2 + (abs(value) >= 1) + more}g}"
+        digits = 3 if abs(value) >= 1 else 2
+        text = f"{value:.{digits + more}g}"
     return text.replace("-", "−")
 
 
 def beside(value: float, limit: float) -> str:
     """As `decimal`, with as many more digits as keep the value on its own side of a threshold."""
-    return decimal(value, next((more for more in range(15) if decimal(value, more) != decimal(limit, more)), 0))
+    for more in range(15):
+        if decimal(value, more) != decimal(limit, more):
+            return decimal(value, more)
+    return decimal(value)
 
 
 def length(bases: float) -> str:

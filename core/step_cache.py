@@ -25,6 +25,7 @@ from cislink.core.io.writers.plain import whole_file
 
 LARGEST_BYTES = 4 * 2**30
 _LEAST_SECONDS = 0.05
+_SUM_BYTES = 32  # an entry begins with the SHA-256 of the rest
 _DISK_BYTES_A_SECOND = 100e6  # a result is kept only if making it again would take longer than reading it
 
 
@@ -85,17 +86,25 @@ class StepCache:
     def keyer(self, task: object) -> Callable[[object], str | None]:
         """The function from an item to its key, or to None where its result cannot be reused."""
         seed = _digest(_program(), task)
-        return lambda item: found.hex() if seed and (found := _digest(seed, item)) else None
+
+        def key_of(item: object) -> str | None:
+            digest = _digest(seed, item) if seed else None
+            return digest.hex() if digest else None
+
+        return key_of
 
     def recall(self, keys: Sequence[str | None]) -> dict[int, Any]:
-        found = {}
+        results = {}
         for place, key in enumerate(keys):
+            if key is None:
+                continue
             with suppress(OSError):
-                entry = memoryview((self.folder / key).read_bytes() if key else b"")
-                if key and hashlib.sha256(entry[32:]).digest() == entry[:32]:
-                    found[place] = pickle.loads(entry[32:])
+                entry = memoryview((self.folder / key).read_bytes())
+                stated_sum, packed = entry[:_SUM_BYTES], entry[_SUM_BYTES:]
+                if hashlib.sha256(packed).digest() == stated_sum:
+                    results[place] = pickle.loads(packed)
                     (self.folder / key).touch()
-        return found
+        return results
 
     def keep(self, key: str | None, result: object, seconds: float) -> None:
         if key is None or seconds < _LEAST_SECONDS or self._written > LARGEST_BYTES:
@@ -112,9 +121,9 @@ class StepCache:
 
     def _trim(self) -> None:
         """Drops the entries that were used longest ago, down to the size limit."""
-        entries = sorted(((entry.stat(), entry) for entry in self.folder.iterdir()), key=lambda each: -each[0].st_mtime)
+        statuses = {entry: entry.stat() for entry in self.folder.iterdir()}
         total = 0
-        for status, entry in entries:
-            total += status.st_size
+        for entry in sorted(statuses, key=lambda entry: statuses[entry].st_mtime, reverse=True):
+            total += statuses[entry].st_size
             if total > LARGEST_BYTES:
                 entry.unlink(missing_ok=True)

@@ -67,9 +67,10 @@ class Search:
         if chrom := self._chromosomes.match(text):
             return Region(chrom, 0, limits.POSITION)
         for split in re.finditer(r"[:\s_-]", text):  # a chromosome's own name may hold these marks
-            chrom, found = self._chromosomes.match(text[: split.start()]), _SPAN.fullmatch(text[split.start() :])
-            if chrom and found:
-                first, first_unit, last, last_unit = found.groups()
+            chrom, span = self._chromosomes.match(text[: split.start()]), _SPAN.fullmatch(text[split.start() :])
+            if chrom and span:
+                first, first_unit, last, last_unit = span.groups()
+                # In 37.5-37.9M, the start takes the end's unit.
                 inherits = last is not None and "," not in first and float(first) < 1000
                 start = _bases(first, first_unit or (last_unit if inherits else None))
                 if last is None:

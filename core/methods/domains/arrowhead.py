@@ -70,10 +70,10 @@ def _best_of_each_patch(corners: np.ndarray, statistics: np.ndarray) -> list[Cal
         return []
     stride = int(corners.max()) + 2
     places = corners[:, 0] * stride + corners[:, 1]
-    wanted = places[:, None] + [1, stride - 1, stride, stride + 1]
-    found = np.minimum(np.searchsorted(places, wanted), len(places) - 1)
-    cells, sides = np.nonzero(places[found] == wanted)
-    touching = sparse.coo_array((np.ones(len(cells), bool), (cells, found[cells, sides])), (len(places),) * 2)
+    adjacent = places[:, None] + [1, stride - 1, stride, stride + 1]  # to the right, and the three below
+    neighbours = np.minimum(np.searchsorted(places, adjacent), len(places) - 1)
+    cells, sides = np.nonzero(places[neighbours] == adjacent)
+    touching = sparse.coo_array((np.ones(len(cells), bool), (cells, neighbours[cells, sides])), (len(places),) * 2)
     _, patches = connected_components(touching, directed=False)  # numbered by their first cells
     order = np.lexsort((-statistics[:, 0], patches))
     best = order[np.flatnonzero(np.diff(patches[order], prepend=-1))]

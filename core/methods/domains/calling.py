@@ -18,8 +18,8 @@ from cislink.core.workers import Workers
 def domains_of(contact_map: ContactMap, resolutions: list[int], workers: Workers) -> pd.DataFrame:
     """`chrom`, `start`, `end`, Arrowhead's five statistics and `resolution`."""
     tasks = [(chrom, resolution) for chrom in contact_map.lengths for resolution in resolutions]
-    found = workers.map(f"Domains of {contact_map.name}", functools.partial(_call, contact_map), tasks)
-    return pd.concat(found, ignore_index=True)
+    calls = workers.map(f"Domains of {contact_map.name}", functools.partial(_call, contact_map), tasks)
+    return pd.concat(calls, ignore_index=True)
 
 
 def _call(contact_map: ContactMap, task: tuple[str, int]) -> pd.DataFrame:
@@ -32,7 +32,8 @@ def _call(contact_map: ContactMap, task: tuple[str, int]) -> pd.DataFrame:
 def usable_resolutions(contact_map: ContactMap, asked: list[int] | None, ledger: Ledger) -> list[int]:
     """Those asked for, all checked; or, with None, those of the paper's that the map can give."""
     wanted = sorted(set(asked or DomainSettings().resolutions))
-    usable = wanted if asked else [size for size in wanted if contact_map.offers(size)] or wanted
+    offered = [size for size in wanted if contact_map.offers(size)]
+    usable = offered if offered and not asked else wanted
     for resolution in usable:
         contact_map.require(resolution)
     if skipped := [size for size in wanted if size not in usable]:

@@ -17,7 +17,9 @@ def _sources(domains: Domains) -> dict[str, list[int]]:
     called = domains.calls[["source", "resolution"]].drop_duplicates().itertuples(index=False)
     sources: dict[str, set[int]] = {}
     for source, resolution in [*domains.sources, *called]:
-        sources.setdefault(source, set()).update([] if resolution is None or pd.isna(resolution) else [int(resolution)])
+        sizes = sources.setdefault(source, set())
+        if resolution is not None and pd.notna(resolution):
+            sizes.add(int(resolution))
     return {source: sorted(sizes) for source, sizes in sources.items()}
 
 
@@ -41,9 +43,9 @@ def domain_coverage(
     """
     calls, sets = domains.calls, []
     for source, resolutions in _sources(domains).items():
-        own = calls[calls["source"] == source]
-        sets += [(source, bin_label(size), own[own["resolution"] == size]) for size in resolutions]
-        sets.append((source, MERGED if resolutions else source, own))
+        of_source = calls[calls["source"] == source]
+        sets += [(source, bin_label(size), of_source[of_source["resolution"] == size]) for size in resolutions]
+        sets.append((source, MERGED if resolutions else source, of_source))
     if files := [source for source, resolutions in _sources(domains).items() if not resolutions]:
         sets.append((files[0] if len(files) == 1 else ALL_FILES, MERGED, domains.merged))
     targets = (
@@ -67,6 +69,7 @@ def domain_agreement(domains: Domains, lengths: dict[str, int]) -> pd.DataFrame:
     calls = domains.calls
     unions = [_union(calls[calls["source"] == source], lengths) for source in _sources(domains)]
     every = pd.concat(unions or [domains.merged])
+    # Along the genome, each start adds a source and each end takes one away.
     edges = np.concatenate([intervals.on_one_axis(every, side, list(lengths)) for side in ("start", "end")])
     order = np.argsort(edges, kind="stable")
     depths = np.cumsum(np.repeat([1, -1], len(every))[order])[:-1]

@@ -1,4 +1,12 @@
-"""Arrowhead's transform of one window, and the statistics of every candidate domain in it."""
+"""Arrowhead's transform of one window, and the statistics of every candidate domain in it.
+
+From Rao et al. 2014, for a normalised map M:
+
+    A(i, i + d) = (M(i, i - d) - M(i, i + d)) / (M(i, i - d) + M(i, i + d))
+
+A domain from a to b makes A negative in an upper triangle and positive in a lower one. Its corner score is
+(lower - upper mean) + (lower - upper mean sign) - (sum of the variances), each term over its maximum in the window.
+"""
 
 import functools
 from collections.abc import Iterator
@@ -76,9 +84,9 @@ def corner_candidates(window: sparse.csr_array, least_sign: float) -> tuple[np.n
         upper = upper / upper_cells[sizes, None, None]
         lower = lower / _lower_cells(n)[sizes, None, : n - first].astype(np.float64)
         for means in upper, lower:
-            means[:, 2] -= np.square(means[:, 0])
-        upper[:, :2] *= -1
-        parts = upper + lower
+            means[:, 2] -= np.square(means[:, 0])  # the mean square becomes the variance
+        upper[:, :2] *= -1  # so that a domain has a positive mean and sign in both triangles
+        parts = upper + lower  # the three terms of the corner score
         maxima = np.maximum(maxima, parts.max(axis=2).max(axis=0))
         size, start = np.nonzero((upper[:, 1] >= least_sign) & (lower[:, 1] >= least_sign))
         corners.append(np.stack([start, start + first + size], 1))
@@ -87,7 +95,8 @@ def corner_candidates(window: sparse.csr_array, least_sign: float) -> tuple[np.n
     if not (maxima > 0).all():
         return np.empty((0, 2), np.int64), np.empty((0, len(STATISTICS)))
     places, values = np.concatenate(corners), np.concatenate(kept)
-    values[:, 2] = values[:, 0] / maxima[0] + values[:, 1] / maxima[1] - values[:, 2] / maxima[2]
-    positive = np.flatnonzero(values[:, 2] > 0)
+    mean, sign, variance = (values[:, :3] / maxima).T
+    score = mean + sign - variance
+    positive = np.flatnonzero(score > 0)
     order = positive[np.argsort(places[positive, 0] * n + places[positive, 1])]
-    return places[order], values[order, 2:]
+    return places[order], np.column_stack([score[order], values[order, 3:]])

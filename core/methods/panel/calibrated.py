@@ -117,11 +117,12 @@ def predict(context: Context, options: Options) -> Prediction:
     pairs, tables = passes.run(tests, blocks, decoys, rule, context.workers)
 
     if not cannot_test:
+        paired = scope.paired_elements(blocks, len(varies))
         passed = {
             "its accessibility does not vary": (~varies).sum(),
-            "no tested gene in its domain or window": (varies & ~scope.paired_elements(blocks, len(varies))).sum(),
+            "no tested gene in its domain or window": (varies & ~paired).sum(),
         }
-        context.ledger.count("Elements for the calibrated test", len(varies), passed)
+        context.ledger.count("Elements for the calibrated test", len(varies), passed, kept=paired.sum())
     tested = scope.pair_count(blocks)
     funnel = [("Elements", len(varies)), ("Whose accessibility varies", int(varies.sum())), ("Pairs tested", tested)]
     no_pairs = "No element whose accessibility varies shares a domain or window with a gene whose expression does."

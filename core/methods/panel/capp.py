@@ -98,9 +98,13 @@ def _rule(options: Options, has_maps: bool) -> list[Cutoff]:
 
 def _counted_maps(context: Context) -> list[ContactMap]:
     """ABC's average Hi-C is not on the scale of counts, so no pair would reach the threshold in it."""
-    for average in (each for each in context.maps if each.format == "average"):
-        context.ledger.notice(f"CAPP leaves the map {average.name} out, since average Hi-C holds no counts.")
-    return [each for each in context.maps if each.format != "average"]
+    counted = []
+    for contact_map in context.maps:
+        if contact_map.format == "average":
+            context.ledger.notice(f"CAPP leaves the map {contact_map.name} out, since average Hi-C holds no counts.")
+        else:
+            counted.append(contact_map)
+    return counted
 
 
 def _contacts(context: Context, maps: list[ContactMap], pairs: pd.DataFrame) -> np.ndarray:
@@ -110,8 +114,8 @@ def _contacts(context: Context, maps: list[ContactMap], pairs: pd.DataFrame) -> 
         genes = context.genes.table.iloc[pairs["gene_row"]]
         spans = elements.assign(gene_start=genes["start"].to_numpy(), gene_end=genes["end"].to_numpy())
         parts = [part for _, part in intervals.by_chromosome(spans)]
-        found = context.workers.map("Reading contacts", partial(_contact_on_chromosome, maps), parts)
-        for part, values in zip(parts, found, strict=True):
+        contacts = context.workers.map("Reading contacts", partial(_contact_on_chromosome, maps), parts)
+        for part, values in zip(parts, contacts, strict=True):
             contact[part.index] = values
     return contact
 
@@ -146,7 +150,7 @@ def predict(context: Context, options: Options) -> Prediction:
         f"inactive in fewer than {least} tested samples": ((active >= least) & ~plan.testable).sum(),
         "no tested gene in its domain or window": (plan.testable & ~paired).sum(),
     }
-    context.ledger.count("Elements for CAPP's test", len(panel.elements), passed_over)
+    context.ledger.count("Elements for CAPP's test", len(panel.elements), passed_over, kept=paired.sum())
     tested = scope.pair_count(blocks)
     funnel = [
         ("Elements", len(panel.elements)),

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from cislink.core.methods.panel.error_rates import Found
+from cislink.core.methods.panel.error_rates import PValues
 from cislink.core.methods.panel.pairing import Block
-from cislink.core.methods.panel.passes import Cells
+from cislink.core.methods.panel.passes import Positions
 from cislink.core.methods.panel.ranks import Outcomes, Ranks, RankTests
 
 _MOST_SAMPLES_TO_COUNT = 160  # the table of outcomes grows with the cube of the samples
@@ -41,33 +41,34 @@ class StateTests:
     def _grids(self) -> list[np.ndarray]:
         return [self._outcomes.p_greater().ravel(), self._outcomes.p_less().ravel()]
 
-    def _of(self, block: Block) -> RankTests:
+    def _tests(self, block: Block) -> RankTests:
         return RankTests(self.states[block.elements], self.ranks[block.genes])
 
     def _tally(self, blocks: Iterable[Block], sides: _Sides) -> tuple[int, list[np.ndarray], np.ndarray]:
         """Genes without ties share few outcomes, which are counted. The others' p-values are listed."""
         outcomes, listed, tests = [np.empty(0, np.int32)], [(np.empty(0), np.empty(0))], 0
+        can_count = self._outcomes.shift.size > 0
         for block in blocks:
-            counted = self.ranks.untied[block.genes] & bool(self._outcomes.shift.size)
-            tested, plain, tied = self._of(block), block.columns(counted), block.columns(~counted)
-            outcomes.append(plain.of_pairs(tested.columns(counted).places()))
-            listed.append(sides(tied, tested.columns(~counted)))
+            counted = self.ranks.untied[block.genes] & can_count
+            tested = self._tests(block)
+            outcomes.append(block.columns(counted).of_pairs(tested.columns(counted).places()))
+            listed.append(sides(block.columns(~counted), tested.columns(~counted)))
             tests += block.size
         counts = np.bincount(np.concatenate(outcomes), minlength=self._outcomes.shift.size)
         return tests, [np.concatenate(side) for side in zip(*listed, strict=True)], counts
 
-    def tally(self, blocks: list[Block]) -> list[Found]:
+    def tally(self, blocks: list[Block]) -> list[PValues]:
         tests, listed, counts = self._tally(blocks, _both_ways)
-        return [Found(tests, p, grid, counts) for p, grid in zip(listed, self._grids, strict=True)]
+        return [PValues(tests, p, grid, counts) for p, grid in zip(listed, self._grids, strict=True)]
 
-    def tally_decoys(self, blocks: Iterable[Block]) -> list[Found]:
+    def tally_decoys(self, blocks: Iterable[Block]) -> list[PValues]:
         tests, listed, counts = self._tally(blocks, _as_they_lean)
         shift = self._outcomes.shift.ravel()
         sides = zip(listed, self._grids, (shift > 0, shift < 0), strict=True)
-        return [Found(tests, p, grid, counts * leans) for p, grid, leans in sides]
+        return [PValues(tests, p, grid, np.where(leans, counts, 0)) for p, grid, leans in sides]
 
-    def select(self, block: Block, weakest: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray, np.ndarray]:
-        tested = self._of(block)
+    def select(self, block: Block, weakest: np.ndarray) -> tuple[Positions, np.ndarray, np.ndarray, np.ndarray]:
+        tested = self._tests(block)
         p = tested.p_smaller()
         cells = block.where(p <= np.where(tested.shift < 0, weakest[1], weakest[0]))
         return cells, p[cells], tested.effect_size(cells), np.zeros(len(cells[0]), np.int8)

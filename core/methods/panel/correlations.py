@@ -1,4 +1,11 @@
-"""The calibrated method's statistic: Spearman's correlation of accessibility with expression, by distance band."""
+"""The calibrated method's statistic: Spearman's correlation of accessibility with expression, by distance band.
+
+With centred mid-ranks x and y, and an orthonormal basis B of the covariates, the partial correlation is
+
+    ρ = (x·y - Bᵀx·Bᵀy) / √((x·x - Bᵀx·Bᵀx) (y·y - Bᵀy·Bᵀy))
+
+and t = ρ √(f / (1 - ρ²)) has f = samples - 2 - covariates degrees of freedom. Bᵀx are called x's loadings.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,9 +17,9 @@ from scipy import sparse
 from scipy.special import gammaln, stdtr
 
 from cislink.core import intervals
-from cislink.core.methods.panel.error_rates import Found
+from cislink.core.methods.panel.error_rates import PValues
 from cislink.core.methods.panel.pairing import Block
-from cislink.core.methods.panel.passes import Cells
+from cislink.core.methods.panel.passes import Positions
 from cislink.core.methods.panel.ranks import rank_rows
 
 BAND_EDGES = [2_000, 10_000, 30_000, 100_000, 300_000]  # each is the first distance of the next band
@@ -53,10 +60,10 @@ def _unit_scale(squares: np.ndarray, loadings: np.ndarray) -> np.ndarray:
 
 def paired_correlations(first: np.ndarray, second: np.ndarray, designs: Design) -> np.ndarray:
     """Each row of `first` with the same row of `second`, under that row's design."""
-    ranks = [rank_rows(values).centred.astype(float) for values in (first, second)]
-    loadings = [np.einsum("rs,rst->rt", centred, designs.basis) for centred in ranks]
-    scales = [_unit_scale((centred * centred).sum(axis=1), own) for centred, own in zip(ranks, loadings, strict=True)]
-    return ((ranks[0] * ranks[1]).sum(axis=1) - (loadings[0] * loadings[1]).sum(axis=1)) * scales[0] * scales[1]
+    x, y = (rank_rows(values).centred.astype(float) for values in (first, second))
+    x_loadings, y_loadings = (np.einsum("rs,rst->rt", ranks, designs.basis) for ranks in (x, y))
+    products = (x * y).sum(axis=1) - (x_loadings * y_loadings).sum(axis=1)
+    return products * _unit_scale((x * x).sum(axis=1), x_loadings) * _unit_scale((y * y).sum(axis=1), y_loadings)
 
 
 @dataclass(frozen=True)
@@ -80,8 +87,11 @@ def rank_elements(scores: sparse.csr_array, design: Design) -> Ranked:
     shifted, squares = np.empty(scores.nnz, np.float32), np.zeros(len(counts))
     order = np.argsort(counts, kind="stable")
     sizes, firsts = np.unique(counts[order], return_index=True)
+    # Elements that are open in equally many samples form a dense table, and are ranked together.
     for size, alike in zip(sizes.tolist(), np.split(order, firsts[1:]), strict=False):
-        for rows in np.array_split(alike, len(alike) * size // _CELLS_A_CHUNK + 1) if size else []:
+        if not size:
+            continue
+        for rows in np.array_split(alike, len(alike) * size // _CELLS_A_CHUNK + 1):
             cells = scores.indptr[rows, None] + np.arange(size, dtype=scores.indptr.dtype)
             centred = rank_rows(scores.data[cells]).centred
             shifted[cells] = centred + samples / 2
@@ -113,7 +123,7 @@ class Correlations:
         """The p-value at each step of the grid, from a correlation of 1 down."""
         return self.design.p_value(np.arange(_GRID, 0, -1) / _GRID)
 
-    def _of(self, block: Block) -> np.ndarray:
+    def _correlations(self, block: Block) -> np.ndarray:
         ranks, genes = self.elements.ranks[block.elements], self.genes.ranks[block.genes]
         # Sums of mid-ranks' products are exact at this precision, so no split into blocks changes a result.
         exact = np.float32 if genes.shape[1] < 256 else np.float64
@@ -129,30 +139,31 @@ class Correlations:
         places = (self.starts[elements], self.ends[elements], self.tss[genes])
         return _band_of_kilobase().take(intervals.distance_to(*places) // 1000, mode="clip")
 
-    def tally(self, blocks: Iterable[Block]) -> list[Found]:
-        width = 2 * _GRID + 1
+    def tally(self, blocks: Iterable[Block]) -> list[PValues]:
+        width = 2 * _GRID + 1  # each band has the steps of correlation from -1 to 1
         counts = np.zeros(self.bands * width, np.int64)
         for block in blocks:
             band = self._band(block.elements[:, None], block.genes if block.replaced is None else block.replaced)
-            step = (self._of(block) * _GRID).astype(np.int16) + band * np.int16(width) + _GRID
+            step = (self._correlations(block) * _GRID).astype(np.int16) + band * np.int16(width) + _GRID
             counts += np.bincount(block.of_pairs(step), minlength=len(counts))
         by_band = counts.reshape(self.bands, width)
         sides = (by_band[:, :_GRID:-1], by_band[:, :_GRID])
         return [
-            Found(int(tests), np.empty(0), self._cuts, steps)
+            PValues(int(tests), np.empty(0), self._cuts, steps)
             for side in sides
             for steps, tests in zip(side, by_band.sum(axis=1), strict=True)
         ]
 
     tally_decoys = tally
 
-    def select(self, block: Block, weakest: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray, np.ndarray]:
-        least = (_GRID + 1 - np.searchsorted(self._cuts, weakest, side="right")) / _GRID * (weakest < 1)
-        correlation = self._of(block)
+    def select(self, block: Block, weakest: np.ndarray) -> tuple[Positions, np.ndarray, np.ndarray, np.ndarray]:
+        steps_within = np.searchsorted(self._cuts, weakest, side="right")
+        least = np.where(weakest < 1, (_GRID + 1 - steps_within) / _GRID, 0)  # correlation, by effect and band
+        correlation = self._correlations(block)
         rows, columns = block.where(np.abs(correlation) >= np.float32(least.min()))
-        found, band = correlation[rows, columns], self._band(block.elements[rows], block.genes[columns])
-        kept = np.abs(found) >= least[(found < 0).astype(np.intp), band]
-        return (rows[kept], columns[kept]), self.design.p_value(found[kept]), found[kept].astype(float), band[kept]
+        strong, band = correlation[rows, columns], self._band(block.elements[rows], block.genes[columns])
+        kept = np.abs(strong) >= least[(strong < 0).astype(np.intp), band]
+        return (rows[kept], columns[kept]), self.design.p_value(strong[kept]), strong[kept].astype(float), band[kept]
 
     def score(self, pairs: dict[str, np.ndarray]) -> np.ndarray:
         return np.log10(1 / pairs["empirical_fdr"])

@@ -60,11 +60,11 @@ def _other_chromosome(genes: pd.DataFrame, expression: np.ndarray, draws: int) -
     points = rank_rows(traits).centred.T.astype(np.float64)
     decoys = np.empty((len(genes), draws), np.int64)
     for code in range(len(names)):
-        own, others = np.flatnonzero(chromosome == code), np.flatnonzero(chromosome != code)
+        real, others = np.flatnonzero(chromosome == code), np.flatnonzero(chromosome != code)
         count = min(_LOOKALIKES, len(others))
-        _, nearest = KDTree(points[others], balanced_tree=False).query(points[own], k=range(1, count + 1))
-        shuffled = np.argsort(_random_bits(genes.iloc[own], count), axis=1)[:, np.arange(draws) % count]
-        decoys[own] = others[np.take_along_axis(nearest, shuffled, axis=1)]
+        _, nearest = KDTree(points[others], balanced_tree=False).query(points[real], k=range(1, count + 1))
+        shuffled = np.argsort(_random_bits(genes.iloc[real], count), axis=1)[:, np.arange(draws) % count]
+        decoys[real] = others[np.take_along_axis(nearest, shuffled, axis=1)]
     return decoys
 
 
@@ -75,6 +75,7 @@ def _far(genes: pd.DataFrame, draws: int) -> np.ndarray:
     """
     tss = intervals.on_one_axis(genes, "tss", intervals.chromosomes_of(genes))
     near, far = _FAR
+    # Each gene's candidates are two runs of rows, one on either side of it.
     left, left_stop, right, right_stop = (
         np.searchsorted(tss, tss + step)[:, None] for step in (-far, -near, near, far)
     )

@@ -38,7 +38,7 @@ NO_CURVE = Curve(np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True)
-class Found:
+class PValues:
     """Some of one family's p-values, in any order: listed one by one, or counted on a grid that all parts share."""
 
     tests: int  # including any that lean the other way, and so are left out
@@ -69,8 +69,10 @@ class Tally:
         return np.searchsorted(self.p, cuts * (1 + 1e-12), side="right")
 
 
-def merged(parts: list[Found]) -> Tally:
-    tests, p = sum(part.tests for part in parts), np.concatenate([np.empty(0), *(part.listed for part in parts)])
+def merged(parts: list[PValues]) -> Tally:
+    """The listed p-values, each one test, with the grid's put among them, each as many tests as were counted."""
+    tests = sum(part.tests for part in parts)
+    p = np.concatenate([np.empty(0), *(part.listed for part in parts)])
     p.sort()
     counts = np.sum([part.counts for part in parts], axis=0)
     if not counts.any():
@@ -99,13 +101,19 @@ def _step_up(real: Tally, expected_false: Callable[[np.ndarray], np.ndarray]) ->
 
 
 def benjamini_hochberg(real: Tally | np.ndarray) -> Curve:
-    """From all the p-values of one family of tests: tallied, or sorted."""
+    """From all m p-values of one family of tests, tallied or sorted: q(i) = min over j ≥ i of m p(j) / j.
+
+    Benjamini and Hochberg 1995.
+    """
     tally = real if isinstance(real, Tally) else Tally(real, len(real))
     return _step_up(tally, lambda p: p * tally.tests)
 
 
 def empirical_fdr(real: Tally, null: Tally) -> Curve:
-    """One more than the decoy pairs that pass, at as many tests, over the real pairs that pass."""
+    """FDR(p) = (1 + decoy pairs at most p, scaled to as many tests as the real ones) / real pairs at most p.
+
+    The 1 keeps the rate of a few strong pairs from being 0.
+    """
     if not null.tests:
         return NO_CURVE
     scale = 1 / (null.tests / real.tests)
@@ -125,12 +133,12 @@ class Rates:
     curves: dict[str, list[Curve]]
 
     def at(self, p: np.ndarray, family: np.ndarray) -> dict[str, np.ndarray]:
-        found = {measure: np.empty(len(p)) for measure in self.curves}
+        rates = {measure: np.empty(len(p)) for measure in self.curves}
         for number in np.unique(family):
             rows = family == number
             for measure, curves in self.curves.items():
-                found[measure][rows] = curves[number].at(p[rows])
-        return found
+                rates[measure][rows] = curves[number].at(p[rows])
+        return rates
 
     def as_table(self) -> pd.DataFrame:
         """The curves end to end. `curve` counts through measures, then families."""

@@ -33,8 +33,10 @@ def robustness(stored: Stored, tests: type[Tests], pair: pd.DataFrame, retest: R
         if len(names) < 2:
             continue
         p, strength = _without_each(labels, np.arange(len(names)), retest)
-        again = pair.iloc[np.zeros(len(names), int)].assign(**rates.at(p, family_of(tests, strength, band)))
-        survives = calls(again) & (strength * pair["effect_size"].item() > 0)
+        copies = pair.iloc[np.zeros(len(names), int)]
+        retested = copies.assign(**rates.at(p, family_of(tests, strength, band)))
+        same_direction = strength * pair["effect_size"].item() > 0
+        survives = calls(retested) & same_direction
         if survives.all():
             sentences.append(f"It survives leaving out any one of the {len(names)} {unit}s.")
         else:

@@ -29,11 +29,11 @@ def nearest_genes(elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
 
 
 def predict(context: Context, options: Settings) -> Prediction:
-    elements = context.panel.elements
-    pairs = nearest_genes(elements, context.genes.table)
+    elements, genes = context.panel.elements, context.genes.table
+    pairs = nearest_genes(elements, genes)
     assigned = pairs["element"].nunique()
-    alone = {"no gene on its chromosome": len(elements) - assigned}
-    context.ledger.count("Elements for the nearest gene", len(elements), alone)
+    alone = {"no gene on its chromosome": (~elements["chrom"].isin(intervals.chromosomes_of(genes))).sum()}
+    context.ledger.count("Elements for the nearest gene", len(elements), alone, kept=assigned)
     funnel = [("Elements", len(elements)), ("With a gene on their chromosome", assigned)]
     return Prediction(pairs.assign(score=1 / (1 + pairs["distance"])), rule=[], funnel=funnel)
 

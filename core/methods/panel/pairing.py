@@ -1,5 +1,6 @@
 """Which elements are tested against which genes, in blocks that suit a matrix product."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,6 +68,7 @@ def blocks(elements: pd.DataFrame, reach: pd.DataFrame) -> Iterator[Block]:
     elements = elements[elements["chrom"].isin(names)]
     starts, ends = (intervals.on_one_axis(elements, column, names) for column in ("start", "end"))
     lows, highs = (intervals.on_one_axis(reach, column, names) for column in ("start", "end"))
+    # For each gene, the run of elements that can overlap its territory.
     first = np.searchsorted(np.maximum.accumulate(ends), lows, side="right")
     stop = np.searchsorted(starts, highs)
     if (pairs := int(np.maximum(stop - first, 0).sum())) > limits.PAIRS:
@@ -76,8 +78,10 @@ def blocks(elements: pd.DataFrame, reach: pd.DataFrame) -> Iterator[Block]:
         )
     element_rows, gene_rows = elements.index.to_numpy(), reach.index.to_numpy()
     apart = np.flatnonzero(lows[1:] >= highs[:-1]) + 1
-    for neighbours in np.split(np.arange(len(reach)), apart) if len(reach) else []:
-        for genes in np.array_split(neighbours, -(-len(neighbours) // _GENES_A_BLOCK)):
+    if reach.empty:
+        return
+    for neighbours in np.split(np.arange(len(reach)), apart):
+        for genes in np.array_split(neighbours, math.ceil(len(neighbours) / _GENES_A_BLOCK)):
             step, last = _PAIRS_A_BLOCK // len(genes), stop[genes].max()
             for begin in range(first[genes].min(), last, step):
                 rows = slice(begin, min(begin + step, last))

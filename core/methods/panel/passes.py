@@ -12,7 +12,7 @@ from cislink.core.methods.panel.decoys import Decoys
 from cislink.core.methods.panel.error_rates import (
     EITHER_WAY,
     Curve,
-    Found,
+    PValues,
     Rates,
     Tally,
     benjamini_hochberg,
@@ -23,7 +23,7 @@ from cislink.core.methods.panel.pairing import Block, blocks
 from cislink.core.schema import EFFECTS
 from cislink.core.workers import Workers
 
-Cells = tuple[np.ndarray, np.ndarray]
+Positions = tuple[np.ndarray, np.ndarray]  # rows and columns of a block
 _CUTS = 400
 _YIELD_RATES = np.arange(1, 1000) / 1000
 
@@ -34,20 +34,21 @@ class Tests(Protocol):
     bands: ClassVar[int]
     measures: ClassVar[list[str]]  # "empirical_fdr", after "q_value" if it has one
 
-    def tally(self, blocks: list[Block]) -> list[Found]:
+    def tally(self, blocks: list[Block]) -> list[PValues]:
         """The real pairs' p-values in each family."""
 
-    def tally_decoys(self, blocks: Iterable[Block]) -> list[Found]:
+    def tally_decoys(self, blocks: Iterable[Block]) -> list[PValues]:
         """The same for decoy pairs, of which only those that lean to a family's effect are needed."""
 
-    def select(self, block: Block, weakest: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray, np.ndarray]:
+    def select(self, block: Block, weakest: np.ndarray) -> tuple[Positions, np.ndarray, np.ndarray, np.ndarray]:
         """Where p is at most `weakest` (effects by bands), with the p, effect size and band of those pairs."""
 
     def score(self, pairs: dict[str, np.ndarray]) -> np.ndarray: ...
 
 
 def family_of(tests: type[Tests], effect_size: np.ndarray, band: np.ndarray | int) -> np.ndarray:
-    return (effect_size < 0) * tests.bands + band
+    """The enhancers' bands come first, and then the silencers'."""
+    return np.where(effect_size < 0, tests.bands, 0) + band
 
 
 def stored_rates(stored: Stored, tests: type[Tests]) -> Rates:
@@ -60,7 +61,7 @@ def decoy_counts(stored: Stored) -> DecoyCounts:
     return DecoyCounts(stored.table("nulls"), bands, stored.table("yields") if stored.has_table("yields") else None)
 
 
-def _by_family(tests: Tests, parts: list[list[Found]], workers: Workers) -> list[Tally]:
+def _by_family(tests: Tests, parts: list[list[PValues]], workers: Workers) -> list[Tally]:
     return workers.here(merged, [[part[family] for part in parts] for family in range(len(EFFECTS) * tests.bands)])
 
 
@@ -68,8 +69,8 @@ def real_tallies(tests: Tests, grouped: list[list[Block]], workers: Workers) -> 
     return _by_family(tests, workers.map("Testing pairs", tests.tally, grouped), workers)
 
 
-def _tally_decoys(tests: Tests, decoys: np.ndarray, own: list[Block]) -> list[Found]:
-    return tests.tally_decoys(block.with_genes(drawn) for block in own for drawn in decoys[block.genes].T)
+def _tally_decoys(tests: Tests, decoys: np.ndarray, on_chromosome: list[Block]) -> list[PValues]:
+    return tests.tally_decoys(block.with_genes(drawn) for block in on_chromosome for drawn in decoys[block.genes].T)
 
 
 def _decoy_tallies(
@@ -117,17 +118,18 @@ def _measure_rates(
         nulls.append(counts.assign(effect=EFFECTS[side], band=band))
     rates = Rates(curves)
     tables = {"rates": rates.as_table(), "nulls": pd.concat(nulls, ignore_index=True)}
-    measured = any(null.tests for null in other)
-    return rates, tables | ({"yields": _yields(real, curves["empirical_fdr"])} if measured else {})
+    if any(null.tests for null in other):
+        tables["yields"] = _yields(real, curves["empirical_fdr"])
+    return rates, tables
 
 
-def _scored_pairs(tests: Tests, rates: Rates, weakest: np.ndarray, own: Iterable[Block]) -> pd.DataFrame:
+def _scored_pairs(tests: Tests, rates: Rates, weakest: np.ndarray, tested: Iterable[Block]) -> pd.DataFrame:
     """A row for each pair whose p is at most its family's `weakest`, in the direction of its smaller p."""
-    found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0), np.empty(0, np.int8))]
-    for block in own:
+    selected = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0), np.empty(0, np.int8))]
+    for block in tested:
         (rows, columns), p, effect_size, band = tests.select(block, weakest.reshape(len(EFFECTS), -1))
-        found.append((block.elements[rows], block.genes[columns], p, effect_size, band))
-    element, gene_row, p, effect_size, band = (np.concatenate(column) for column in zip(*found, strict=True))
+        selected.append((block.elements[rows], block.genes[columns], p, effect_size, band))
+    element, gene_row, p, effect_size, band = (np.concatenate(column) for column in zip(*selected, strict=True))
     measures = {"p_value": p, "effect_size": effect_size, **rates.at(p, family_of(type(tests), effect_size, band))}
     pairs = {
         "element": element,
@@ -136,7 +138,9 @@ def _scored_pairs(tests: Tests, rates: Rates, weakest: np.ndarray, own: Iterable
         "score": tests.score(measures),
         **measures,
     }
-    return pd.DataFrame(pairs | ({"band": band} if tests.bands > 1 else {}), copy=False)
+    if tests.bands > 1:
+        pairs["band"] = band
+    return pd.DataFrame(pairs, copy=False)
 
 
 def run(
@@ -144,7 +148,8 @@ def run(
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """The pairs within the loosest step of `kept`, and the tables "rates", "nulls" and "yields"."""
     rates, tables = _measure_rates(tests, grouped, decoys, workers)
-    weakest = np.array([curve.weakest_within(kept.loosest) for curve in rates.curves[kept.column]]) * (1 + 1e-12)
+    weakest = np.array([curve.weakest_within(kept.loosest) for curve in rates.curves[kept.column]])
+    weakest *= 1 + 1e-12  # a p-value that is computed again may differ in its last bits
     parts = workers.map("Collecting links", partial(_scored_pairs, tests, rates, weakest), grouped or [[]])
     return pd.concat(parts, ignore_index=True), tables
 

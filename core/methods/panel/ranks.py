@@ -1,4 +1,13 @@
-"""Mann-Whitney tests of many elements against many genes, as one matrix product."""
+"""Mann-Whitney tests of many elements against many genes, as one matrix product.
+
+With n1 active and n2 inactive samples of n, and a gene's mid-ranks r less their mean (Mann and Whitney 1947):
+
+    U - n1 n2 / 2 = Σ r over the active samples
+    Var U = n1 n2 Σ r² / (n (n - 1))
+
+As in SciPy, p is exact where there are no ties and a group has at most 8 samples. Otherwise it is normal, with a
+continuity correction of a half.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -23,7 +32,11 @@ class Ranks:
 def rank_rows(values: np.ndarray) -> Ranks:
     """In pieces, since ranking needs several times the memory of its input."""
     parts = [_rank(rows) for rows in np.array_split(values, values.size // _CELLS_A_PIECE + 1)]
-    return Ranks(*(np.concatenate(field) for field in zip(*(vars(part).values() for part in parts), strict=True)))
+    return Ranks(
+        np.concatenate([part.centred for part in parts]),
+        np.concatenate([part.variance for part in parts]),
+        np.concatenate([part.untied for part in parts]),
+    )
 
 
 def _rank(values: np.ndarray) -> Ranks:
@@ -33,6 +46,7 @@ def _rank(values: np.ndarray) -> Ranks:
     rises = ordered[:, 1:] != ordered[:, :-1]
     edge = np.ones((len(values), 1), bool)
     places = np.arange(count, dtype=np.int32)
+    # The first and last place of each value's run of ties; its mid-rank lies halfway between them.
     first = np.maximum.accumulate(np.where(np.hstack([edge, rises]), places, 0), axis=1)
     last = np.minimum.accumulate(np.where(np.hstack([rises, edge]), places, count)[:, ::-1], axis=1)[:, ::-1]
     centred = np.empty(values.shape, np.float32)
@@ -80,7 +94,7 @@ class Outcomes:
         return (self.shift + (self._products / 2 + (self._smaller[:, None] - 1) * width)).astype(np.int32)
 
     def effect_size(self, cells: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        """The rank-biserial correlation at these rows and columns."""
+        """The rank-biserial correlation, 2 U / (n1 n2) - 1, at these rows and columns."""
         return 2 * self.shift[cells] / self._products[cells[0], 0]
 
     def p_greater(self) -> np.ndarray:
@@ -93,13 +107,15 @@ class Outcomes:
         return self._upper_tail(np.abs(self.shift))
 
     def _upper_tail(self, shift: np.ndarray) -> np.ndarray:
-        p = 0.5 - shift
+        p = 0.5 - shift  # then -z, and then p, all in one array
         p /= np.sqrt(self._products)
         with np.errstate(divide="ignore"):  # a constant gene has no variance, and so p = 1
             p /= np.sqrt(self._ranks.variance)
         ndtr(p, out=p)
         untied = self._ranks.untied
-        for size in np.unique(self._smaller[self._smaller <= _EXACT_GROUP]).tolist() if untied.any() else []:
+        if not untied.any():
+            return p
+        for size in np.unique(self._smaller[self._smaller <= _EXACT_GROUP]).tolist():
             rows, other = np.flatnonzero(self._smaller == size), self._samples - size
             exact = _exact_tail(size, other)[(shift[rows] + size * other / 2).astype(np.intp)]
             p[rows] = np.where(np.broadcast_to(untied, p.shape)[rows], exact, p[rows])
@@ -117,5 +133,5 @@ class RankTests(Outcomes):
 def paired_tests(states: np.ndarray, ranks: Ranks) -> Outcomes:
     """Each row of `states` against the same row of `ranks` alone, as one column."""
     shift = np.einsum("ij,ij->i", states.astype(np.float32), ranks.centred).astype(np.float64)
-    column = Ranks(*(field[:, None] for field in vars(ranks).values()))
+    column = Ranks(ranks.centred[:, None], ranks.variance[:, None], ranks.untied[:, None])
     return Outcomes(shift[:, None], np.count_nonzero(states, axis=1), column)

@@ -46,7 +46,7 @@ def tested_genes(context: Context) -> pd.DataFrame:
         "the same in every tested sample": genes["gene"][measured & ~varies],
         "TSS outside every domain": genes["gene"][varies].drop(reach.index),
     }
-    context.ledger.count("Genes for the panel's tests", len(genes), dropped)
+    context.ledger.count("Genes for the panel's tests", len(genes), dropped, kept=len(reach))
     return reach
 
 
