@@ -17,7 +17,7 @@ from cislink.core.methods import imports
 from cislink.core.methods.context import Context
 from cislink.core.methods.plan import PlannedMethod, allowed_by_files, plan_methods
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import StudyFile, recorded_name
+from cislink.core.settings import StudyFile, StudySource, recorded_name
 from cislink.core.study import landscape, write
 from cislink.core.study.folder import staged
 from cislink.core.study.manifest import new_manifest, table_sizes, write_manifest
@@ -27,7 +27,7 @@ from cislink.core.study.write_samples import write_samples
 from cislink.core.workers import Workers
 
 
-def _prepare(toml: Path, workers: Workers) -> tuple[StudyFile, list[PlannedMethod], Context]:
+def _prepare(toml: StudySource, workers: Workers) -> tuple[StudyFile, list[PlannedMethod], Context]:
     study = StudyFile(toml, METHOD_NAMES, workers.progress)
     context = Context(study.settings, workers)
     plan = allowed_by_files(study, plan_methods(study), context.ledger)
@@ -46,7 +46,7 @@ def _read_quick_inputs(context: Context) -> None:
     _ = context.genes, context.sample_sheet, context.maps, context.state_model
 
 
-def check_study(toml: Path, workers: Workers) -> tuple[list[str], Ledger]:
+def check_study(toml: StudySource, workers: Workers) -> tuple[list[str], Ledger]:
     """Reads and matches every input without predicting. Returns the methods that would run, and the counts."""
     study, plan, context = _prepare(toml, workers)
     _read_quick_inputs(context)
@@ -74,7 +74,7 @@ def _recorded_settings(study: StudyFile, plan: list[PlannedMethod]) -> dict[str,
     return study.record(study.settings) | {"runs": again}
 
 
-def run_study(toml: Path, out: Path, workers: Workers) -> Study:
+def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
     study, plan, context = _prepare(toml, workers)
     with staged(out) as folder:
         _read_quick_inputs(context)

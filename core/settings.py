@@ -320,15 +320,24 @@ class StudySettings(Settings):
 
 
 Model = TypeVar("Model", bound=Settings)
+StudySource = Path | dict[str, Any]
 
 
 class StudyFile:
-    """A study file, read and checked. `method_tables` names the tables that belong to methods."""
+    """A study file, read and checked. `method_tables` names the tables that belong to methods.
 
-    def __init__(self, path: Path, method_tables: Collection[str] = (), progress: Progress | None = None) -> None:
+    A dict stands for a file in the working folder.
+    """
+
+    def __init__(
+        self, source: StudySource, method_tables: Collection[str] = (), progress: Progress | None = None
+    ) -> None:
+        if isinstance(source, dict):
+            path, given = Path("settings"), {"name": StudySettings.model_fields["name"].default} | source
+        else:
+            path, given = source, read_toml(source)
         self.path = path
         self.folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 - a linked study file keeps its folder
-        given = read_toml(path)
         known = [*StudySettings.model_fields, *method_tables]
         for key in given:
             if key not in known:

@@ -2,6 +2,7 @@
 
 from cislink.components.pages import network, overview, properties, samples
 from cislink.components.pages.compare import page as compare
+from cislink.components.pages.contrast import page as contrast
 from cislink.components.pages.lesson import page as lesson
 from cislink.components.pages.locus import page as locus
 from cislink.components.pages.new_study import page as new_study
@@ -13,6 +14,7 @@ PAGES = [
     locus.PAGE,
     network.PAGE,
     samples.PAGE,
+    contrast.PAGE,
     properties.PAGE,
     compare.PAGE,
     validate.PAGE,

@@ -32,7 +32,7 @@ _RANK_TEST = Citation(
     " Annals of Mathematical Statistics 18, 50–60 (1947).",
     "10.1214/aoms/1177730491",
 )
-_FDR = Citation(
+FDR_CITATION = Citation(
     "Benjamini and Hochberg 1995",
     "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach to multiple "
     "testing. Journal of the Royal Statistical Society B 57, 289–300 (1995).",
@@ -218,7 +218,7 @@ def describe(stored: Stored, settings: StudySettings) -> str:
         f"Following CAPP {CITATION}, each element that was active in at least {least} samples and inactive in at "
         f"least {least} was paired with {scope.reach_in_words(settings)}. Expression in the active and inactive "
         f"samples was compared by two one-sided Mann–Whitney U tests {_RANK_TEST}, for enhancing and for silencing. "
-        f"Each direction was corrected over all pairs to give q {_FDR}. {contact}"
+        f"Each direction was corrected over all pairs to give q {FDR_CITATION}. {contact}"
     )
 
 
@@ -235,7 +235,7 @@ METHOD = Method(
     check=_plan,
     explain_score=explain_score,
     describe=describe,
-    citations=(CITATION, _RANK_TEST, _FDR),
+    citations=(CITATION, _RANK_TEST, FDR_CITATION),
     least_samples_a_state=lambda stored: stored.options.min_samples,
     decoy_counts=passes.decoy_counts,
 )

@@ -1,0 +1,274 @@
+"""The study as a notebook sees it: names in, DataFrames and figures out. Like the command line, it holds no policy.
+
+Each method imports what only it needs, so that opening a study loads neither Dash nor plotly.
+"""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cislink.core.analysis.links import Links
+from cislink.core.commands.in_memory import staged_data
+from cislink.core.errors import InputError, listed
+from cislink.core.intervals import COORDINATES
+from cislink.core.io.writers.link_files import element_names
+from cislink.core.study import study as saved
+
+if TYPE_CHECKING:
+
+    from cislink.app import Dashboard
+
+Cutoffs = Mapping[str, float] | None
+
+
+def _path(given: str | Path) -> Path:
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - ~old is a name
+
+
+def _warn_of(notices: Iterable[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, stacklevel=3)
+
+
+class Study(saved.Study):
+    """A results folder, as `cislink.run` and `cislink.open` return it. Its tables are read when first needed.
+
+    Attributes
+    ----------
+    name, genome : str
+        From the study's settings.
+    simulated : bool
+    methods : list of str
+        The names that `links` takes, imports included. The first is the default.
+    genes, samples : pandas.DataFrame
+        The annotation, and the samples with the sheet's columns.
+    manifest : dict
+        What was read, kept and dropped, and with which settings.
+    """
+
+    def _repr_html_(self) -> str:
+        from cislink.components.study_summary import summary_html
+
+        return summary_html(self)
+
+    def _links_of(self, method: str | None, cutoffs: Cutoffs) -> Links:
+        return Links(self.method(method), cutoffs)
+
+    @cached_property
+    def elements(self) -> pd.DataFrame:
+        """The elements that all samples share: `chrom`, `start`, `end` and `element_class`, indexed by name."""
+        if self.samples.empty:
+            raise InputError(f"{self.name} has only imported links, and so no samples or elements of its own.")
+        elements = self.measurements.elements[["chrom", "start", "end", "element_class"]]
+        return elements.set_axis(pd.Index(element_names(elements), name="element"))
+
+    @cached_property
+    def accessibility(self) -> pd.DataFrame:
+        """Elements by samples, as signal per million. NaN where an element was not measured."""
+        names, samples = self.elements.index, pd.Index(self.samples["sample"])
+        return pd.DataFrame(self.measurements.accessibility_of(list(samples)), names, samples, copy=False)
+
+    @cached_property
+    def states(self) -> pd.DataFrame:
+        """Elements by the panel's samples: whether the element is active."""
+        if not self.has_panel:
+            raise InputError(f"{self.name} has no panel, and only a panel's elements have states.")
+        states = self.panel.states(np.arange(len(self.elements)))
+        return pd.DataFrame(states, self.elements.index, pd.Index(self.panel.samples["sample"]), copy=False)
+
+    @cached_property
+    def expression(self) -> pd.DataFrame:
+        """Genes by samples, on a linear scale whose unit is in `attrs["unit"]`. NaN where there is no measurement."""
+        levels = pd.DataFrame(self.measurements.expression, self.genes["gene"], self.samples["sample"], copy=True)
+        levels.attrs["unit"] = self.measurements.expression_unit
+        return levels
+
+    def contrast(
+        self,
+        test: str | Iterable[str],
+        control: str | Iterable[str],
+        by: str | None = None,
+        covariates: str | Iterable[str] = (),
+        table: str = "links",
+        *,
+        without: str | Iterable[str] = (),
+        fdr: float = 0.05,
+        method: str | None = None,
+        cutoffs: Cutoffs = None,
+    ) -> pd.DataFrame:
+        """What changes between two conditions, as `cislink contrast` writes it.
+
+        Parameters
+        ----------
+        test, control : str or list of str
+            Samples, groups, or values of any one column of the sample sheet. Fold changes are test over control.
+        by : str, optional
+            That column. By default, the one that has these names.
+        covariates : str or list of str
+            Columns to allow for, such as the donor.
+        table : {"links", "elements", "genes", "factors"}
+        without : str or list of str
+            Samples or replicates to leave out.
+        fdr : float
+            The false discovery rate at which a change is called.
+        method, cutoffs
+            Whose links to join, as in `links`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The surest changes first. `attrs["methods"]` is a paragraph for a paper.
+
+        Warns
+        -----
+        UserWarning
+            Where an assay has no replicates, and so no p-values.
+        """
+        from cislink.core.analysis.contrast import description
+        from cislink.core.analysis.contrast.contrast import Contrast
+        from cislink.core.analysis.contrast.design import design_of
+
+        design = design_of(self, test, control, by, covariates, without)
+        contrast = Contrast(self, design, self._links_of(method, cutoffs), fdr)
+        changes = contrast.table(table)
+        changes.attrs["methods"] = description.methods_paragraph(contrast)
+        _warn_of(description.cautions(contrast))
+        return changes
+
+    def explain(self, region: str, gene: str) -> pd.DataFrame:
+        """Why an element and a gene are, or are not, a link.
+
+        Parameters
+        ----------
+        region : str
+            An element, or a position inside one.
+        gene : str
+            A symbol or an identifier.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each method, sample and element, with its `verdict` and the `reason`.
+        """
+        from cislink.core.analysis.explain import explain
+
+        rows = [
+            (each.method, each.sample, str(each.region), each.gene, each.verdict, " ".join(each.sentences))
+            for each in explain(self, region, gene)
+        ]
+        return pd.DataFrame(rows, columns=["method", "sample", "element", "gene", "verdict", "reason"])
+
+    def serve(self, port: int = 0, *, browser: bool = True) -> Dashboard:
+        """Starts the dashboard in the background, for this computer only, so that the notebook stays usable.
+
+        Parameters
+        ----------
+        port : int
+            By default, any free one.
+        browser : bool
+            Whether to open it in a browser.
+
+        Returns
+        -------
+        Dashboard
+            It has the `address`, and `stop()`. A notebook shows it as a link.
+        """
+        from cislink.app import Dashboard
+
+        dashboard = Dashboard([self], port=port)
+        dashboard.start()
+        if browser:
+            dashboard.open_in_browser()
+        return dashboard
+
+
+def run(
+    toml: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> Study:
+    """Predict links, write a results folder, and open it.
+
+    Parameters
+    ----------
+    toml : str, Path or dict
+        A study file, or a dict with the same keys. In a dict, paths start from the working folder, and a DataFrame,
+        PyRanges, AnnData or MuData can stand in for a file.
+    out : str or Path
+        The results folder.
+    jobs : int, optional
+        How many workers. By default one a core, up to 8.
+    scheduler : str, optional
+        The address of a Dask cluster.
+    cache : bool
+        Whether to keep costly steps in your cache folder, for the next run.
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    InputError
+        For bad input, with the message that the command line would print.
+    """
+    from cislink.core.pipeline import run_study
+    from cislink.core.step_cache import StepCache
+    from cislink.core.workers import Workers
+
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):
+        raise InputError(f"jobs must be 1 or more, not {jobs!r}. Leave it out for one worker a core.")
+    workers = Workers(jobs, scheduler=scheduler, cache=StepCache() if cache else None)
+    with staged_data() as stage:
+        run_study(stage.filed(toml, "") if isinstance(toml, Mapping) else _path(toml), _path(out), workers)
+    return open(out)
+
+
+def open(results: str | Path) -> Study:
+    """Open a results folder.
+
+    Parameters
+    ----------
+    results : str or Path
+
+    Returns
+    -------
+    Study
+    """
+    return Study(_path(results))
+
+
+def to_pyranges(table: pd.DataFrame) -> Any:
+    """Any of cislink's tables of intervals as a PyRanges, with all its columns. It needs the package pyranges.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        With `chrom`, `start` and `end`. Genes keep their strand. A link's interval is its element, which has none.
+
+    Returns
+    -------
+    pyranges.PyRanges
+    """
+    try:
+        import pyranges
+    except ImportError as error:
+        raise ImportError("cislink.to_pyranges needs pyranges. Run: pip install pyranges") from error
+    if lacking := [name for name in COORDINATES if name not in table]:
+        raise InputError(f"The table has no intervals: it lacks {listed(lacking)}.")
+    names = {"chrom": "Chromosome", "start": "Start", "end": "End"}
+    if "element_class" not in table:
+        names["strand"] = "Strand"
+    return pyranges.PyRanges(table.reset_index(drop=table.index.name is None).rename(columns=names))

@@ -1,0 +1,171 @@
+"""What changes between two conditions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dash import html
+
+from cislink.components.figures import contrast as figures
+from cislink.components.figures.theme import Chart
+from cislink.components.page import Page, Section
+from cislink.components.pages.contrast.form import form
+from cislink.components.pages.contrast.state import KEYS, chosen_contrast, fitted_contrast
+from cislink.components.stack_key import names_text
+from cislink.components.view import View, target
+from cislink.components.widgets.card import Card
+from cislink.components.widgets.changed_links import FOLD, Loci, changed_links, signed
+from cislink.components.widgets.controls import note, switch, tiles, toolbar
+from cislink.components.widgets.table import Field, Grid
+from cislink.core import numbers
+from cislink.core.analysis.contrast import description
+from cislink.core.analysis.contrast.contrast import NEAREST, WORDS, Contrast
+from cislink.core.io.writers.link_files import element_names
+
+_PLOTS = {"volcano": "Volcano", "ma": "MA"}
+
+
+def _folds(contrast: Contrast, what: str = "") -> dict:
+    return figures.fold_axis(what, contrast.design.test_label, contrast.design.control_label)
+
+
+def summary(view: View) -> list[Any]:
+    contrast, boxes = chosen_contrast(view), []
+    for changes in contrast.assays:
+        directions, words = changes.directions(contrast.fdr), WORDS[changes.assay]
+        detail = f"{description.criterion(contrast, changes)}; {description.compared(changes)}"
+        value = f"{(directions > 0).sum():,} ↑ {(directions < 0).sum():,} ↓"
+        boxes.append((value, f"{words.row.capitalize()}s that {words.up} or {words.down}", detail))
+    if contrast.elements is not None:
+        counts = contrast.link_counts
+        rate = f"FDR {contrast.fdr:g}" if contrast.is_tested else "untested"
+        detail = f"of {counts.sum():,}; {counts['opposite']:,} opposite; {rate}"
+        boxes.append((f"{counts['gained']:,} ↑ {counts['lost']:,} ↓", "Links gained or lost", detail))
+    return [tiles(*boxes), *map(note, description.cautions(contrast))]
+
+
+def unit_map(assay: str, view: View, contrast: Contrast) -> Chart | None:
+    changes, design = contrast.changes[assay], contrast.design
+    if changes is None or not changes.is_tested or not len(changes.variable_logs):
+        return None
+    places, shares = changes.components
+    units = changes.units.table.join(changes.depths).assign(pc1=places[:, 0], pc2=places[:, 1])
+    targets = [target(without=names_text([*design.without, unit])) for unit in units["unit"]]
+    sides = design.test_label, design.control_label
+    drawn = figures.unit_map(units.assign(target=targets), shares, sides, next(iter(design.covariates), None))
+    test, control = (places[units["is_test"] == side] for side in (True, False))
+    apart = np.flatnonzero((test.min(axis=0) > control.max(axis=0)) | (test.max(axis=0) < control.min(axis=0)))
+    verdict = f"PC{apart[0] + 1} separates the two sides" if len(apart) else "Neither component separates the sides"
+    reading = (
+        f"{verdict}, on the {len(changes.variable_logs):,} {WORDS[assay].row}s that vary most. "
+        f"Click a {changes.units.kind} to leave it out."
+    )
+    return Chart(drawn, reading, units)
+
+
+def change_plot(assay: str, view: View, contrast: Contrast) -> Card | None:
+    changes = contrast.changes[assay]
+    if changes is None or changes.table.empty:
+        return None
+    table, words, loci = contrast.assay_table(assay), WORDS[assay], Loci(contrast)
+
+    def describe(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
+        if assay == "expression":
+            return list(rows["gene"]), list(map(loci.of_gene, rows["gene"], rows["log2_fold"]))
+        names = list(element_names(rows))
+        return names, list(map(loci.of_element, names, rows["log2_fold"]))
+
+    has_p = table["p_value"].notna().any()
+    plot = view.choice("plot", _PLOTS) if has_p else "ma"
+    labels = {"up": words.up.capitalize(), "down": words.down.capitalize()}
+    drawn = figures.change_plot(table, plot == "volcano", _folds(contrast), labels, describe)
+    chart = Chart(drawn, description.finding(contrast, changes), table)
+    return Card(chart, below=toolbar(switch("Plot", "plot", _PLOTS, plot)) if has_p else None)
+
+
+def element_against_gene(view: View, contrast: Contrast) -> Chart | None:
+    if len(contrast.assays) < 2:
+        return None
+    measured = contrast.link_changes[contrast.link_changes["change"] != "not measured"]
+    if measured.empty:
+        return None
+    table, loci = contrast.link_table(measured), Loci(contrast)
+
+    def describe(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
+        return list(rows["gene"] + ", " + element_names(rows)), list(map(loci.of_link, rows.to_dict("records")))
+
+    drawn = figures.element_against_gene(table, _folds(contrast, "Element, "), _folds(contrast, "Gene, "), describe)
+    return Chart(drawn, description.link_finding(contrast), table)
+
+
+def targets(view: View, contrast: Contrast) -> Card | None:
+    if len(contrast.assays) < 2 or contrast.target_shifts.empty:
+        return None
+    shifts = contrast.target_shifts
+    beyond = (shifts["mean_log2_fold"] - shifts["matched_log2_fold"]) * np.where(shifts["expected_to"] == "rise", 1, -1)
+    clauses = [
+        f"{'their nearest genes' if rule == NEAREST else 'their targets'} move "
+        f"{numbers.decimal(np.average(beyond[rows.index], weights=rows['genes']))}"
+        for rule, rows in shifts.groupby("rule", sort=False)
+    ]
+    reading = f"Where elements outside promoters change, {' and '.join(clauses)} log₂ units further than matched genes."
+    drawn = figures.target_bars(shifts, _folds(contrast, "Genes' mean "))
+    caution = note("A method that read these samples' expression has a head start on the nearest gene.")
+    return Card(Chart(drawn, reading, shifts), below=caution)
+
+
+def links(view: View, contrast: Contrast) -> Card | None:
+    return None if contrast.elements is None else changed_links(view, contrast)
+
+
+def genes(view: View, contrast: Contrast) -> Grid | None:
+    if contrast.genes is None:
+        return None
+    table = contrast.gene_table()
+    table = table[table["change"] != "unchanged"]
+    if table.empty:
+        return None
+    fields = [Field("gene", show=html.I), Field("log2_fold", "log₂ fold", signed, FOLD)]
+    if contrast.genes.is_tested:
+        fields.append(Field("q_value", meaning="p after Benjamini-Hochberg correction over all genes."))
+    reading = description.finding(contrast, contrast.genes)
+    if contrast.elements is not None:
+        fields += [Field("changed_links"), Field("best_element", meaning="Its highest ranked gained or lost link.")]
+        explained = (table["changed_links"] > 0).sum()
+        reading = f"{explained:,} of the {len(table):,} changed genes have a gained or lost link that would explain it."
+    loci = Loci(contrast)
+
+    def opens(row: pd.Series) -> str:
+        element = row.get("best_element")
+        return loci.of_gene(row["gene"], row["log2_fold"], None if pd.isna(element) else element)
+
+    return Grid(table, fields, reading, opens)
+
+
+def _section(name: str, title: str, draw: Callable[[View, Contrast], Any], width: int, *uses: str) -> Section:
+    def drawn(view: View) -> Any:
+        contrast = fitted_contrast(view)
+        return None if contrast is None else draw(view, contrast)
+
+    return Section(f"contrast-{name}", title, drawn, (*KEYS, *uses), width)
+
+
+PAGE = Page(
+    "/contrast",
+    "Contrast",
+    "Which elements, genes and links change between two conditions?",
+    [
+        Section("contrast-design", "", form, KEYS),
+        Section("contrast-summary", "", summary, KEYS),
+        _section("accessibility-pca", "Samples by accessibility", partial(unit_map, "accessibility"), 6),
+        _section("expression-pca", "Samples by expression", partial(unit_map, "expression"), 6),
+        _section("element-plot", "Elements", partial(change_plot, "accessibility"), 6, "plot"),
+        _section("gene-plot", "Genes", partial(change_plot, "expression"), 6, "plot"),
+        _section("together", "Element change against gene change", element_against_gene, 6),
+        _section("targets", "Do the targets of changed elements move?", targets, 6),
+        _section("links", "Changed links", links, 12, "change"),
+        _section("genes", "Changed genes, and what would explain them", genes, 7),
+    ],
+)

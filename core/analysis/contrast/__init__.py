@@ -1,0 +1,1 @@
+"""What changes between two conditions: elements, genes, and the links that join them."""

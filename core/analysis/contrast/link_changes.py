@@ -1,0 +1,153 @@
+"""A method's links joined to the changes of their elements and genes."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+
+from cislink.core import intervals
+from cislink.core.analysis.contrast.changes import Changes
+from cislink.core.analysis.links import Links
+
+# What can happen to a link, and what that means.
+KINDS = {
+    "gained": "The element opens, and its gene follows: up for an enhancer, down for a silencer.",
+    "lost": "The element closes, and its gene follows.",
+    "opposite": "Both change, but the gene goes against what the link predicts.",
+    "element only": "The element changes, and its gene is not seen to.",
+    "gene only": "The gene changes, and this element is not seen to.",
+    "unchanged": "Neither is seen to change, which is no proof that they are equal.",
+    "not measured": "The element or the gene has too little signal to compare.",
+}
+
+
+def joint_q_values(element_p: np.ndarray, gene_p: np.ndarray) -> np.ndarray:
+    """The false discovery rate of "both change", by adaptive filtering (Wang et al. 2022).
+
+    Two lists at 5% each can give 10% of false pairs. A pair's p is the larger of its two. At a cut c, only the pairs
+    whose smaller p is within c could pass falsely, and each does so with a chance of at most c.
+    """
+    q_value = np.full(len(element_p), np.nan)
+    larger, smaller = np.maximum(element_p, gene_p), np.minimum(element_p, gene_p)
+    order = np.argsort(larger)[: np.isfinite(larger).sum()]
+    cuts = larger[order]
+    at_risk = np.searchsorted(np.sort(smaller[order]), cuts, side="right")
+    false_share = cuts * at_risk / np.arange(1, len(cuts) + 1)
+    q_value[order] = np.minimum.accumulate(false_share[::-1])[::-1]
+    return q_value
+
+
+def _measured_as(links: Links, chosen: np.ndarray, shared: pd.DataFrame) -> np.ndarray:
+    """For each chosen link, the shared element that its own overlaps most; -1 where there is none."""
+    if links.result.elements is shared:
+        return links.element[chosen]
+    elements = links.result.elements.take(links.element[chosen])
+    link, row = intervals.overlaps(elements, shared)
+    starts = np.maximum(elements["start"].to_numpy()[link], shared["start"].to_numpy()[row])
+    ends = np.minimum(elements["end"].to_numpy()[link], shared["end"].to_numpy()[row])
+    by_overlap = np.argsort(ends - starts, kind="stable")
+    rows = np.full(len(chosen), -1)
+    rows[link[by_overlap]] = row[by_overlap]  # the last, and so the largest, stays
+    return rows
+
+
+def _active_in_any(links: Links, samples: list[str]) -> np.ndarray:
+    return functools.reduce(np.logical_or, map(links.active_in, samples))
+
+
+def _active_on_sides(links: Links, sides: tuple[list[str], list[str]]) -> tuple[np.ndarray, np.ndarray]:
+    """A method that was not run on both sides cannot say where a link is, so its links count on both."""
+    known = set(links.result.samples)
+    test, control = ([sample for sample in side if sample in known] for side in sides)
+    if test and control:
+        return _active_in_any(links, test), _active_in_any(links, control)
+    either = _active_in_any(links, test + control) if test or control else links.active_in(None)
+    return either, either
+
+
+def _measures(changes: Changes | None, rows: np.ndarray, fdr: float) -> pd.DataFrame:
+    columns = ["log2_fold", "p_value", "q_value", "direction"]
+    if changes is None:
+        return pd.DataFrame(np.nan, range(len(rows)), columns)
+    return changes.table.assign(direction=changes.directions(fdr))[columns].reindex(rows).reset_index(drop=True)
+
+
+def _kinds(element: pd.DataFrame, gene: pd.DataFrame, silences: np.ndarray, both: np.ndarray) -> pd.Categorical:
+    """`both` says where the element and the gene are taken to change."""
+    opens, moves = element["direction"].to_numpy(), gene["direction"].to_numpy()
+    follows = np.where(silences, -opens, opens) == moves
+    element_is_surer = ~(element["p_value"] > gene["p_value"]).to_numpy()
+    conditions = {
+        "not measured": np.isnan(opens) | np.isnan(moves),
+        "gained": both & follows & (opens > 0),
+        "lost": both & follows,
+        "opposite": both,
+        "element only": (opens != 0) & ((moves == 0) | element_is_surer),
+        "gene only": moves != 0,
+    }
+    codes = np.select(
+        list(conditions.values()), [list(KINDS).index(kind) for kind in conditions], list(KINDS).index("unchanged")
+    )
+    return pd.Categorical.from_codes(codes, list(KINDS))
+
+
+def _ranks_within_gene(table: pd.DataFrame) -> pd.Series:
+    """Among a gene's gained and lost links, by the link's score times the element's change."""
+    explaining = table[table["change"].isin(["gained", "lost"])]
+    weight = explaining["score"].abs().fillna(1) * explaining["element_log2_fold"].abs()
+    return weight.groupby(explaining["gene_row"]).rank(ascending=False, method="first").astype("Int64")
+
+
+def link_changes(
+    links: Links,
+    shared: pd.DataFrame,
+    sides: tuple[list[str], list[str]],
+    elements: Changes,
+    genes: Changes | None,
+    fdr: float,
+) -> pd.DataFrame:
+    """A row for each link of either side, apart from own promoters, with the surest changes first.
+
+    `link` is its place in `links`, and `element` its row of `shared`. Without expression, the element decides alone.
+    """
+    in_test, in_control = _active_on_sides(links, sides)
+    chosen = np.flatnonzero((in_test | in_control) & ~links.self_promoter)
+    table = pd.DataFrame(
+        {
+            "link": chosen,
+            "element": _measured_as(links, chosen, shared),
+            "gene_row": links.gene_row[chosen],
+            "silences": links.silences[chosen],
+            "score": links.column("score")[chosen],
+            "in_test": in_test[chosen],
+            "in_control": in_control[chosen],
+        }
+    )
+    # A link is gained only if the test has it, and lost only if the control has.
+    opens = elements.directions(fdr).reindex(table["element"]).to_numpy()
+    table = table[np.select([opens > 0, opens < 0], [in_test[chosen], in_control[chosen]], True)]
+    if links.result.elements is not shared:  # then each sample may have its own copy of a link
+        table = table.sort_values("score", ascending=False, kind="stable")
+        table = table[~table.duplicated(["element", "gene_row", "silences"]) | (table["element"] < 0)]
+    table = table.reset_index(drop=True)
+
+    element = _measures(elements, table["element"].to_numpy(), fdr)
+    gene = _measures(genes, table["gene_row"].to_numpy(), fdr)
+    silences = table["silences"].to_numpy()
+    if genes is None:
+        gene["direction"] = np.where(silences, -element["direction"], element["direction"])
+    both = (element["direction"].abs() * gene["direction"].abs() == 1).to_numpy()
+    q_value = joint_q_values(element["p_value"].to_numpy(), gene["p_value"].to_numpy())
+    q_value = np.maximum(q_value, np.maximum(element["q_value"], gene["q_value"]))
+    table = table.assign(
+        change=_kinds(element, gene, silences, both & ~(q_value > fdr).to_numpy()),
+        element_log2_fold=element["log2_fold"],
+        element_q_value=element["q_value"],
+        gene_log2_fold=gene["log2_fold"],
+        gene_q_value=gene["q_value"],
+        q_value=q_value,
+    )
+    table["rank"] = _ranks_within_gene(table)
+    smaller_change = np.fmin(element["log2_fold"].abs(), gene["log2_fold"].abs())
+    is_unchanged = ~table["change"].isin(["gained", "lost"])
+    return table.take(np.lexsort((-smaller_change, q_value, is_unchanged))).reset_index(drop=True)

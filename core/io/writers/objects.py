@@ -1,0 +1,102 @@
+"""A notebook's objects written as the files that they stand for: DataFrames, PyRanges, AnnData and MuData.
+
+They are known by their attributes, so that none of those packages has to be installed.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+from scipy import sparse
+
+from cislink.core.errors import InputError, listed
+
+_MODALITIES = {"accessibility": ("atac", "peaks", "accessibility"), "expression": ("rna", "gex", "expression")}
+_MOST_SAMPLES = 10_000
+
+
+def is_mudata(given: object) -> bool:
+    return hasattr(type(given), "mod") or "mod" in getattr(given, "__dict__", {})
+
+
+def is_anndata(given: object) -> bool:
+    return hasattr(type(given), "obs_names") and not is_mudata(given)
+
+
+def is_pyranges(given: object) -> bool:
+    """Only before its version 1, in which a PyRanges is a DataFrame."""
+    return hasattr(type(given), "as_df")
+
+
+def is_data(given: object) -> bool:
+    return isinstance(given, pd.DataFrame | pd.Series) or is_pyranges(given) or is_anndata(given) or is_mudata(given)
+
+
+def modality(mudata: Any, assay: str, label: str) -> Any:
+    """The AnnData of "accessibility" or "expression"."""
+    names = [name for name in mudata.mod if name.lower() in _MODALITIES[assay]]
+    if len(names) != 1:
+        raise InputError(
+            f"{label}: cannot tell which of the MuData's assays ({listed(mudata.mod)}) is {assay}. "
+            f"Give that one alone, as in mdata['{_MODALITIES[assay][0]}']."
+        )
+    return mudata.mod[names[0]]
+
+
+def _matrix_of(anndata: Any, label: str) -> pd.DataFrame:
+    """Features by samples."""
+    if anndata.X is None:
+        raise InputError(f"{label}: the AnnData has no matrix in X.")
+    if anndata.n_obs > _MOST_SAMPLES:
+        raise InputError(f"{label}: has {anndata.n_obs:,} observations, too many for samples. Cells go in single_cell.")
+    values = anndata.X.toarray() if sparse.issparse(anndata.X) else np.asarray(anndata.X)
+    return pd.DataFrame(values.T, anndata.var_names.rename("id"), anndata.obs_names)
+
+
+def as_table(given: Any, label: str, index_name: str = "id") -> pd.DataFrame:
+    """A plain table, with any row names as its first columns. Unnamed row numbers are dropped."""
+    if is_mudata(given):
+        raise InputError(f"{label}: takes one table, and a MuData holds several.")
+    if is_anndata(given):
+        table = _matrix_of(given, label)
+    elif is_pyranges(given):
+        table = given.as_df()
+    else:
+        table = pd.DataFrame(given)
+    if table.columns.nlevels > 1:
+        raise InputError(f"{label}: has several rows of column names. Give each column one name.")
+    if table.index.names == [None]:
+        if pd.api.types.is_integer_dtype(table.index):
+            return table
+        table = table.rename_axis(index_name)
+    if all(name in table for name in table.index.names):
+        return table
+    return table.reset_index(allow_duplicates=True)
+
+
+def write_object_table(path: Path, table: pd.DataFrame) -> None:
+    """With every digit and every name as it is. Columns that only have numbers, as of a BED file, get no header."""
+    columns = []
+    for _, column in table.items():
+        is_number = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+        if isinstance(column.dtype, pd.SparseDtype):
+            column = column.sparse.to_dense()
+        columns.append(pa.Array.from_pandas(column if is_number else column.astype("str")))
+    has_header = list(table.columns) != list(range(table.shape[1]))
+    options = csv.WriteOptions(include_header=has_header, delimiter="\t")
+    csv.write_csv(pa.table(columns, names=list(map(str, table.columns))), path, options)
+
+
+def write_cells(path: Path, cells: Any, shared_labels: pd.DataFrame | None = None) -> None:
+    """An AnnData's counts and labels as .h5ad, with those of its MuData. The user's object is left as it was."""
+    import anndata
+
+    labels = cells.obs.copy()
+    if shared_labels is not None:
+        labels = labels.join(shared_labels.drop(columns=labels.columns, errors="ignore"))
+    lean = anndata.AnnData(cells.X, labels, cells.var.copy(), layers=dict(cells.layers), raw=cells.raw)
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        lean.write_h5ad(path)
