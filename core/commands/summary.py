@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cislink.core.analysis.links import Links
+from cislink.core.analysis.no_links import why_no_links
 from cislink.core.analysis.trust import trust_of
 from cislink.core.errors import listed
 from cislink.core.ledger import Account
@@ -12,39 +13,20 @@ from cislink.core.numbers import counted
 from cislink.core.study.study import Study
 
 
-def why_no_links(links: Links) -> str:
-    """Why the network is empty, and what would fill it."""
-    result = links.result
-    if result.why_empty:
-        return result.why_empty
-    passing = np.ones(len(result.pairs), bool)
-    for cutoff in result.rule:
-        before = int(passing.sum())
-        passing &= cutoff.passes(result.pairs, links.cutoffs.get(cutoff.key))
-        if not passing.any():
-            rule = cutoff.describe(links.cutoffs.get(cutoff.key))
-            if before and result.pairs[cutoff.column].isna().all():
-                return f"The {cutoff.label_in_sentence} could not be measured in this study, so no pair has {rule}."
-            if before:
-                return f"{counted(before, 'pair')} came close, but none has {rule}. Loosen that threshold."
-            return f"No pair has {rule}, or comes near it. More samples, or more varied ones, would add power."
-    return "The method scored no pair that can be a link."
-
-
 def describe_links(links: Links) -> list[str]:
     if not len(links):
         return [f"no links. {why_no_links(links)}"]
     silencers, genes = int(links.silences.sum()), int(np.count_nonzero(links.gene_degrees))
-    own = int(links.self_promoter.sum())
-    lines = [
-        f"{counted(len(links), 'link')} ({len(links) - silencers:,} enhancer, {silencers:,} silencer) "
-        f"from {counted(len(links.linked_elements), 'element')} to {counted(genes, 'gene')}"
-        + (f"; {own:,} {'is' if own == 1 else 'are'} a gene's own promoter." if own else ".")
-    ]
-    if any(cutoff.column == "contact" for cutoff in links.result.rule) and (
-        unmeasured := int(np.isnan(links.column("contact")).sum())
-    ):
-        lines.append(f"Contact is not measured for {counted(unmeasured, 'link')}.")
+    effects = f"{len(links) - silencers:,} enhancer, {silencers:,} silencer"
+    tally = f"{counted(len(links), 'link')} ({effects}) from {counted(len(links.linked_elements), 'element')}"
+    tally += f" to {counted(genes, 'gene')}"
+    if promoters := int(links.self_promoter.sum()):
+        tally += f"; {promoters:,} {'is' if promoters == 1 else 'are'} a gene's own promoter"
+    lines = [f"{tally}."]
+    if any(cutoff.column == "contact" for cutoff in links.result.rule):
+        unmeasured = int(np.isnan(links.column("contact")).sum())
+        if unmeasured:
+            lines.append(f"Contact is not measured for {counted(unmeasured, 'link')}.")
     for trust in trust_of(links):
         lines.append(trust.sentence)
         if trust.suggests_copy_number:
@@ -53,11 +35,11 @@ def describe_links(links: Links) -> list[str]:
 
 
 def describe_study(study: Study) -> list[str]:
-    lines = [study.name + " (simulated data)" * study.simulated]
-    for result in map(study.method, study.methods):
+    lines = [f"{study.name} (simulated data)" if study.simulated else study.name]
+    for result in study.results:
         first, *rest = describe_links(Links(result))
-        tested = result.pairs_tested
-        lines += [f"{result.name}: " + (f"{tested:,} pairs tested, " if tested else "") + first]
+        tested = f"{result.pairs_tested:,} pairs tested, " if result.pairs_tested else ""
+        lines.append(f"{result.name}: {tested}{first}")
         lines += [f"  {line}" for line in rest]
     return lines + [f"Note: {notice}" for notice in study.record.notices]
 
@@ -66,7 +48,8 @@ def describe_dropped(account: Account, most_names: int, ellipsis: str) -> list[s
     lines = []
     for reason, count in account.dropped.items():
         names = account.names.get(reason, [])[:most_names]
-        examples = f" ({listed(names)}{f', {ellipsis}' * (count > len(names))})" if names else ""
+        more = f", {ellipsis}" if count > len(names) else ""
+        examples = f" ({listed(names)}{more})" if names else ""
         lines.append(f"{count:,}: {reason}{examples}")
     return lines
 

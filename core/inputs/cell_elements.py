@@ -35,7 +35,7 @@ def strongest_peaks(peaks: pd.DataFrame, counts: np.ndarray, top: int) -> np.nda
 
 def unblocked(elements: pd.DataFrame, blocklist: pd.DataFrame | None, what: str, ledger: Ledger) -> pd.DataFrame:
     blocked = np.zeros(len(elements), bool) if blocklist is None else intervals.overlaps_any(elements, blocklist)
-    ledger.count(what, len(elements), {"overlaps the block list": blocked.sum()})
+    ledger.count(what, len(elements), {"overlaps the block list": blocked.sum()}, kept=np.count_nonzero(~blocked))
     return elements[~blocked].reset_index(drop=True)
 
 
@@ -65,7 +65,7 @@ class Summits:
             "on a chromosome without reads": uncounted.sum(),
             f"outside the {self.top:,} regions with most reads": (~strong & ~uncounted).sum(),
         }
-        ledger.count(f"Peaks of {owner}", len(counts), dropped)
+        ledger.count(f"Peaks of {owner}", len(counts), dropped, kept=strong.sum())
         merged = intervals.merge(self.windows[strong])
         kept = unblocked(merged, self.blocklist, f"Merged summits of {owner}", ledger)
         elements = intervals.merge(kept, *self.included, *[self.tss_windows] * include_tss)

@@ -35,7 +35,9 @@ def load_genes(path: Path, ledger: Ledger, stated_genome: str = "") -> Genes:
     chromosomes = Chromosomes(annotation.genes["chrom"].unique(), annotation.chromosome_aliases)
     given = chromosomes.respell(annotation.genes)
     table = given.drop_duplicates().sort_values(["chrom", "tss", "gene", "gene_id", "start", "end"])
-    ledger.count("Genes in the annotation", len(given), {"repeats another row exactly": len(given) - len(table)})
+    ledger.count(
+        "Genes in the annotation", len(given), {"repeats another row exactly": len(given) - len(table)}, kept=len(table)
+    )
     rows = table.index.get_indexer(annotation.transcripts["gene_row"])
     transcripts = annotation.transcripts.assign(gene_row=rows)[rows >= 0].sort_values("gene_row", kind="stable")
     genome = study_genome(path, table, stated_genome)

@@ -48,7 +48,12 @@ def load_regions(path: Path, chromosomes: Chromosomes, ledger: Ledger) -> pd.Dat
     if (empty := given["start"] == given["end"]).all():
         raise InputError(f"{path}: every interval ends where it starts. BED ends lie one past the last base.")
     if empty.any():
-        ledger.count(f"Rows of {path.name}", len(given), {"holds no base, since it ends where it starts": empty.sum()})
+        ledger.count(
+            f"Rows of {path.name}",
+            len(given),
+            {"holds no base, since it ends where it starts": empty.sum()},
+            kept=(~empty).sum(),
+        )
     regions = intervals.sort(chromosomes.respell(given[~empty]))
     names = intervals.chromosomes_of(regions)
     require_shared_chromosome(path, names, chromosomes)

@@ -79,7 +79,7 @@ def predict(context: Context, options: ImportSettings) -> Prediction:
     scored = wanted[wanted["score"].notna()]
     dropped = {"of another cell type": len(given) - len(wanted), "has no score": len(wanted) - len(scored)}
     links, extra_genes, lost = load_links(scored, file, options, context.settings.genome, context.genes)
-    context.ledger.count(f"Rows of the import {options.name}", len(given), dropped | lost)
+    context.ledger.count(f"Rows of the import {options.name}", len(given), dropped | lost, kept=len(links))
     if links.empty:
         raise InputError(f"{options.file}: none of its {len(given):,} rows has both a gene and a score.")
     outside = int((links["gene_row"] >= len(context.genes.table)).sum())
