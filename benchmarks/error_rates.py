@@ -48,7 +48,7 @@ def measure(scenario: str, seed: int) -> list[dict[str, object]]:
                     "links": len(links),
                     "recall": true / len(truth),
                     "realised": 1 - true / len(links) if len(links) else 0,
-                    "estimated": sum(each.false_share * each.pairs for each in trust) / pairs,
+                    "estimated": sum(each.fdr * each.pairs for each in trust) / pairs,
                     "other chromosome": sum(each.other_chromosome for each in trust),
                     "far": sum(each.far for each in trust),
                     "warned": any(each.suggests_copy_number for each in trust),

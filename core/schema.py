@@ -43,7 +43,8 @@ LINK_COLUMNS = {
     "empirical_fdr": Column(
         "float64",
         "Empirical FDR",
-        "The estimated false share among all pairs at least this strong, measured with genes from other chromosomes.",
+        "The estimated false discovery rate among all pairs at least this strong, measured with genes from other "
+        "chromosomes.",
     ),
     "effect_size": Column(
         "float64", "Effect size", "Rank correlation of the element with the gene's expression, from -1 to 1."

@@ -64,7 +64,7 @@ def ranked_samples(samples: pd.DataFrame, gene: str, flips: list[str], reading: 
     """`samples` rise in expression and say which are `flipped`. `flips` holds each one's target."""
     traces = [
         _bars(own.index, 2 ** own["expression"] - 1, *_STATES[active][:2], customdata=[flips[at] for at in own.index])
-        | {"text": [_STATES[active][0].lower() + "<br>(flipped)" * flipped for flipped in own["flipped"]]}
+        | {"text": [_STATES[active][0].lower() + ("<br>(flipped)" if flipped else "") for flipped in own["flipped"]]}
         | {"textposition": "outside", "cliponaxis": False, "constraintext": "none", "textfont": {"size": 10.5}}
         | {"hovertemplate": "%{y:,.0f} CPM. Click to flip.<extra></extra>"}
         for active, own in samples.groupby("active")
@@ -206,7 +206,7 @@ def by_lineage(samples: pd.DataFrame, gene: str) -> Chart:
 
 
 def power(curve: pd.DataFrame, samples: int, targets: list[str]) -> Chart:
-    looks = {"recall": ("Recall", theme.ACCENT, "solid"), "false_share": ("False share", _GREY, "6px,3px")}
+    looks = {"recall": ("Recall", theme.ACCENT, "solid"), "false_share": ("FDR", _GREY, "6px,3px")}
     shown = curve.assign(false_share=curve["false_share"].where(curve["called"] >= FEWEST_CALLS))
     marker = {"size": np.where(curve["samples"] == samples, 13, 6).tolist(), "opacity": 1}
     traces = [

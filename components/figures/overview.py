@@ -32,10 +32,8 @@ def real_against_null(nulls: pd.DataFrame, effect: str, trust: Trust | None) -> 
         label = {"text": " called →", "x": cut, "y": 1, "yref": "paper", "xanchor": "left", "yanchor": "top"}
         marks = {"shapes": [theme.rule_at(cut)], "annotations": [label]}
         reading = trust.sentence
-        reading += (
-            f" With genes 5–20 Mb away, {trust.far:,.0f} pass, which points to copy number."
-            * trust.suggests_copy_number
-        )
+        if trust.suggests_copy_number:
+            reading += f" With genes 5–20 Mb away, {trust.far:,.0f} pass, which points to copy number."
     else:
         reading = (
             f"No {effect} pair is significant at this threshold. Real links would lift the solid line above the decoys."
@@ -51,9 +49,9 @@ def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float
     """For significant pairs. One whose contact was not measured passes any threshold, so it is left out."""
     grid = np.unique(np.r_[np.expm1(np.linspace(0, np.log1p(_CONTACT_GRID[-1]), 80)).round(2), threshold])
     table, traces, measured = pd.DataFrame({"threshold": grid}), [], ~np.isnan(contact)
-    for effect, dash, own in ("enhancer", "solid", ~silences), ("silencer", "6px,3px", silences):
-        if (own & measured).any():
-            values = np.sort(contact[own & measured])
+    for effect, dash, of_effect in ("enhancer", "solid", ~silences), ("silencer", "6px,3px", silences):
+        if (of_effect & measured).any():
+            values = np.sort(contact[of_effect & measured])
             table[f"{effect}_links"] = passing = len(values) - np.searchsorted(values, grid)
             trace = basic.curve(
                 np.log1p(grid), passing.tolist(), f"{effect.capitalize()}s", theme.TYPE_COLOURS[effect], dash
@@ -68,7 +66,8 @@ def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float
         f"{(contact >= threshold).sum():,} of the {measured.sum():,} significant pairs "
         f"with a measured contact reach {threshold:g}."
     )
-    reading += f" Those with no measured contact ({(~measured).sum():,}) stay links." * (not measured.all())
+    if not measured.all():
+        reading += f" Those with no measured contact ({(~measured).sum():,}) stay links."
     return Chart(drawn, reading, table)
 
 
@@ -100,7 +99,8 @@ def domain_coverage(coverage: pd.DataFrame, merged: pd.Series) -> Chart:
         f"{merged['domains']:,} merged domains hold {numbers.share(merged['genome'])} of the genome "
         f"and {numbers.share(merged['genes'])} of the genes."
     )
-    reading += " Genes outside them are not tested; a window would cover all." * bool(merged["genes"] < 0.7)
+    if merged["genes"] < 0.7:
+        reading += " The panel's tests leave out the genes outside them; a window would cover all."
     return Chart(drawn, reading, coverage)
 
 
@@ -146,13 +146,13 @@ def convergence(trace: pd.DataFrame) -> Chart:
     fits = trace.groupby(["sample", "chrom"], observed=True, sort=False)
     traces = [
         basic.curve(
-            own["iteration"][:: len(own) // 100 + 1],
-            own["largest_change"][:: len(own) // 100 + 1],
+            fit["iteration"][:: len(fit) // 100 + 1],
+            fit["largest_change"][:: len(fit) // 100 + 1],
             f"{sample} {chrom}",
-            theme.ACCENT if own["converged"].all() else theme.INK,
+            theme.ACCENT if fit["converged"].all() else theme.INK,
             width=1,
         )
-        for (sample, chrom), own in list(fits)[:150]
+        for (sample, chrom), fit in list(fits)[:150]
     ]
     drawn = theme.figure(
         traces, "Iteration", basic.log_axis("Largest relative change of an activity"), HEIGHT, showlegend=False
@@ -170,5 +170,5 @@ def same_error(yields: pd.DataFrame, rate: float) -> Chart:
         list(yields["title"]), list(yields["total"]), f"Pairs at an empirical FDR of {rate:g}", height=HEIGHT
     )
     drawn["layout"]["bargap"] = 0.6
-    told = "; ".join(f"{row.title} finds {row.total:,}" for row in yields.itertuples())
-    return Chart(drawn, f"With the false share held at {rate:.0%}, and no contact filter: {told}.", yields)
+    counts = "; ".join(f"{row.title} finds {row.total:,}" for row in yields.itertuples())
+    return Chart(drawn, f"With the empirical FDR held at {rate:.0%}, and no contact filter: {counts}.", yields)

@@ -26,7 +26,8 @@ def _medians(groups: dict[str, Group], is_length: bool) -> str:
     if low != high:
         return f"Medians run from {low} ({medians.idxmin()}s) to {high} ({medians.idxmax()}s)."
     mean = np.concatenate([group.values for group in groups.values()]).mean()
-    return f"The median is {low}{' for every type' * (len(groups) > 1)}, and the mean {write(mean)}."
+    median = f"{low} for every type" if len(groups) > 1 else low
+    return f"The median is {median}, and the mean {write(mean)}."
 
 
 def _shares_within(groups: dict[str, Group], bases: int) -> str:
@@ -37,9 +38,10 @@ def _shares_within(groups: dict[str, Group], bases: int) -> str:
 def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str) -> Chart:
     """`scale` is "length", "count" (from 1, on a log axis), "from zero" (likewise) or "linear"."""
     traces, tables = [], []
+    shift = 1 if scale == "from zero" else 0  # a log axis has no place for 0
     for kind, group in groups.items():
         steps = basic.cumulative(group.values)
-        x = np.r_[steps["value"][0], steps["value"]] + (scale == "from zero")
+        x = np.r_[steps["value"][0], steps["value"]] + shift
         name = f"{kind.capitalize()} ({len(group.values):,})"
         trace = basic.curve(np.maximum(x, 1), np.r_[0, steps["share"]], name, *_LOOKS[kind], shape="hv")
         traces.append(
@@ -55,8 +57,8 @@ def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str
     elif scale == "linear":
         x_axis = theme.axis(title, rangemode="tozero")
     else:
-        counts = [0] * (scale == "from zero") + _COUNT_TICKS
-        x_axis = basic.log_axis(title, tickvals=[count + (scale == "from zero") for count in counts], ticktext=counts)
+        counts = [0, *_COUNT_TICKS] if shift else _COUNT_TICKS
+        x_axis = basic.log_axis(title, tickvals=[count + shift for count in counts], ticktext=counts)
     legend: dict[str, object] = {"orientation": "v", "bgcolor": "rgba(255,255,255,0.8)"}
     legend |= (
         {"x": 0.02, "y": 1, "yanchor": "top"}
@@ -95,7 +97,7 @@ def boxes_by_type(groups: dict[str, Group], title: str, is_length: bool = False)
 
 def tau_distribution(tau: pd.Series, is_target: np.ndarray) -> Chart:
     edges = np.linspace(0, 1, 21)
-    table, traces, told = pd.DataFrame({"tau_from": edges[:-1], "tau_to": edges[1:]}), [], []
+    table, traces, medians = pd.DataFrame({"tau_from": edges[:-1], "tau_to": edges[1:]}), [], []
     for name, colour, values in (
         ("Other genes" if is_target.any() else "Expressed genes", theme.INACTIVE, tau[~is_target]),
         ("Linked genes", theme.GENE, tau[is_target]),
@@ -110,11 +112,25 @@ def tau_distribution(tau: pd.Series, is_target: np.ndarray) -> Chart:
             traces.append(
                 {"type": "bar", "name": f"{name} ({len(values):,})", "hovertemplate": "%{y:.1%}<extra></extra>", **bars}
             )
-            told.append(f"{values.median():.2f} for {name.lower()}")
+            medians.append(f"{values.median():.2f} for {name.lower()}")
     x, y = (
         theme.axis("τ (0: everywhere alike, 1: one sample)", range=[0, 1]),
         theme.axis("Share of genes", tickformat=".0%"),
     )
     return Chart(
-        theme.figure(traces, x, y, HEIGHT, bargap=0.15, showlegend=True), f"Median: {'; '.join(reversed(told))}.", table
+        theme.figure(traces, x, y, HEIGHT, bargap=0.15, showlegend=True),
+        f"Median: {'; '.join(reversed(medians))}.",
+        table,
     )
+
+
+def tau_by_enhancers(groups: dict[str, np.ndarray]) -> Chart:
+    """`groups` has the genes' τ for each range of enhancer counts, from the fewest."""
+    summaries = {name: basic.five_numbers(tau) | {"n": len(tau)} for name, tau in groups.items()}
+    traces = [basic.box(summary, at, theme.GENE, width=0.5) for at, summary in enumerate(summaries.values())]
+    names = [f"{name}<br>({len(tau):,})" for name, tau in groups.items()]
+    x = theme.axis("Enhancers of the gene", tickvals=list(range(len(names))), ticktext=names, tickangle=0, ticks="")
+    (fewest, low), *_, (most, high) = groups.items()
+    reading = f"Median τ is {np.median(low):.2f} for genes with {fewest}, and {np.median(high):.2f} with {most}."
+    table = pd.DataFrame(summaries).T.rename_axis("enhancers").reset_index()
+    return Chart(theme.figure(traces, x, theme.axis("τ", range=[0, 1.02]), HEIGHT), reading, table)

@@ -55,13 +55,13 @@ def headline(view: View) -> list:
         (numbers.count(len(result.samples)) if result.samples else numbers.MISSING, "Samples", about_samples),
     ]
     trusts = trust_of(links)
-    false = sum(trust.false_share * trust.pairs for trust in trusts) / (sum(trust.pairs for trust in trusts) or np.nan)
+    false = sum(trust.fdr * trust.pairs for trust in trusts) / (sum(trust.pairs for trust in trusts) or np.nan)
     if np.isnan(false) or not len(links):
         figures.append(
-            (numbers.MISSING, "False share", "not measured for these links" if len(links) else "there is no link")
+            (numbers.MISSING, "Empirical FDR", "not measured for these links" if len(links) else "there is no link")
         )
     else:
-        figures.append((f"≈ {numbers.share(false)}", "False share", "estimated from decoy genes"))
+        figures.append((f"≈ {numbers.share(false)}", "Empirical FDR", "estimated from decoy genes"))
     reason = [] if len(links) else [html.P(explained(f"There are no links. {why_no_links(links)}"), className="empty")]
     return [tiles(*figures), note(f"{result.title}: {result.about}"), *reason]
 
@@ -189,7 +189,7 @@ PAGE = Page(
     [
         Section("headline", "", headline),
         Section("trust", "How many links are real?", trust, ("effect",), 7),
-        Section("start", "Loci worth opening", places_to_start, (), 5),
+        Section("start", "Highlights", places_to_start, (), 5),
         Section("funnel", "From elements to links", funnel, (), 5),
         Section("active-elements", "Active elements per sample", per_sample, ("sample",), 7),
         Section("convergence", "Convergence", convergence, (), 4),

@@ -15,9 +15,10 @@ from cislink.core.analysis.properties import (
     Group,
     gene_expression_traits,
     link_properties,
+    tau_by_enhancer_count,
     tests_between_types,
 )
-from cislink.core.commands.summary import counted
+from cislink.core.numbers import counted
 
 
 def _groups(view: View, measure: str) -> dict[str, Group]:
@@ -25,8 +26,8 @@ def _groups(view: View, measure: str) -> dict[str, Group]:
 
 
 def _same_breadth(view: View) -> bool:
-    values = [group.values for group in _groups(view, "breadth").values()]
-    return bool(values and min(each.min() for each in values) == view.study.panel.samples["tested"].sum())
+    narrowest = min((group.values.min() for group in _groups(view, "breadth").values()), default=None)
+    return narrowest == view.study.samples["has_expression"].sum()
 
 
 def _panel(name: str, title: str, measure: str, draw: Callable[..., Chart], *labels: object) -> Section:
@@ -41,18 +42,25 @@ def _panel(name: str, title: str, measure: str, draw: Callable[..., Chart], *lab
 def scope(view: View) -> object:
     links = require_links(view)
     active = links.active_in(view.sample)
-    own = int((active & links.self_promoter).sum())
-    if active.sum() == own:
+    promoters = int((active & links.self_promoter).sum())
+    if active.sum() == promoters:
         raise Empty("No link is left once genes' own promoters are set apart. Choose another sample, or all of them.")
-    parts = [
-        f"{counted(active.sum() - own, 'link')} of {view.result.title}"
-        + (f" active in {view.sample}." if view.sample else ".")
-    ]
-    parts += [f"Links from a gene's own promoter ({own:,}) are left out."] * bool(own)
-    parts += ["There is no silencer among them, so no dual element either."] * (not links.silences[active].any())
-    parts += ["τ needs a panel with expression, which this study lacks."] * (gene_expression_traits(view.study) is None)
-    parts += ["Every target is expressed in every sample, so breadth is not drawn."] * _same_breadth(view)
-    return note(" ".join(parts))
+    where = f" active in {view.sample}" if view.sample else ""
+    sentences = [f"{counted(active.sum() - promoters, 'link')} of {view.result.title}{where}."]
+    if promoters:
+        sentences.append(f"Links from a gene's own promoter ({promoters:,}) are left out.")
+    if not links.silences[active].any():
+        sentences.append("There is no silencer among them, so no dual element either.")
+    if gene_expression_traits(view.study) is None:
+        sentences.append("τ needs expression in at least two samples, which this study lacks.")
+    if _same_breadth(view):
+        sentences.append("Every target is expressed in every sample, so breadth is not drawn.")
+    return note(" ".join(sentences))
+
+
+def tau_by_enhancers(view: View) -> Chart | None:
+    groups = tau_by_enhancer_count(view.study, view.links, view.sample)
+    return properties.tau_by_enhancers(groups) if len(groups) > 1 else None
 
 
 def tau_distribution(view: View) -> Chart | None:
@@ -122,6 +130,7 @@ PAGE = Page(
             "breadth", "Breadth of expression", "breadth", _CURVES, "Samples that express the gene", "genes", "linear"
         ),
         Section("tau-distribution", "τ of all expressed genes", tau_distribution, ("sample",), 4),
+        Section("tau-by-enhancers", "τ by the number of enhancers", tau_by_enhancers, ("sample",), 4),
         Section("tests", "Do the types differ?", tests, ("sample",)),
     ],
 )

@@ -36,14 +36,34 @@ class Group:
 
 @remembered(4)
 def gene_expression_traits(study: Study) -> pd.DataFrame | None:
-    """`tau` and `breadth` (samples with any expression) of the genes that are expressed somewhere, by gene row."""
-    if not study.has_panel or (samples := study.panel.expression.shape[1]) < 2:
+    """`tau` and `breadth` (samples with any expression) of the genes that are expressed somewhere, by gene row.
+
+    τ = Σ (1 - e / max e) / (n - 1), over n samples with e = log(level + 1) (Yanai et al. 2005).
+    """
+    levels = np.log1p(study.measurements.expression[:, study.samples["has_expression"].to_numpy(bool)])
+    if (samples := levels.shape[1]) < 2:
         return None
-    levels = study.panel.expression
     highest = levels.max(axis=1)
     rows = np.flatnonzero(highest > 0)
     tau = (samples - levels.sum(axis=1)[rows] / highest[rows]) / (samples - 1)
     return pd.DataFrame({"tau": tau, "breadth": (levels > 0).sum(axis=1)[rows]}, index=rows)
+
+
+def tau_by_enhancer_count(study: Study, links: Links, sample: str | None) -> dict[str, np.ndarray]:
+    """The τ of the linked genes, split at the quartiles of their numbers of enhancers."""
+    traits = gene_expression_traits(study)
+    if traits is None:
+        return {}
+    enhancers = links.active_in(sample) & ~links.self_promoter & ~links.silences
+    counts = np.bincount(links.gene_row[enhancers], minlength=len(study.genes))[traits.index]
+    tau, counts = traits["tau"].to_numpy()[counts > 0], counts[counts > 0]
+    if not len(counts):
+        return {}
+    highest = np.unique(np.quantile(counts, [0.25, 0.5, 0.75, 1], method="lower"))
+    groups = {}
+    for low, high in zip(np.r_[counts.min(), highest[:-1] + 1], highest, strict=True):
+        groups[f"{low}–{high}" if high > low else f"{low}"] = tau[(counts >= low) & (counts <= high)]
+    return groups
 
 
 @remembered(6)
@@ -56,27 +76,28 @@ def link_properties(study: Study, links: Links, sample: str | None) -> dict[str,
         "intervening": intervening_genes(links)[kept],
     }
     traits = gene_expression_traits(study)
-    found: dict[str, dict[str, Group]] = {measure: {} for measure in MEASURES}
+    by_measure: dict[str, dict[str, Group]] = {measure: {} for measure in MEASURES}
 
     def add(measure: str, kind: str, values: np.ndarray, genes: np.ndarray) -> None:
         if (known := ~np.isnan(values)).any():
-            found[measure][kind] = Group(values[known], genes[known])
+            by_measure[measure][kind] = Group(values[known], genes[known])
 
     firsts = np.flatnonzero(np.diff(element, prepend=-1))
     targets, element_types = np.diff(firsts, append=len(element)), links.element_types[element[firsts]]
     for code, kind in enumerate(ELEMENT_TYPES):
-        own = element_types == code
-        add("targets", kind if kind == "dual" else f"exclusive {kind}", targets[own], gene_row[firsts][own])
+        of_type = element_types == code
+        add("targets", kind if kind == "dual" else f"exclusive {kind}", targets[of_type], gene_row[firsts][of_type])
     for code, kind in enumerate(LINK_TYPES):
-        own = types == code
-        regulators = np.bincount(gene_row[own])
+        of_type = types == code
+        regulators = np.bincount(gene_row[of_type])
         genes = np.flatnonzero(regulators)
         add("regulators", kind, regulators[genes], genes)
         for measure, values in per_link.items():
-            add(measure, kind, values[own], gene_row[own])
-        for measure, of_genes in () if traits is None else traits.items():
-            add(measure, kind, of_genes.reindex(genes).to_numpy(float), genes)
-    return found
+            add(measure, kind, values[of_type], gene_row[of_type])
+        if traits is not None:
+            for measure, of_genes in traits.items():
+                add(str(measure), kind, of_genes.reindex(genes).to_numpy(float), genes)
+    return by_measure
 
 
 def gene_clusters(study: Study, genes: pd.DataFrame) -> np.ndarray:
@@ -108,9 +129,11 @@ def clustered_rank_test(
     chance, size = float(above.mean()), max(first_cluster.max(), second_cluster.max()) + 1
     influence = np.bincount(first_cluster, above - chance, size) / len(first)
     influence += np.bincount(second_cluster, below - chance, size) / len(second)
-    clusters = int(min(np.count_nonzero(np.bincount(own)) for own in (first_cluster, second_cluster)))
-    if clusters < FEWEST_CLUSTERS or not influence.any():
-        return chance, 1.0 if chance == 0.5 and clusters >= FEWEST_CLUSTERS else np.nan, clusters
+    clusters = int(min(np.count_nonzero(np.bincount(labels)) for labels in (first_cluster, second_cluster)))
+    if clusters < FEWEST_CLUSTERS:
+        return chance, np.nan, clusters
+    if not influence.any():
+        return chance, 1.0 if chance == 0.5 else np.nan, clusters
     error = np.sqrt((influence**2).sum() * clusters / (clusters - 1))
     return chance, float(2 * stdtr(clusters - 1, -abs(chance - 0.5) / error)), clusters
 
@@ -118,8 +141,10 @@ def clustered_rank_test(
 def tests_between_types(study: Study, links: Links, sample: str | None) -> pd.DataFrame:
     clusters, rows = gene_clusters(study, links.result.genes), []
     for measure, groups in link_properties(study, links, sample).items():
+        if len(groups) < 2:
+            continue
         ordered = {}
-        for kind, group in groups.items() if len(groups) > 1 else ():
+        for kind, group in groups.items():
             order = np.argsort(group.values)
             ordered[kind] = group.values[order], clusters[group.gene_row[order]]
         for (one, first), (other, second) in itertools.combinations(ordered.items(), 2):

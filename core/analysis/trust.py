@@ -11,8 +11,6 @@ from cislink.core.schema import EFFECTS
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
-_NULLS = ["other_chromosome", "far"]
-
 
 @dataclass(frozen=True)
 class Trust:
@@ -21,21 +19,21 @@ class Trust:
     effect: str
     pairs: int
     weakest_p: float
-    false_share: float  # NaN where it could not be measured
+    fdr: float  # empirical; NaN where it could not be measured
     other_chromosome: float  # decoy pairs that pass, scaled to as many tests as the real ones
     far: float  # likewise for genes 5 to 20 Mb away
 
     @property
     def sentence(self) -> str:
-        if np.isnan(self.false_share):
-            return f"The false share of the {self.effect} pairs cannot be measured with genes on one chromosome."
+        if np.isnan(self.fdr):
+            return f"The empirical FDR of the {self.effect} pairs cannot be measured with genes on one chromosome."
         if self.other_chromosome < 1:  # the estimate is then mostly the one false pair that it always allows for
             return (
                 f"With genes from other chromosomes in their place, fewer than one {self.effect} pair passes, against "
-                f"{self.pairs:,} real. Allowing for one false pair, the false share is {self.false_share:.0%}."
+                f"{self.pairs:,} real. Allowing for one false pair, the empirical FDR is {self.fdr:.0%}."
             )
         return (
-            f"About {self.false_share:.0%} of the {self.pairs:,} significant {self.effect} pairs are likely false: "
+            f"About {self.fdr:.0%} of the {self.pairs:,} significant {self.effect} pairs are likely false: "
             f"with genes from other chromosomes in their place, {self.other_chromosome:,.0f} pass the same test."
         )
 
@@ -53,20 +51,23 @@ def trust_of(links: Links) -> list[Trust]:
     for cutoff in result.rule:
         if cutoff.column != "contact":
             significant &= cutoff.passes(pairs, links.cutoffs.get(cutoff.key))
-    found, nulls, bands = [], decoys.by_p, decoys.bands
+    trusts = []
     for code, effect in enumerate(EFFECTS):
         of_effect = significant & (pairs["effect"].cat.codes.to_numpy() == code)
-        counts, weakest = np.zeros(3), 0.0
-        for band in np.flatnonzero(np.bincount(bands[of_effect])):
-            chosen = of_effect & (bands == band)
-            p, rate = (pairs[column].to_numpy()[chosen].max() for column in ("p_value", "empirical_fdr"))
-            null = nulls[(nulls["effect"] == effect) & (nulls["band"] == band)]
-            counts += [rate * chosen.sum(), *(np.interp(p, null["p"], null[name]) for name in _NULLS)]
-            weakest = max(weakest, float(p))
-        if total := int(of_effect.sum()):
-            false, *passing = counts.tolist()
-            found.append(Trust(effect, total, weakest, false / total, *passing))
-    return found
+        if not of_effect.any():
+            continue
+        false = other_chromosome = far = weakest = 0.0
+        for band in np.flatnonzero(np.bincount(decoys.bands[of_effect])):
+            chosen = of_effect & (decoys.bands == band)
+            p, rate = (float(pairs[column].to_numpy()[chosen].max()) for column in ("p_value", "empirical_fdr"))
+            counts = decoys.by_p[(decoys.by_p["effect"] == effect) & (decoys.by_p["band"] == band)]
+            false += rate * int(chosen.sum())
+            other_chromosome += float(np.interp(p, counts["p"], counts["other_chromosome"]))
+            far += float(np.interp(p, counts["p"], counts["far"]))
+            weakest = max(weakest, p)
+        total = int(of_effect.sum())
+        trusts.append(Trust(effect, total, weakest, false / total, other_chromosome, far))
+    return trusts
 
 
 def measured_yields(study: Study) -> dict[MethodResult, pd.DataFrame]:

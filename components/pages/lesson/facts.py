@@ -16,26 +16,26 @@ from cislink.core.simulate.recipe import preset
 Facts = dict[str, object]
 
 
-def _elements(found: Examples) -> Facts:
-    (elements, samples), active = found.states.shape, found.states.sum(axis=1)
+def _elements(examples: Examples) -> Facts:
+    (elements, samples), active = examples.states.shape, examples.states.sum(axis=1)
     testable = np.minimum(active, samples - active) >= DEFAULTS.min_samples
     return {
         "elements": count(elements),
-        "genes": count(len(found.study.genes)),
+        "genes": count(len(examples.study.genes)),
         "samples": samples,
-        "lineages": found.study.panel.samples["group"].nunique(),
+        "lineages": examples.study.panel.samples["group"].nunique(),
         "least": DEFAULTS.min_samples,
         "testable": count(testable.sum()),
         "testable_share": share(testable.mean()),
     }
 
 
-def _ranks(found: Examples) -> Facts:
+def _ranks(examples: Examples) -> Facts:
     ways = comb(2 * FEW, FEW)
     return {
-        "gene": found.skipping["gene"],
-        "p": decimal(found.skipping["p_value"]),
-        "samples": found.states.shape[1],
+        "gene": examples.skipping["gene"],
+        "p": decimal(examples.skipping["p_value"]),
+        "samples": examples.states.shape[1],
         "few": 2 * FEW,
         "half": FEW,
         "ways": count(ways),
@@ -43,24 +43,24 @@ def _ranks(found: Examples) -> Facts:
     }
 
 
-def _enhancers_false(found: Examples) -> str:
-    return share(1 - found.significant.query("effect == 'enhancer'")["planted"].mean())
+def _enhancers_false(examples: Examples) -> str:
+    return share(1 - examples.significant.query("effect == 'enhancer'")["planted"].mean())
 
 
-def _fdr(found: Examples) -> Facts:
-    shuffled = found.enhancer_tests(shuffled=True)
+def _fdr(examples: Examples) -> Facts:
+    shuffled = examples.enhancer_tests(shuffled=True)
     return {
         "tests": count(len(shuffled)),
         "fdr": share(DEFAULTS.fdr),
         "lucky": count((shuffled["p_value"] <= 0.05).sum()),
         "lucky_fdr": count((shuffled["q_value"] <= DEFAULTS.fdr).sum()),
-        "false_share": _enhancers_false(found),
+        "true_fdr": _enhancers_false(examples),
     }
 
 
-def _nearest(found: Examples) -> Facts:
-    link, nearest = found.skipping, found.nearest
-    samples = found.samples_of(nearest)
+def _nearest(examples: Examples) -> Facts:
+    link, nearest = examples.skipping, examples.nearest
+    samples = examples.samples_of(nearest)
     return {
         "gene": link["gene"],
         "distance": length(link["distance"]),
@@ -68,13 +68,13 @@ def _nearest(found: Examples) -> Facts:
         "nearest": nearest["gene"],
         "nearest_distance": length(nearest["distance"]),
         "nearest_p": decimal(rank_test(samples["active"].to_numpy(), samples["expression"].to_numpy())[1]),
-        "nearest_share": share(found.share_to_nearest),
-        "planted": count(len(found.truth)),
+        "nearest_share": share(examples.share_to_nearest),
+        "planted": count(len(examples.truth)),
     }
 
 
-def _contact(found: Examples) -> Facts:
-    before, after = found.significant["planted"], found.called["planted"]
+def _contact(examples: Examples) -> Facts:
+    before, after = examples.significant["planted"], examples.called["planted"]
     return {
         "min_contact": f"{DEFAULTS.min_contact:g}",
         "true": count(before.sum()),
@@ -84,19 +84,19 @@ def _contact(found: Examples) -> Facts:
     }
 
 
-def _silencers(found: Examples) -> Facts:
+def _silencers(examples: Examples) -> Facts:
     return {
-        "up": found.dual["enhancer"]["gene"],
-        "down": found.dual["silencer"]["gene"],
-        "links": count(len(found.links)),
-        "silencer_links": count(found.links.silences.sum()),
-        "duals": count((found.links.element_types == ELEMENT_TYPES.index("dual")).sum()),
+        "up": examples.dual["enhancer"]["gene"],
+        "down": examples.dual["silencer"]["gene"],
+        "links": count(len(examples.links)),
+        "silencer_links": count(examples.links.silences.sum()),
+        "duals": count((examples.links.element_types == ELEMENT_TYPES.index("dual")).sum()),
     }
 
 
-def _lineage(found: Examples) -> Facts:
-    link = found.lineage_artefact
-    samples = found.samples_of(link)
+def _lineage(examples: Examples) -> Facts:
+    link = examples.lineage_artefact
+    samples = examples.samples_of(link)
     active = samples.groupby("group")["active"].sum()
     lineages = active[active > samples.groupby("group").size() / 2]
     return {
@@ -106,27 +106,27 @@ def _lineage(found: Examples) -> Facts:
         "lineage": " or ".join(lineages.index),
         "active": active.sum(),
         "active_inside": lineages.sum(),
-        "estimated": share(trust_of(found.links)[0].false_share),
-        "false_share": _enhancers_false(found),
+        "estimated": share(trust_of(examples.links)[0].fdr),
+        "true_fdr": _enhancers_false(examples),
     }
 
 
-def _abc(found: Examples) -> Facts:
-    link, rivals = found.outranking, found.competitors
-    own = rivals[rivals["element"] == link["element"]].iloc[0]
+def _abc(examples: Examples) -> Facts:
+    link, rivals = examples.outranking, examples.competitors
+    ours = rivals[rivals["element"] == link["element"]].iloc[0]
     closer = rivals[~rivals["self_promoter"]].nsmallest(1, "distance").iloc[0]
     return {
         "gene": link["gene"],
         "sample": link["sample"],
         "distance": length(link["distance"]),
-        "share": share(own["share"]),
-        "activity": decimal(own["activity"]),
+        "share": share(ours["share"]),
+        "activity": decimal(ours["activity"]),
         "closer_activity": decimal(closer["activity"]),
         "closer_distance": length(closer["distance"]),
     }
 
 
-def _power(found: Examples) -> Facts:
+def _power(examples: Examples) -> Facts:
     noise = preset("demo").noise
     curve = power_curve(noise).set_index("samples")
     facts: Facts = {"fdr": share(DEFAULTS.fdr), "planted": count(curve["planted"].iloc[0]), "noise": noise}
@@ -146,7 +146,7 @@ def real_facts(blood: View) -> Facts:
         "gene": link["gene"],
         "distance": length(link["distance"]),
         "p": decimal(link["p_value"]),
-        "estimated": share(trust_of(blood.links)[0].false_share),
+        "estimated": share(trust_of(blood.links)[0].fdr),
     }
 
 

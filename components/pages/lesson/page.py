@@ -133,11 +133,11 @@ def chart(place: int, view: View) -> Card | html.Div | None:
     if name not in CHARTS:
         blood = blood_view(view.library) if name in STEPS else None
         return _real_cards(blood)[place] if blood else None
-    if (own := _simulated_cards(view)[place]) is None:
+    if (drawn_card := _simulated_cards(view)[place]) is None:
         return None
-    drawn = own.content
+    drawn = drawn_card.content
     marked = replace(drawn, figure=marked_simulated(drawn.figure), data=labelled(drawn.data, examples().study))
-    return replace(own, content=marked)
+    return replace(drawn_card, content=marked)
 
 
 PAGE = Page(

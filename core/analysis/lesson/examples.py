@@ -74,18 +74,20 @@ class Examples:
     @cached_property
     def kinds_of_element(self) -> dict[str, int]:
         """The skipping link's element, and the nearest ones that are always active and active in one lineage."""
-        own = self.skipping["element"]
+        switching = self.skipping["element"]
         by_lineage = _by_group(self.states.astype(float), self._groups)[0] * self.states.any(axis=1)
         always = self.states.all(axis=1)
         one_lineage = ~always & (by_lineage > 0.8) & (self.states.mean(axis=1) <= 1 / len(set(self._groups)))
         rows = {"always": np.flatnonzero(always), "lineage": np.flatnonzero(one_lineage)}
-        return {"switching": own} | {kind: int(at[np.abs(at - own).argmin()]) for kind, at in rows.items() if len(at)}
+        return {"switching": switching} | {
+            kind: int(at[np.abs(at - switching).argmin()]) for kind, at in rows.items() if len(at)
+        }
 
     @cached_property
     def few_samples(self) -> pd.DataFrame:
         """Some of the skipping link's samples, spread over each state's range, in rising order and with no ties."""
         samples = self.samples_of(self.skipping).drop_duplicates("expression").sort_values("expression")
-        parts = [own.iloc[np.linspace(0, len(own) - 1, FEW).astype(int)] for _, own in samples.groupby("active")]
+        parts = [part.iloc[np.linspace(0, len(part) - 1, FEW).astype(int)] for _, part in samples.groupby("active")]
         return pd.concat(parts).sort_values("expression", ignore_index=True)
 
     @remembered(4)

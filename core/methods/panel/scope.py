@@ -96,8 +96,8 @@ def out_of_scope(stored: Stored, element: int, gene_row: int) -> Reason | None:
     if not _is_measured(expression)[0]:
         return Reason("no_expression", f"{gene} is not in the expression data.")
     if not _varies(expression)[0]:
-        level = "the same" if expression.any() else "not expressed"
-        return Reason("constant_gene", f"{gene} is {level} in every tested sample.")
+        level = "is the same in every" if expression.any() else "is not expressed in any"
+        return Reason("constant_gene", f"{gene} {level} tested sample.")
     reach, near = stored_reach(stored, np.array([gene_row]))
     if reach.empty:
         return Reason("gene_outside_domains", f"The TSS of {gene} lies outside every domain.")

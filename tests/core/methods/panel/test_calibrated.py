@@ -89,7 +89,7 @@ def test_trust_and_yields_agree_with_the_links(demo):
     trust = trust_of(links)
     assert sum(each.pairs for each in trust) == len(links)
     for each in trust:
-        assert each.other_chromosome / each.pairs <= each.false_share <= 0.2
+        assert each.other_chromosome / each.pairs <= each.fdr <= 0.2
     same = links_at_same_error(demo, 0.2).set_index("method")
     assert same.loc["calibrated", ["enhancer", "silencer"]].tolist() == [each.pairs for each in trust]
     capp = demo.method("capp").pairs
