@@ -14,8 +14,10 @@ TEST, CONTROL, OPPOSITE = theme.ACCENT, "#A9743B", "#CC79A7"
 _UP, _DOWN = {"color": TEST, "symbol": "triangle-up"}, {"color": CONTROL, "symbol": "triangle-down"}
 _LINK_MARKERS = {"opposite": {"color": OPPOSITE, "symbol": "x"}, "lost": _DOWN, "gained": _UP}
 _GRID = (110, 70)  # about four pixels a cell
-_NAMED_UNITS = 14
-_NAMED_POINTS = 5  # on each side
+_NARROWEST = (330, 200)  # pixels inside the axes
+_NAMED_UNITS, _NAMED_GENES = 12, 10
+_LINE, _LONGEST_LABEL = 12, 22
+_LABEL = {"font": {"size": 10, "color": theme.INK}, "bgcolor": "rgba(255,255,255,0.85)", "borderpad": 0}
 _HEIGHT = 330
 
 # Rows of a table to their names and their targets. It is asked only for the rows that are drawn.
@@ -60,22 +62,34 @@ def _cloud(
     return traces
 
 
+def _clear_labels(points: pd.DataFrame, spans: tuple[float, float], most: int) -> list[dict]:
+    """Names above or else below their points, in order, as far as they stay clear of each other.
+
+    `points` have x, y and name. `spans` are the axes' ranges; room is reckoned for the narrowest plot.
+    """
+    labels: list[dict] = []
+    taken: list[tuple[float, float, float]] = []  # each label's middle, and half of its width, in pixels
+    for x, y, name in points[["x", "y", "name"]].itertuples(index=False):
+        across, half = x / spans[0] * _NARROWEST[0], 3.2 * len(name[:_LONGEST_LABEL])
+        for shift in _LINE, -_LINE:
+            up = y / spans[1] * _NARROWEST[1] + shift
+            if all(abs(across - left) > half + other or abs(up - top) > _LINE for left, top, other in taken):
+                taken.append((across, up, half))
+                labels.append({"x": x, "y": y, "yshift": shift, "text": plain(name, _LONGEST_LABEL), **_LABEL})
+                break
+        if len(labels) == most:
+            break
+    return labels
+
+
 def _gene_labels(table: pd.DataFrame, x: str, y: str, sides: tuple[str, str]) -> list[dict]:
-    """The leading genes of each side by name, as far as their names stay clear of each other."""
-    spans = [np.ptp(table[column].to_numpy()) or 1 for column in (x, y)]
-    placed: list[dict] = []
-    for side in sides:
-        leaders = table[table["change"] == side].head(200).drop_duplicates("gene").head(4 * _NAMED_POINTS)
-        room = len(placed) + _NAMED_POINTS
-        for gene, at_x, at_y in leaders[["gene", x, y]].itertuples(index=False):
-            crowded = any(
-                abs(at_x - label["x"]) < 0.16 * spans[0] and abs(at_y - label["y"]) < 0.07 * spans[1]
-                for label in placed
-            )
-            if not crowded and len(placed) < room:
-                look = {"yshift": 10, "font": {"size": 10, "color": theme.INK}, "bgcolor": "rgba(255,255,255,0.7)"}
-                placed.append({"x": at_x, "y": at_y, "text": f"<i>{plain(gene, 16)}</i>", "borderpad": 0, **look})
-    return placed
+    """The leading genes of the two sides, by turns."""
+    leaders = table[table["change"].isin(sides)].groupby("change", observed=True).head(50).drop_duplicates("gene")
+    turn = leaders.groupby("change", observed=True).cumcount()
+    points = pd.DataFrame({"x": leaders[x], "y": leaders[y], "name": leaders["gene"]})
+    spans = np.ptp(table[x].to_numpy()) or 1, np.ptp(table[y].to_numpy()) or 1
+    labels = _clear_labels(points.take(np.argsort(turn, kind="stable")), spans, _NAMED_GENES)
+    return [label | {"text": f"<i>{label['text']}</i>"} for label in labels]
 
 
 def fold_axis(what: str, test: str, control: str) -> dict:
@@ -105,41 +119,23 @@ def element_against_gene(links: pd.DataFrame, x_axis: dict, y_axis: dict, descri
     return theme.figure(traces, x_axis, y_axis, _HEIGHT, annotations=names, showlegend=True)
 
 
-def _short_names(names: list[str]) -> list[str]:
-    """Without the parts that all of them share."""
-    parts = [name.split("_") for name in names]
-    shared = set.intersection(*map(set, parts))
-    return [
-        "_".join(part for part in each if part not in shared) or name for each, name in zip(parts, names, strict=True)
-    ]
-
-
 def unit_map(units: pd.DataFrame, shares: np.ndarray, sides: tuple[str, str], shape_by: str | None) -> Figure:
     """A PCA. `units` have unit, is_test, pc1, pc2, the `target` of a click, and any column `shape_by`."""
     shapes = list(units[shape_by].dropna().unique()) if shape_by else []
     if not 1 < len(shapes) <= len(theme.SYMBOLS):
         shapes = []
     symbol_of = dict(zip(shapes, theme.SYMBOLS, strict=False))
-    units = units.assign(
-        symbol=units[shape_by].map(symbol_of).fillna("circle-open") if shapes else "circle",
-        label=_short_names(list(units["unit"])),
-    )
-    # Names take turns above and below their points, so that neighbours do not collide.
-    units["place"] = np.where(units["pc1"].rank(method="first") % 2, "top center", "bottom center")
-    is_named = len(units) <= _NAMED_UNITS and units["label"].str.len().max() <= 12 + 100 / len(units)
+    units = units.assign(symbol=units[shape_by].map(symbol_of).fillna("circle-open") if shapes else "circle")
     traces = []
     for label, is_test, colour in zip(sides, (True, False), (TEST, CONTROL), strict=True):
         side = units[units["is_test"] == is_test]
         marker = {"color": colour if is_test else "white", "line": {"color": colour, "width": 2}, "size": 9}
         points = {
             "type": "scatter",
-            "mode": "markers+text" if is_named else "markers",
+            "mode": "markers",
             "x": list(side["pc1"]),
             "y": list(side["pc2"]),
             "marker": marker | {"symbol": list(side["symbol"])},
-            "text": [plain(name) for name in side["label"]],
-            "textposition": list(side["place"]),
-            "textfont": {"size": 10, "color": theme.MUTED},
             "hovertext": [plain(name) for name in side["unit"]],
             "hoverinfo": "text",
             "customdata": list(side["target"]),
@@ -148,12 +144,22 @@ def unit_map(units: pd.DataFrame, shares: np.ndarray, sides: tuple[str, str], sh
         }
         traces += [points, theme.key(plain(label, 24), colour, "circle") | {"marker": marker}]
     traces += [theme.key(plain(shape, 16), theme.MUTED, symbol) for shape, symbol in symbol_of.items()]
-    axes = []
-    for number, (column, margin) in enumerate({"pc1": 0.2, "pc2": 0.2}.items()):
-        pad = margin * (np.ptp(units[column].to_numpy()) or 1)
-        reach = [units[column].min() - pad, units[column].max() + pad]
-        axes.append(theme.axis(f"PC{number + 1} ({numbers.share(shares[number])} of the variance)", range=reach))
-    return theme.figure(traces, *axes, 290, showlegend=True)
+    places = units[["pc1", "pc2"]]
+    reach = (places.max() - places.min()).replace(0, 1)
+    axes = [
+        theme.axis(
+            f"{column.upper()} ({numbers.share(share)} of the variance)",
+            range=[places[column].min() - 0.25 * reach[column], places[column].max() + 0.25 * reach[column]],
+        )
+        for column, share in zip(places, shares, strict=True)
+    ]
+    # Those that lie furthest from their own side are named first: they are the outliers.
+    astray = ((places - places.groupby(units["is_test"]).transform("median")) ** 2).sum(axis=1)
+    named = pd.DataFrame({"x": units["pc1"], "y": units["pc2"], "name": units["unit"]}).take(np.argsort(-astray))
+    most = _NAMED_UNITS if len(units) <= _NAMED_UNITS else 3
+    labels = _clear_labels(named, (1.5 * reach["pc1"], 1.5 * reach["pc2"]), most)
+    clear = [label | {"bgcolor": None, "font": {"size": 10}} for label in labels]
+    return theme.figure(traces, *axes, _HEIGHT, showlegend=True, annotations=clear)
 
 
 def target_bars(shifts: pd.DataFrame, folds: dict) -> Figure:

@@ -51,7 +51,10 @@ class Loci:
     def of_element(self, element: str, log2_fold: float) -> str:
         return self._opening(element, log2_fold > 0, element=element)
 
-    def of_gene(self, gene: str, log2_fold: float, element: str | None = None) -> str:
+    def of_gene(self, gene_row: int, gene: str, log2_fold: float, element: str | None = None) -> str:
+        """Empty for a gene that the annotation lacks, which has no locus."""
+        if gene_row < 0:
+            return ""
         return self._opening(gene, log2_fold > 0, element=element, gene=gene if element else None)
 
 

@@ -10,7 +10,7 @@ from dash import html
 
 from cislink.components.figures import contrast as figures
 from cislink.components.figures.theme import Chart
-from cislink.components.page import Page, Section
+from cislink.components.page import Page, Section, require_links
 from cislink.components.pages.contrast.form import form
 from cislink.components.pages.contrast.state import KEYS, chosen_contrast, fitted_contrast
 from cislink.components.stack_key import names_text
@@ -73,7 +73,8 @@ def change_plot(assay: str, view: View, contrast: Contrast) -> Card | None:
 
     def describe(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
         if assay == "expression":
-            return list(rows["gene"]), list(map(loci.of_gene, rows["gene"], rows["log2_fold"]))
+            folds = rows["log2_fold"]
+            return list(rows["gene"]), list(map(loci.of_gene, rows.index, rows["gene"], folds))
         names = list(element_names(rows))
         return names, list(map(loci.of_element, names, rows["log2_fold"]))
 
@@ -113,11 +114,14 @@ def targets(view: View, contrast: Contrast) -> Card | None:
     reading = f"Where elements outside promoters change, {' and '.join(clauses)} log₂ units further than matched genes."
     drawn = figures.target_bars(shifts, _folds(contrast, "Genes' mean "))
     caution = note("A method that read these samples' expression has a head start on the nearest gene.")
-    return Card(Chart(drawn, reading, shifts), below=caution)
+    return Card(Chart(drawn, reading, shifts), below=caution if len(clauses) > 1 else None)
 
 
 def links(view: View, contrast: Contrast) -> Card | None:
-    return None if contrast.elements is None else changed_links(view, contrast)
+    if contrast.elements is None:
+        return None
+    require_links(view)
+    return changed_links(view, contrast)
 
 
 def genes(view: View, contrast: Contrast) -> Grid | None:
@@ -139,9 +143,13 @@ def genes(view: View, contrast: Contrast) -> Grid | None:
 
     def opens(row: pd.Series) -> str:
         element = row.get("best_element")
-        return loci.of_gene(row["gene"], row["log2_fold"], None if pd.isna(element) else element)
+        return loci.of_gene(row.name, row["gene"], row["log2_fold"], None if pd.isna(element) else element)
 
     return Grid(table, fields, reading, opens)
+
+
+def methods(view: View, contrast: Contrast) -> html.P:
+    return note(description.methods_paragraph(contrast))
 
 
 def _section(name: str, title: str, draw: Callable[[View, Contrast], Any], width: int, *uses: str) -> Section:
@@ -167,5 +175,6 @@ PAGE = Page(
         _section("targets", "Do the targets of changed elements move?", targets, 6),
         _section("links", "Changed links", links, 12, "change"),
         _section("genes", "Changed genes, and what would explain them", genes, 7),
+        _section("methods", "How this was computed", methods, 12),
     ],
 )

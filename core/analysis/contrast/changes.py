@@ -11,6 +11,7 @@ from cislink.core.analysis.contrast.moderated import moderated_test
 from cislink.core.analysis.contrast.normalise import normalise
 from cislink.core.errors import InputError, listed
 from cislink.core.memoize import remembered
+from cislink.core.study.measurements import AssayName
 from cislink.core.study.study import Study
 
 CLEAR_FOLD = 4  # without replicates, only a change this large counts
@@ -28,10 +29,10 @@ class Changes:
     mixed_scales: bool  # whether its samples were given on several
     units: Units
     depths: pd.DataFrame  # a row a unit: total, tmm_factor
-    # level, log2_fold, t, p_value, q_value and is_clear. The index is the element or gene_row, of those compared.
+    # The rows compared: level, log2_fold, t, p_value, q_value and is_clear, indexed by element or gene_row.
+    # Genes also have their `name` in the file, and those that the annotation lacks are numbered down from -1.
     table: pd.DataFrame
     rows_given: int
-    rows_compared: int  # with the rows of an expression file that are not in the annotation
     prior_freedom: float
     variable_logs: np.ndarray  # the rows that vary most, by units
 
@@ -68,7 +69,7 @@ def _pooled(replicates: np.ndarray, scale: str) -> np.ndarray:
     return pd.DataFrame(replicates).mean(axis=1).to_numpy()
 
 
-def _unit_values(study: Study, assay: str, units: Units, scale: str) -> tuple[pd.DataFrame, np.ndarray]:
+def _unit_values(study: Study, assay: AssayName, units: Units, scale: str) -> tuple[pd.DataFrame, np.ndarray]:
     """The assay's rows, and their values by unit. Read a few units at a time, as a large study would fill memory."""
     batches = []
     for _, replicates in units.replicates.groupby(units.replicates["unit_row"] // _UNITS_A_READ):
@@ -103,7 +104,7 @@ def _most_variable(logs: np.ndarray) -> np.ndarray:
 
 
 @remembered(8)
-def changes_in(study: Study, design: Design, assay: str) -> Changes | None:
+def changes_in(study: Study, design: Design, assay: AssayName) -> Changes | None:
     """None where a side lacks the assay."""
     units = units_of(study, design, assay)
     smaller_side = min(units.count(is_test=True), units.count(is_test=False))
@@ -118,16 +119,19 @@ def changes_in(study: Study, design: Design, assay: str) -> Changes | None:
     table["is_clear"] = table["log2_fold"].abs() >= np.log2(CLEAR_FOLD)
     if scale == "counts" and not units.are_replicated:
         table["is_clear"] &= _beyond_counting_noise(values[normalised.kept], normalised.totals * normalised.factors)
-    table.index = np.flatnonzero(normalised.kept) if assay == "accessibility" else rows["gene_row"][normalised.kept]
+    table.index = np.flatnonzero(normalised.kept)
+    if assay == "expression":
+        genes = rows.take(table.index)
+        table["name"] = genes["name"].array
+        table.index = np.where(genes["gene_row"] >= 0, genes["gene_row"], -1 - table.index)
     return Changes(
         assay=assay,
         scale=scale,
         mixed_scales=len(scales) > 1,
         units=units,
         depths=pd.DataFrame({"total": normalised.totals, "tmm_factor": normalised.factors}),
-        table=table[(table.index >= 0) & table["log2_fold"].notna()],
+        table=table[table["log2_fold"].notna()],
         rows_given=len(rows),
-        rows_compared=len(table),
         prior_freedom=prior_freedom,
         variable_logs=_most_variable(normalised.logs),
     )

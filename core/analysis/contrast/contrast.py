@@ -87,11 +87,14 @@ class Contrast:
         """The elements or genes that were compared, the surest first. The index is the element or gene_row."""
         changes = self.require(assay)
         if assay == "accessibility":
-            names = self.study.measurements.elements[["chrom", "start", "end", "element_class"]]
+            names = self.study.measurements.elements[["chrom", "start", "end", "element_class"]].take(
+                changes.table.index
+            )
         else:
-            names = self.study.genes[["gene", "gene_id"]]
+            names = self.study.genes[["gene", "gene_id"]].reindex(changes.table.index)
+            names = names.fillna({"gene": changes.table["name"]})
         change = pd.Categorical.from_codes(changes.directions(self.fdr) + 1, ["down", "unchanged", "up"])
-        table = pd.concat([names.take(changes.table.index), changes.table[_STATISTICS]], axis=1).assign(change=change)
+        table = pd.concat([names, changes.table[_STATISTICS]], axis=1).assign(change=change)
         return table.take(np.lexsort((-table["log2_fold"].abs(), table["p_value"])))
 
     def gene_table(self) -> pd.DataFrame:
@@ -127,4 +130,4 @@ class Contrast:
             self.links.result.title: by_link.set_axis(linked["gene_row"]),
             NEAREST: folds.iloc[nearest["element"]].set_axis(nearest["gene_row"]),
         }
-        return target_shifts(pushes, genes.table)
+        return target_shifts(pushes, genes.table[genes.table.index >= 0])

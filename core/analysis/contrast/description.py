@@ -37,6 +37,8 @@ CITATIONS = (_TMM, _MODERATED_T, _TREND, FDR_CITATION, _JOINT_FDR)
 
 def compared(changes: Changes) -> str:
     units = changes.units
+    if not units.are_replicated:
+        return "two single measurements"
     return f"{units.count(is_test=True)} against {counted(units.count(is_test=False), units.kind)}"
 
 
@@ -131,7 +133,7 @@ def methods_paragraph(contrast: Contrast) -> str:
         sentences.append(f"{series(design.without)} took no part.")
     for changes in contrast.assays:
         sentences += [
-            f"For {changes.assay}, {compared(changes)} were compared on the {changes.rows_compared:,} of "
+            f"For {changes.assay}, {compared(changes)} were compared on the {len(changes.table):,} of "
             f"{counted(changes.rows_given, WORDS[changes.assay].row)} that had enough signal.",
             _normalisation(changes),
             _test(contrast, changes),

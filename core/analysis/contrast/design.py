@@ -10,9 +10,10 @@ import pandas as pd
 
 from cislink.core.errors import InputError, listed, suggestion
 from cislink.core.memoize import remembered
+from cislink.core.study.measurements import AssayName
 from cislink.core.study.study import Study
 
-ASSAYS = ("accessibility", "expression")
+ASSAYS: tuple[AssayName, ...] = ("accessibility", "expression")
 Names = str | Iterable[str]
 
 _NOT_DESCRIPTIVE = ["replicate", "scale"]
@@ -172,9 +173,7 @@ def default_design(study: Study, by: str | None = None) -> Design:
 
 def _taking_part(replicates: pd.DataFrame, design: Design) -> pd.DataFrame:
     """The replicates on either side, with `is_test`."""
-    rows = replicates.mask(replicates == "").reindex(
-        columns=list(dict.fromkeys([*replicates, design.by, *design.covariates]))
-    )
+    rows = replicates.mask(replicates == "")
     left_out = rows["sample"].isin(design.without) | rows["replicate"].isin(design.without)
     rows = rows[rows[design.by].isin(design.test + design.control) & ~left_out]
     return rows.assign(is_test=rows[design.by].isin(design.test)).sort_values("is_test", kind="stable")
@@ -190,20 +189,27 @@ def samples_by_side(study: Study, design: Design) -> tuple[list[str], list[str]]
     return test, control
 
 
-def units_of(study: Study, design: Design, assay: str) -> Units:
+def _require_one_value_a_sample(study: Study, design: Design) -> None:
+    by_sample = _taking_part(sheet_of(study), design).groupby(["sample", "is_test"])
+    for covariate in design.covariates:
+        values = by_sample[covariate].nunique()
+        if values.max() > 1:
+            raise InputError(
+                f"'{covariate}' cannot be allowed for: it differs between the replicates of {values.idxmax()[0]}, "
+                "and here each sample is one unit. Leave it out, or compare two samples."
+            )
+
+
+def units_of(study: Study, design: Design, assay: AssayName) -> Units:
     """Replicates of one sample say nothing of how samples differ, so between groups they are pooled."""
     test, control = samples_by_side(study, design)
     kind = "replicate" if len(test) == len(control) == 1 else "sample"
+    if kind == "sample":
+        _require_one_value_a_sample(study, design)
     rows = _taking_part(study.measurements.replicates(assay), design)
     by_unit = rows.groupby(["is_test", "sample", kind], sort=False)
     table = by_unit.head(1)[["sample", "is_test"]].assign(unit=rows[kind]).reset_index(drop=True)
     for covariate in design.covariates:
-        if (mixed := by_unit[covariate].nunique().to_numpy() > 1).any():
-            sample = table["unit"][mixed].iloc[0]
-            raise InputError(
-                f"'{covariate}' cannot be allowed for: it differs between the replicates of {sample}, "
-                "and here each sample is one unit. Leave it out, or compare two samples."
-            )
         table[covariate] = by_unit[covariate].first().to_numpy()
     return Units(kind, table, rows.assign(unit_row=by_unit.ngroup()))
 

@@ -1,6 +1,6 @@
 """A notebook's objects written as the files that they stand for: DataFrames, PyRanges, AnnData and MuData.
 
-They are known by their attributes, so that none of those packages has to be installed.
+They are known by their classes' names, so that none of those packages has to be installed.
 """
 
 from pathlib import Path
@@ -18,21 +18,22 @@ _MODALITIES = {"accessibility": ("atac", "peaks", "accessibility"), "expression"
 _MOST_SAMPLES = 10_000
 
 
+def _is_a(given: object, name: str) -> bool:
+    return any(kind.__name__ == name for kind in type(given).__mro__)
+
+
 def is_mudata(given: object) -> bool:
-    return hasattr(type(given), "mod") or "mod" in getattr(given, "__dict__", {})
+    return _is_a(given, "MuData")
 
 
 def is_anndata(given: object) -> bool:
-    return hasattr(type(given), "obs_names") and not is_mudata(given)
-
-
-def is_pyranges(given: object) -> bool:
-    """Only before its version 1, in which a PyRanges is a DataFrame."""
-    return hasattr(type(given), "as_df")
+    return _is_a(given, "AnnData")
 
 
 def is_data(given: object) -> bool:
-    return isinstance(given, pd.DataFrame | pd.Series) or is_pyranges(given) or is_anndata(given) or is_mudata(given)
+    return (
+        isinstance(given, pd.DataFrame | pd.Series) or _is_a(given, "PyRanges") or is_anndata(given) or is_mudata(given)
+    )
 
 
 def modality(mudata: Any, assay: str, label: str) -> Any:
@@ -62,10 +63,10 @@ def as_table(given: Any, label: str, index_name: str = "id") -> pd.DataFrame:
         raise InputError(f"{label}: takes one table, and a MuData holds several.")
     if is_anndata(given):
         table = _matrix_of(given, label)
-    elif is_pyranges(given):
-        table = given.as_df()
-    else:
+    elif isinstance(given, pd.DataFrame | pd.Series):  # from its version 1, a PyRanges is one too
         table = pd.DataFrame(given)
+    else:
+        table = given.as_df()
     if table.columns.nlevels > 1:
         raise InputError(f"{label}: has several rows of column names. Give each column one name.")
     if table.index.names == [None]:
