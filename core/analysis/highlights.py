@@ -67,3 +67,8 @@ def highlights(links: Links) -> list[Highlight]:
             if links.gene_row[link] not in [earlier.gene_row for earlier in found]:
                 found.append(Highlight(reason, link, int(links.gene_row[link])))
     return found
+
+
+def telling_link(links: Links, sample: str | None = None) -> Highlight | None:
+    """Where a page opens when nothing was asked for. None only without any link."""
+    return next(iter(highlights(links)), None)
