@@ -1,20 +1,23 @@
 """Genes in rows, with labels that never collide."""
 
 from bisect import bisect
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
 from cislink.components.figures import theme
-from cislink.components.figures.theme import packed, plain
-from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track, bars, hotspots
-from cislink.components.view import target
+from cislink.components.figures.theme import Trace, plain, strokes
+from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track, bars, hotspots, lines, texts
+from cislink.core.io.readers.exons import no_exons
 from cislink.core.study.search import Region
 
 _MOST_ROWS = 5
-_LETTER_PIXELS = 7.6
+_LETTER_PIXELS = 7.4
 _LONGEST_NAME = 18
-_PALE_GENE = "#B8A7D6"
+_PALE_GENE = "#A996CD"
+_ROW_PIXELS = 30
+_ARROW_PIXELS = 5
 
 
 def place_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
@@ -39,36 +42,56 @@ def place_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
     return genes.assign(row=[_MOST_ROWS if row is None else row for row in rows], label_at=label_at, labelled=labelled)
 
 
-def gene_track(placed: pd.DataFrame, region: Region, chosen: int | None) -> Track:
-    """`placed` is indexed by gene row, and says which genes are `linked`. The arrow sits at the TSS."""
+def _bodies(genes: pd.DataFrame, exons: pd.DataFrame, colour: str, region: Region) -> list[Trace]:
+    """A thin line with thick exons, thickest where they code. A gene without exons is a plain bar."""
+    start, end, row = (genes[column].to_numpy() for column in ("start", "end", "row"))
+    of_gene = genes.index.get_indexer(exons["gene_row"])
+    exon_start, exon_end, coding = (exons[column].to_numpy() for column in ("start", "end", "coding"))
+    spliced = np.isin(np.arange(len(genes)), of_gene)
+    traces = [
+        bars(start[rows], end[rows], row[rows], colour, width, region) for rows, width in ((spliced, 1), (~spliced, 5))
+    ]
+    for rows, width in ((of_gene >= 0) & ~coding, 5), ((of_gene >= 0) & coding, 9):
+        traces.append(bars(exon_start[rows], exon_end[rows], row[of_gene[rows]], colour, width, region, least=0.8))
+    return traces
+
+
+def _tss_arrows(genes: pd.DataFrame, colour: str, region: Region) -> list[Trace]:
+    """A bent arrow that rises from the TSS and points along the gene."""
+    tss, row, forward = genes["tss"].to_numpy(float), genes["row"].to_numpy(float), genes["strand"].to_numpy() == "+"
+    tip = tss + np.where(forward, 1, -1) * _ARROW_PIXELS * (region.end - region.start) / PLOT_PIXELS
+    height = row - 8 / _ROW_PIXELS
+    names = genes["gene"].tolist()
+    described = zip(names, genes["strand"].tolist(), genes["tss"].tolist(), strict=True)
+    tooltips = [f"<i>{plain(name)}</i> ({strand} strand)<br>TSS {site:,}" for name, strand, site in described]
+    heads = {"size": 6, "color": colour, "symbol": np.where(forward, "triangle-right", "triangle-left").tolist()}
+    return [
+        lines(strokes(tss, tss, tip), strokes(row, height, height), colour, 1),
+        hotspots(tip, height, tooltips, [_gene_target(name) for name in names]) | {"marker": heads},
+    ]
+
+
+def _gene_target(name: str) -> str:
+    return f"?element=&gene={quote(name)}"
+
+
+def _names(genes: pd.DataFrame, chosen: int | None, colour: str) -> Trace:
+    labels = []
+    for gene_row, name in genes["gene"].items():
+        label = f"<i>{plain(name, _LONGEST_NAME)}</i>"
+        labels.append(f"<b>{label}</b>" if gene_row == chosen else label)
+    names = texts(genes["label_at"].to_numpy() / UNIT, genes["row"].to_numpy() + 12 / _ROW_PIXELS, labels, colour)
+    return names | {"hoverinfo": "none", "customdata": [_gene_target(name) for name in genes["gene"].tolist()]}
+
+
+def gene_track(placed: pd.DataFrame, region: Region, chosen: int | None, exons: pd.DataFrame | None = None) -> Track:
+    """`placed` is indexed by gene row, and says which genes are `linked`."""
+    exons = no_exons() if exons is None else exons
     traces = []
     for linked, genes in placed.groupby("linked"):
-        colour, row = theme.GENE if linked else _PALE_GENE, genes["row"].to_numpy(float)
-        arrows = {
-            "size": 9,
-            "color": colour,
-            "symbol": np.where(genes["strand"] == "+", "triangle-right", "triangle-left").tolist(),
-        }
-        texts = [f"<i>{plain(gene.gene)}</i> ({gene.strand} strand)<br>TSS {gene.tss:,}" for gene in genes.itertuples()]
-        targets = [target(gene=name, element=None) for name in genes["gene"]]
-        named = genes[genes["labelled"]]
-        labels = [
-            f"<i>{'<b>' * (at == chosen)}{plain(name, _LONGEST_NAME)}{'</b>' * (at == chosen)}</i>"
-            for at, name in named["gene"].items()
-        ]
-        traces += [
-            bars(genes["start"].to_numpy(), genes["end"].to_numpy(), row, colour, 3, region),
-            hotspots(genes["tss"].to_numpy(), row, texts, targets) | {"marker": arrows},
-            {
-                "type": "scatter",
-                "mode": "text",
-                "x": packed(named["label_at"].to_numpy() / UNIT, "f8"),
-                "y": packed(named["row"].to_numpy() + 0.46),
-                "text": labels,
-                "textfont": {"size": 10.5, "color": theme.INK if linked else theme.MUTED},
-                "hoverinfo": "none",
-                "customdata": [target(gene=name, element=None) for name in named["gene"]],
-            },
-        ]
-    depth = float(placed["row"].max()) + (0.8 if placed["labelled"].all() else 0.25) if len(placed) else 0.8
-    return Track("Genes", round(25 * (depth + 0.25)), (depth, -0.25), traces)
+        colour, named = theme.GENE if linked else _PALE_GENE, genes[genes["labelled"]]
+        traces += [*_bodies(genes, exons, colour, region), *_tss_arrows(named, colour, region)]
+        traces.append(_names(named, chosen, theme.INK if linked else theme.MUTED))
+    top = -12 / _ROW_PIXELS
+    bottom = np.max(placed["row"].to_numpy(), initial=0) + (21 if placed["labelled"].all() else 6) / _ROW_PIXELS
+    return Track("Genes", round(_ROW_PIXELS * (bottom - top)), (bottom, top), traces)

@@ -1,38 +1,20 @@
 """The locus figure: tracks stacked on one genomic axis that pans and zooms."""
 
+import math
 import re
 
-import pandas as pd
-
 from cislink.components.figures import theme
-from cislink.components.figures.arc_track import POOR_FDR, STATE_COLOURS
-from cislink.components.figures.theme import Figure, Trace, key, plain
-from cislink.components.figures.tracks import UNIT, Track
+from cislink.components.figures.theme import Figure, Trace, plain
+from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track
+from cislink.core import limits
 from cislink.core.analysis.locus import NARROWEST, WIDEST
 from cislink.core.study.search import Region
 
-_GAP = 8
-_MARGIN = {"l": 104, "r": 80, "t": 30, "b": 44}
-
-
-def legend(links: pd.DataFrame, elements: pd.DataFrame, sample: str | None) -> list[Trace]:
-    """Only what the figure has."""
-    idle = f"Inactive in {plain(sample, 16)}" if sample else "Never active"
-    names = {
-        "enhancer": "Enhancer",
-        "silencer": "Silencer",
-        "dual": "Dual",
-        "no link": "Active, no link",
-        "inactive": idle,
-    }
-    entries = [
-        key(name, STATE_COLOURS[state], "square") for state, name in names.items() if (elements["state"] == state).any()
-    ]
-    if len(links):
-        entries.append(key("Linked TSS", theme.GENE, "square"))
-    if "empirical_fdr" in links and (links["empirical_fdr"] > POOR_FDR).any():
-        entries.append(key(f"Empirical FDR > {POOR_FDR}", theme.MUTED, dash="4px,3px"))
-    return entries
+_MARGIN = {"l": 108, "r": 8, "b": 44}
+_WIDEST_LEFT_MARGIN = 132
+_TRACKS_END, _BESIDE_START = 0.865, 0.885  # of the width, where there is a column beside the tracks
+_TICKS = 8
+_KEY_LINE = 19  # pixels
 
 
 def _colour_bar(scale: dict, low: float, high: float, height: int) -> dict:
@@ -42,58 +24,79 @@ def _colour_bar(scale: dict, low: float, high: float, height: int) -> dict:
         "tickvals": list(scale["ticks"]),
         "ticktext": list(scale["ticks"].values()),
         "tickfont": {"size": 10, "color": theme.MUTED},
-        **{"x": 1, "xpad": 10, "y": high, "yanchor": "top", "ypad": 2, "len": length, "lenmode": "pixels"},
+        **{"x": _BESIDE_START, "xpad": 0, "y": high, "yanchor": "top", "ypad": 2, "len": length, "lenmode": "pixels"},
         **{"thickness": 7, "outlinewidth": 0.5, "outlinecolor": theme.RULE},
     }
 
 
 def _left_margin(tracks: list[Track]) -> int:
     """Wider where a sample's name needs it."""
-    letters = [len(re.sub("<.*?>", "", text)) for track in tracks for text in track.ticks.values()]
-    return min(max(_MARGIN["l"], 12 * max(letters, default=0) - 60), 132)
+    labels = [line for track in tracks for text in track.ticks.values() for line in text.split("<br>")]
+    letters = max((len(re.sub("<.*?>", "", label)) for label in labels), default=0)
+    return min(max(_MARGIN["l"], 12 * letters - 60), _WIDEST_LEFT_MARGIN)
 
 
-def locus_figure(tracks: list[Track], region: Region, genome: str, keys: list[Trace], chosen: Region | None) -> Figure:
-    """`chosen` is the element whose evidence is open; a pale stripe follows it through the tracks."""
-    height = sum(track.height for track in tracks) + _GAP * (len(tracks) - 1)
-    traces, axes, top = list(keys), dict[str, dict](), height
+def _key_height(keys: list[Trace]) -> int:
+    """Room for the legend at the narrowest."""
+    width = sum(44 + 5.6 * len(key["name"]) for key in keys)
+    return 8 + _KEY_LINE * int(-(-width // (PLOT_PIXELS + 90)))
+
+
+def _y_axis(track: Track, low: float, high: float) -> dict:
+    ticks = track.ticks or {sum(track.span) / 2: track.label}
+    return {
+        **{"domain": [max(low, 0), high], "range": track.span, "anchor": "x", "automargin": False},
+        **{"tickvals": list(ticks), "ticktext": list(ticks.values()), "ticks": "", "ticklabelstandoff": 8},
+        **{"showgrid": False, "showline": False, "tickfont": {"size": 10 if len(ticks) > 6 else 11}},
+    }
+
+
+def _stripe(element: Region, region: Region, top: float) -> dict:
+    pad = (region.end - region.start) / 400
+    sides = {"x0": (element.start - pad) / UNIT, "x1": (element.end + pad) / UNIT, "y0": 0, "y1": top, "yref": "paper"}
+    return {"type": "rect", "fillcolor": theme.ACCENT, "opacity": 0.11, "line": {"width": 0}, **sides}
+
+
+def locus_figure(
+    tracks: list[Track], region: Region, genome: str, chosen: Region | None, length: int = limits.POSITION
+) -> Figure:
+    """A pale stripe follows the `chosen` element through the tracks. One cannot move past the chromosome's `length`."""
+    keys = list({key["name"]: key for track in tracks for key in track.keys}.values())
+    height = sum(track.height + track.gap for track in tracks) - tracks[0].gap
+    traces, axes, top = list(keys), dict[str, dict](), height + tracks[0].gap
     for number, track in enumerate(tracks, 2):
+        top -= track.gap
         low, high = (top - track.height) / height, top / height
-        ticks = track.ticks or {sum(track.span) / 2: track.label}
-        axes[f"yaxis{number}"] = {
-            **{"domain": [max(low, 0), high], "range": track.span, "anchor": "x", "automargin": False},
-            **{"tickvals": list(ticks), "ticktext": list(ticks.values()), "ticks": "", "ticklabelstandoff": 8},
-            **{"showgrid": False, "showline": False, "tickfont": {"size": 10 if len(ticks) > 6 else 11}},
-        }
-        own = [trace | {"yaxis": f"y{number}", "showlegend": False} for trace in track.traces]
+        axes[f"yaxis{number}"] = _y_axis(track, low, high)
+        placed = {"yaxis": f"y{number}", "showlegend": False}
+        drawn = [trace | placed for trace in track.traces]
         if track.scale:
-            own[0]["colorbar"] = _colour_bar(track.scale, low, high, height)
-        traces += own
-        top -= track.height + _GAP
-    stripes = []
-    if chosen:
-        pad = (region.end - region.start) / 300
-        sides = {"x0": (chosen.start - pad) / UNIT, "x1": (chosen.end + pad) / UNIT, "y0": 0, "yref": "paper"}
-        reach = axes["yaxis2"]["domain"][0] if tracks[0].scale else 1
-        stripes.append(
-            {"type": "rect", "y1": reach, "fillcolor": theme.ACCENT, "opacity": 0.12, "line": {"width": 0}, **sides}
-        )
+            drawn[0] |= {"showscale": True, "colorbar": _colour_bar(track.scale, low, high, height)}
+        traces += drawn + [trace | placed | {"xaxis": "x2"} for trace in track.beside]
+        top -= track.height
+    stripe_top = axes["yaxis2"]["domain"][0] if tracks[0].scale else 1  # it would tint a contact map
+    has_column = any(track.scale or track.beside for track in tracks)
+    decimals = -math.floor(math.log10((region.end - region.start) / _TICKS / UNIT))
     x = theme.axis(
-        f"{plain(region.chrom)} (Mb{', ' + plain(genome, 20) if genome else ''})",
-        **{"range": [region.start / UNIT, region.end / UNIT], "fixedrange": False, "automargin": False},
-        **{"anchor": f"y{len(tracks) + 1}", "tickformat": ".6~f", "nticks": 8},
+        f"{plain(region.chrom)} (Mb, {plain(genome, 20)})" if genome else f"{plain(region.chrom)} (Mb)",
+        **{"range": [region.start / UNIT, region.end / UNIT], "domain": [0, _TRACKS_END if has_column else 1]},
+        **{"anchor": f"y{len(tracks) + 1}", "tickformat": f".{max(decimals, 0)}f", "nticks": _TICKS},
+        **{"fixedrange": False, "automargin": False},
     )
+    if any(track.beside for track in tracks):
+        axes["xaxis2"] = {"domain": [_BESIDE_START, 1], "range": [0, 1], "visible": False}
+    margin = _MARGIN | {"l": _left_margin(tracks), "t": _key_height(keys)}
     return theme.figure(
         traces,
         x,
         {"visible": False, "domain": [0, 0.001]},
-        height + _MARGIN["t"] + _MARGIN["b"],
+        height + margin["t"] + margin["b"],
         **axes,
-        margin=_MARGIN | {"l": _left_margin(tracks)},
-        shapes=stripes,
+        margin=margin,
+        shapes=[_stripe(chosen, region, stripe_top)] if chosen else [],
         dragmode="pan",
         hoverdistance=14,
         showlegend=True,
-        legend={"y": 1 + 6 / height, "itemclick": False, "itemdoubleclick": False, "font": {"size": 10.5}},
-        meta={"chrom": region.chrom, "unit": UNIT, "spans": [NARROWEST, WIDEST], "length": 2**40},
+        legend={"y": 1 + 4 / height, "itemclick": False, "itemdoubleclick": False, "font": {"size": 10.5}},
+        meta={"chrom": region.chrom, "unit": UNIT, "spans": [NARROWEST, WIDEST], "length": length},
     )

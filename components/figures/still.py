@@ -6,7 +6,7 @@ from cislink.components.figures.theme import Figure
 def still(drawn: Figure) -> Figure:
     """Tooltips stay. So does `customdata` that they read."""
     traces = [
-        trace if "customdata" in str(trace.get("hovertemplate")) else trace | {"customdata": None}
+        {key: value for key, value in trace.items() if key != "customdata" or key in str(trace.get("hovertemplate"))}
         for trace in drawn["data"]
     ]
     layout = drawn["layout"] | {"xaxis": drawn["layout"].get("xaxis", {}) | {"fixedrange": True}, "dragmode": False}

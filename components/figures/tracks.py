@@ -1,7 +1,9 @@
 """The tracks of the locus figure. Each is drawn alone, in bases, and `locus.py` stacks them on one axis."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,9 @@ UNIT = 1e6  # the axis is in Mb
 PLOT_PIXELS = 570  # the narrowest that the tracks are drawn, so labels that fit here fit everywhere
 _HEAT_COLUMNS = 190
 _NAMED_ROWS = 20
+_HEADING_PIXELS = 32
 _STRONGEST_FOLD = 30
+INVISIBLE = "rgba(0,0,0,0)"
 
 
 @dataclass
@@ -28,6 +32,22 @@ class Track:
     traces: list[Trace]
     ticks: dict[float, str] = field(default_factory=dict)  # in place of the label
     scale: dict[str, Any] | None = None  # the first trace's colour bar
+    beside: list[Trace] = field(default_factory=list)  # in the column to the right, which runs from 0 to 1
+    keys: list[Trace] = field(default_factory=list)  # its entries in the legend
+    gap: int = 8  # pixels above it
+
+
+def styled(text: str, size: float, colour: str) -> str:
+    return f'<span style="font-size:{size}px;color:{colour}">{text}</span>'
+
+
+def small(text: str) -> str:
+    """A label's lesser line."""
+    return styled(text, 9.5, theme.MUTED)
+
+
+def sample_heading(name: str) -> str:
+    return styled(f"<b>{plain(name, 16)}</b>", 13 if len(name) <= 12 else 10.5, theme.INK)
 
 
 def lines(x: np.ndarray, y: np.ndarray, colour: str, width: float, **line: Any) -> Trace:
@@ -42,16 +62,27 @@ def lines(x: np.ndarray, y: np.ndarray, colour: str, width: float, **line: Any) 
     }
 
 
-def hotspots(x: np.ndarray, y: np.ndarray, texts: list[str], targets: list[str] | None = None) -> Trace:
+def texts(x: Any, y: Any, labels: Sequence[str], colour: str, position: str = "middle center") -> Trace:
+    """Labels at places on the track's own axes."""
+    places = {"x": packed(x, "f8"), "y": packed(y), "text": list(labels), "textposition": position}
+    look = {"textfont": {"size": 10.5, "color": colour}, "cliponaxis": False}
+    return {"type": "scatter", "mode": "text", "hoverinfo": "skip", **places, **look}
+
+
+def hotspots(x: np.ndarray, y: np.ndarray, tooltips: list[str], targets: list[str] | None = None) -> Trace:
     """Invisible points that give a track's shapes their tooltips and clicks."""
-    points = {"x": packed(np.asarray(x, float) / UNIT, "f8"), "y": packed(y), "customdata": targets}
-    marker = {"size": 8, "color": "rgba(0,0,0,0)"}
-    return {"type": "scatter", "mode": "markers", "marker": marker, "hovertext": texts, "hoverinfo": "text", **points}
+    points: Trace = {"x": packed(np.asarray(x, float) / UNIT, "f8"), "y": packed(y), "hovertext": tooltips}
+    if targets is not None:
+        points["customdata"] = targets
+    marker = {"size": 2, "color": INVISIBLE}  # within its radius, plotly does not tell a nearer point from a farther
+    return {"type": "scatter", "mode": "markers", "marker": marker, "hoverinfo": "text", **points}
 
 
-def bars(start: np.ndarray, end: np.ndarray, y: Any, colour: str, thickness: float, region: Region) -> Trace:
-    """Intervals, each at least a pixel and a half wide."""
-    short = np.maximum(1.5 * (region.end - region.start) / PLOT_PIXELS - (end - start), 0) / 2
+def bars(
+    start: np.ndarray, end: np.ndarray, y: Any, colour: str, thickness: float, region: Region, least: float = 1.5
+) -> Trace:
+    """Intervals, each at least `least` pixels wide."""
+    short = np.maximum(least * (region.end - region.start) / PLOT_PIXELS - (end - start), 0) / 2
     level = np.broadcast_to(y, len(start))
     return lines(strokes(start - short, end + short), strokes(level, level), colour, thickness)
 
@@ -61,7 +92,7 @@ def _heat(values: np.ndarray, region: Region, colours: list, y0: float, dy: floa
     dx = (region.end - region.start) / values.shape[1] / UNIT
     grid = {"x0": region.start / UNIT + dx / 2, "dx": dx, "y0": y0, "dy": dy, "zmin": 0, "zmax": 255}
     z = packed(np.rint(255 * np.nan_to_num(values).clip(0, 1)), "u1")
-    return {"type": "heatmap", "z": z, "colorscale": colours, "hoverinfo": "skip", **grid}
+    return {"type": "heatmap", "z": z, "colorscale": colours, "showscale": False, "hoverinfo": "skip", **grid}
 
 
 def contact_track(window: ContactWindow, region: Region, domains: pd.DataFrame | None) -> Track:
@@ -86,12 +117,12 @@ def contact_track(window: ContactWindow, region: Region, domains: pd.DataFrame |
 
 def domain_track(domains: pd.DataFrame, region: Region) -> Track:
     start, end = domains["start"].to_numpy(), domains["end"].to_numpy()
-    texts = [
+    tooltips = [
         f"Domain {Region(region.chrom, *ends)}<br>{numbers.length(ends[1] - ends[0])}"
         for ends in zip(start, end, strict=True)
     ]
     middles = (np.maximum(start, region.start) + np.minimum(end, region.end)) / 2
-    traces = [bars(start, end, 0, "#8A96A6", 5, region), hotspots(middles, np.zeros(len(start)), texts)]
+    traces = [bars(start, end, 0, theme.INACTIVE, 4, region), hotspots(middles, np.zeros(len(start)), tooltips)]
     return Track("Domains", 12, (-1, 1), traces)
 
 
@@ -112,19 +143,19 @@ def _row_names(samples: pd.DataFrame, chosen: str | None) -> dict[float, str]:
     return ticks
 
 
-def accessibility_track(found: Accessibility, region: Region, chosen: str | None) -> Track:
-    count, span = len(found.samples), region.end - region.start
+def accessibility_track(panel: Accessibility, region: Region, chosen: str | None) -> Track:
+    count, span = len(panel.samples), region.end - region.start
     first, last = (
-        ((found.elements[side].to_numpy() - shift - region.start) * _HEAT_COLUMNS // span).clip(0, _HEAT_COLUMNS - 1)
+        ((panel.elements[side].to_numpy() - shift - region.start) * _HEAT_COLUMNS // span).clip(0, _HEAT_COLUMNS - 1)
         for side, shift in (("start", 0), ("end", 1))
     )
     fold = np.zeros((_HEAT_COLUMNS, count))
     for step in range(int((last - first).max(initial=0)) + 1):
-        np.maximum.at(fold, np.minimum(first + step, last), found.fold.T)
+        np.maximum.at(fold, np.minimum(first + step, last), panel.fold.T)
     # The scale jumps at the threshold, so that active and inactive read apart.
     shade = np.where(fold > 1, 0.27 + 0.73 * np.log(np.maximum(fold, 1)) / np.log(_STRONGEST_FOLD), 0.24 * fold).T
     traces = [_heat(shade, region, theme.GREYS, 0, 1)]
-    groups, names = found.samples["group"].to_numpy(), list(found.samples["sample"])
+    groups, names = panel.samples["group"].to_numpy(), list(panel.samples["sample"])
     edges = np.r_[0, np.flatnonzero(groups[1:] != groups[:-1]) + 1] - 0.5
     marks = [(edges, theme.RULE, 0.6)]
     if chosen in names:
@@ -132,11 +163,23 @@ def accessibility_track(found: Accessibility, region: Region, chosen: str | None
     for levels, colour, width in marks:
         across = strokes(np.full(len(levels), region.start), np.full(len(levels), region.end))
         traces.append(lines(across, strokes(levels, levels), colour, width))
-    scale = {"title": "Accessibility", "ticks": {0: "closed", 66: "1× (active)", 255: f"{_STRONGEST_FOLD}×"}}
+    shades = {" active ": theme.GREYS[-2][1], f" {_STRONGEST_FOLD}×": theme.GREYS[-1][1]}
+    key = "".join(styled("■", 10, colour) + small(name) for name, colour in shades.items())
     height = max(11 * count, 66) if count <= _NAMED_ROWS else 170
-    return Track("", height, (count - 0.5, -0.55), traces, _row_names(found.samples, chosen), scale)
+    headroom = _HEADING_PIXELS * count / height  # in rows
+    ticks = {-0.5 - 0.55 * headroom: f"Accessibility<br>{key}"} | _row_names(panel.samples, chosen)
+    return Track("", height + _HEADING_PIXELS, (count - 0.5, -0.5 - headroom), traces, ticks, gap=2)
 
 
 def pair_target(chrom: str, start: int, end: int, gene: str | None, path: str = "", **more: object) -> str:
     """The address that opens an element's evidence, with this gene or with its strongest."""
     return target(path, **more, element=f"{chrom}:{start}-{end}", gene=gene)
+
+
+def pair_targets(rows: pd.DataFrame, with_gene: bool, sample: str | None = None) -> list[str]:
+    """`pair_target` for many rows of one chromosome at once."""
+    opening = target(sample=sample) + "&" if sample else "?"
+    chrom = quote(str(rows["chrom"].iloc[0]))
+    genes = map(quote, rows["gene"].tolist()) if with_gene else [""] * len(rows)
+    places = zip(rows["start"].tolist(), rows["end"].tolist(), genes, strict=True)
+    return [f"{opening}element={chrom}:{start}-{end}&gene={gene}" for start, end, gene in places]

@@ -1,5 +1,7 @@
 """One place in the genome: which window to show, its links, and the pair whose evidence is wanted."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +11,7 @@ from cislink.core import intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import highlights
 from cislink.core.analysis.links import Links
+from cislink.core.analysis.stack import StackRow, row_links
 from cislink.core.analysis.window import elements_in, within
 from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
@@ -23,12 +26,21 @@ NARROWEST = 1_000
 _AROUND_A_GENE = 400_000
 _AROUND_CLOSE_LINKS = 100_000
 _LINKS_IN_VIEW = 12
+_PAST_THE_LAST = 100_000
 
 
 class NotFound(InputError):
-    def __init__(self, query: str, near: list[str]) -> None:
+    """`near` has the genes that may have been meant."""
+
+    def __init__(self, query: str, near: list[str], reason: str = "") -> None:
+        if not reason and re.fullmatch(r"rs\d+", query, re.I):
+            reason = (
+                f"{query[:60]} is not among this study's variants. Only the rsIDs in its own GWAS and eQTL files are "
+                "known. Type the variant's position instead, such as chr22:37,500,000."
+            )
         super().__init__(
-            f"This study has no gene or region '{query[:60]}'. Type a symbol, an Ensembl id, "
+            reason
+            or f"This study has no gene or region '{query[:60]}'. Type a symbol, an Ensembl id, "
             "or a region such as chr22:37,500,000-37,900,000 or 22:37.5M-37.9M."
         )
         self.near = near
@@ -47,6 +59,20 @@ class Selection:
     element: int
     gene_row: int
     pair: pd.Series | None  # None where the method did not score the two together
+
+
+@dataclass(frozen=True)
+class OpenLocus:
+    """All that the figure and the evidence of one view share."""
+
+    links: Links
+    locus: Locus
+    sample: str | None
+    rows: Sequence[StackRow]  # the samples and groups that were asked to be stacked
+    shown: pd.DataFrame  # as `locus_links` gives them
+    pair: Selection | None
+    pair_was_asked: bool
+    gene_row: int | None  # the gene in question: the one that was clicked, or else the one that was asked for
 
 
 @remembered(16)
@@ -72,17 +98,36 @@ def widened(region: Region, span: float, centre: float | None = None) -> Region:
     return Region(region.chrom, start, start + round(span))
 
 
-def _around_gene(links: Links, gene_row: int, element: Region | None) -> Region:
+@remembered(64)
+def chromosome_length(study: Study, result: MethodResult, chrom: str) -> int:
+    """As far as the study knows it: by a contact map's header, or else just past the last gene or element."""
+    ends = [table["end"][table["chrom"] == chrom].max() for table in (result.genes, result.elements)]
+    last = np.nanmax([0, *pd.array(ends, "Float64").to_numpy(float, na_value=np.nan)])
+    stated = study.record.chromosomes.get(chrom, 0)
+    return int(stated if stated > last else last + _PAST_THE_LAST)
+
+
+def on_chromosome(study: Study, result: MethodResult, region: Region) -> Region:
+    """A window that runs past the chromosome's end is moved back, and keeps its width if it can."""
+    excess = max(region.end - chromosome_length(study, result, region.chrom), 0)
+    return Region(region.chrom, max(region.start - excess, 0), region.end - excess)
+
+
+def _around_gene(study: Study, links: Links, gene_row: int, element: Region | None) -> Region:
     """Wide enough for the gene's strongest links, and for the element whose evidence is wanted."""
     gene = links.result.genes.iloc[gene_row]
-    own = links.result.elements.take(
-        strongest_first(links.pairs(links.gene_row == gene_row))["element"][:_LINKS_IN_VIEW]
-    )
-    ends = [*own["start"], *own["end"], *([] if pd.isna(gene["tss"]) else [gene["tss"]])] or [0]
+    strongest = strongest_first(links.pairs(links.gene_row == gene_row))[:_LINKS_IN_VIEW]
+    linked = links.result.elements.take(strongest["element"])
+    ends = [*linked["start"], *linked["end"], *([] if pd.isna(gene["tss"]) else [gene["tss"]])] or [0]
     span = Region(gene["chrom"], int(min(ends)), int(max(ends)))
     reach = span.end - span.start
-    least = np.clip(5 * reach, _AROUND_CLOSE_LINKS, _AROUND_A_GENE) if len(own) else _AROUND_A_GENE
-    region = widened(span, max(1.45 * reach, least))
+    if linked.empty:
+        least = _AROUND_A_GENE
+    elif any(entry.band and span.chrom in entry.chromosomes for entry in study.record.maps):
+        least = np.clip(5 * reach, _AROUND_CLOSE_LINKS, _AROUND_A_GENE)  # a contact map says little from close up
+    else:
+        least = _AROUND_CLOSE_LINKS
+    region = widened(span, max(1.35 * reach, least))
     if element is None or element.chrom != region.chrom or (region.start < element.end and element.start < region.end):
         return region
     both = Region(region.chrom, min(span.start, element.start), max(span.end, element.end))
@@ -107,30 +152,50 @@ def best_gene_row(links: Links, rows: np.ndarray) -> int:
     return int(rows[links.gene_degrees[rows].argmax()])
 
 
+def _region_locus(study: Study, links: Links, query: str, moved: Region | None) -> Locus:
+    search = search_in(study, links.result)
+    asked = search.region(query) or variant_region(study, query)
+    if asked is None:
+        raise NotFound(query, search.near_matches(query))
+    length = chromosome_length(study, links.result, asked.chrom)
+    if asked.start >= length:
+        reason = f"{asked} lies past the end of {asked.chrom}, where this study has nothing beyond {length:,}."
+        raise NotFound(query, [], f"{reason} Is the position of another genome build?")
+    spot = asked if asked.end - asked.start == 1 else None
+    return replace(_fitted(links, moved or replace(asked, end=min(asked.end, length))), spot=spot)
+
+
+def _gene_locus(study: Study, links: Links, rows: np.ndarray, moved: Region | None, element: Region | None) -> Locus:
+    gene_row = best_gene_row(links, rows)
+    if moved and moved.chrom == links.result.genes["chrom"][gene_row]:
+        return replace(_fitted(links, moved), gene_row=gene_row)
+    if moved:
+        return _fitted(links, moved)
+    remark = f"{len(rows)} genes have this name; this is the one with the most links." if len(rows) > 1 else ""
+    return Locus(_around_gene(study, links, gene_row, element), gene_row, remark)
+
+
+def _telling_locus(study: Study, links: Links) -> Locus:
+    first = next(iter(highlights(links)), None)
+    gene_row = first.gene_row if first else _gene_among_elements(links.result)
+    spot = element_region(links.result, links.element[first.link]) if first else None
+    return Locus(_around_gene(study, links, gene_row, spot), gene_row, spot=spot)
+
+
 def find_locus(study: Study, links: Links, query: str, window: str = "", element: str = "") -> Locus:
     """The locus of a gene or region, or with no query a telling one.
 
     `window` is where the user has moved to. Until they move, the gene's `element` is kept in view.
     """
-    search, remark, spot = search_in(study, links.result), "", None
-    rows = search.gene_rows(query) if query else np.empty(0, int)
-    if query and not len(rows):
-        asked = search.region(query) or variant_region(study, query)
-        if asked is None:
-            raise NotFound(query, search.near_matches(query))
-        spot = asked if asked.end - asked.start == 1 else None
-        return replace(_fitted(links, search.region(window) or asked), spot=spot)
-    if len(rows) > 1:
-        remark = f"{len(rows)} genes have this name; this is the one with the most links."
+    search = search_in(study, links.result)
+    moved = search.region(window)
     if not query:
-        first = next(iter(highlights(links)), None)
-        rows = np.array([first.gene_row if first else _gene_among_elements(links.result)])
-        spot = element_region(links.result, links.element[first.link]) if first else None
-    gene_row = best_gene_row(links, rows)
-    if moved := search.region(window):
-        fitted = _fitted(links, moved)
-        return Locus(fitted.region, gene_row, fitted.remark, spot)
-    return Locus(_around_gene(links, gene_row, search.region(element) or spot), gene_row, remark, spot)
+        locus = _fitted(links, moved) if moved else _telling_locus(study, links)
+    elif len(rows := search.gene_rows(query)):
+        locus = _gene_locus(study, links, rows, moved, search.region(element))
+    else:
+        locus = _region_locus(study, links, query, moved)
+    return replace(locus, region=on_chromosome(study, links.result, locus.region))
 
 
 def _gene_among_elements(result: MethodResult) -> int:
@@ -222,6 +287,27 @@ def select_pair(
             return Selection(int((places["start"] - tss_of(result)[gene_row]).abs().fillna(0).idxmin()), gene_row, None)
     best = own.astype(object).iloc[0]
     return Selection(int(best["element"]), int(best["gene_row"]), best)
+
+
+def open_locus(
+    study: Study,
+    links: Links,
+    query: str,
+    window: str = "",
+    sample: str | None = None,
+    element: str = "",
+    gene: str = "",
+    rows: Sequence[StackRow] = (),
+) -> OpenLocus:
+    """`element` and `gene` name the pair whose evidence is wanted. With `rows`, only their links are shown."""
+    locus = find_locus(study, links, query, window, element if gene.lower() in ("", query.lower()) else "")
+    shown = locus_links(links, locus, None if rows else sample)
+    if rows:
+        of_rows = [of_row.index for row in rows if (of_row := row_links(links, shown, row)) is not None]
+        shown = shown[shown.index.isin(np.concatenate([np.empty(0, int), *of_rows]))]
+    pair = select_pair(study, links, locus, shown, sample, element, gene)
+    gene_row = pair.gene_row if pair and gene else locus.gene_row
+    return OpenLocus(links, locus, sample, rows, shown, pair, bool(element or locus.spot), gene_row)
 
 
 def nearest_to(study: Study, result: MethodResult, element: int) -> pd.DataFrame:

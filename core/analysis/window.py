@@ -38,6 +38,25 @@ def within(table: pd.DataFrame, region: Region) -> pd.DataFrame:
     return table[intervals.in_region(table, region.chrom, region.start, region.end)]
 
 
+def exons_of(study: Study, gene_rows: np.ndarray) -> pd.DataFrame | None:
+    """None where the annotation had no exons."""
+    if "exons" not in study.tables or not len(gene_rows):
+        return None
+    return study.tables.read("exons", ("gene_row", gene_rows.min(), gene_rows.max()))
+
+
+@remembered(1)
+def score_breaks(links: Links) -> list[float]:
+    """Round scores that part the links into about thirds. They are the study's, so the key holds as one pans."""
+    scores = links.column("score")[~links.self_promoter]
+    scores = scores[np.isfinite(scores)]
+    if not len(scores):
+        return []
+    thirds = {float(f"{score:.2g}") for score in np.quantile(scores, [1 / 3, 2 / 3])}
+    return sorted(score for score in thirds if scores.min() < score <= scores.max())
+
+
+@remembered(8)
 def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFrame:
     """The window's elements, indexed by row, with their `state`: one of STATES."""
     result = links.result

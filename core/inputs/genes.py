@@ -25,9 +25,16 @@ class Genes:
 
     table: pd.DataFrame  # chrom, start, end, strand, tss, gene, gene_id
     transcripts: pd.DataFrame  # gene_row, tss
+    exons: pd.DataFrame  # gene_row, start, end, coding
     chromosomes: Chromosomes  # the study's spelling of chromosome names
     tss_rule: str
     genome: str  # the study's: as stated, or as the genes show it; "" if neither
+
+
+def _renumbered(parts: pd.DataFrame, sorted_genes: pd.DataFrame) -> pd.DataFrame:
+    """Transcripts or exons, with each `gene_row` changed from the file's order to that of the sorted genes."""
+    rows = sorted_genes.index.get_indexer(parts["gene_row"])
+    return parts.assign(gene_row=rows)[rows >= 0].sort_values("gene_row", kind="stable", ignore_index=True)
 
 
 def load_genes(path: Path, ledger: Ledger, stated_genome: str = "") -> Genes:
@@ -38,11 +45,9 @@ def load_genes(path: Path, ledger: Ledger, stated_genome: str = "") -> Genes:
     ledger.count(
         "Genes in the annotation", len(given), {"repeats another row exactly": len(given) - len(table)}, kept=len(table)
     )
-    rows = table.index.get_indexer(annotation.transcripts["gene_row"])
-    transcripts = annotation.transcripts.assign(gene_row=rows)[rows >= 0].sort_values("gene_row", kind="stable")
+    transcripts, exons = _renumbered(annotation.transcripts, table), _renumbered(annotation.exons, table)
     genome = study_genome(path, table, stated_genome)
-    table, transcripts = table.reset_index(drop=True), transcripts.reset_index(drop=True)
-    return Genes(table, transcripts, chromosomes, annotation.tss_rule, genome)
+    return Genes(table.reset_index(drop=True), transcripts, exons, chromosomes, annotation.tss_rule, genome)
 
 
 def without_version(names: pd.Series) -> pd.Series:

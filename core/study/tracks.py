@@ -1,17 +1,16 @@
 """The locus's tracks in a results folder. They are copied in, so the folder needs none of the files again."""
 
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cislink.core.inputs.tracks import BINS_BETWEEN_MARKS, CHROMOSOME_SHIFT, TrackFile, load_coverage, load_features
+from cislink.core.inputs.tracks import BINS_BETWEEN_MARKS, CHROMOSOME_SHIFT, load_coverage, load_features, track_files
 from cislink.core.io.readers.coverage import BIN
 from cislink.core.methods.context import Context
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
-from cislink.core.study.tables import write_table
 
 # A step takes about three bytes, so a study's coverage stays near 250 MB however many files it has.
 _STEPS_IN_ALL = 80_000_000
@@ -19,8 +18,12 @@ _STEPS_A_FILE = 10_000_000
 _LIST_COLUMNS = ["table", "name", "sample", "kind", "unit", "factor", "chromosomes", "floor", "floor_bases"]
 
 
-def write_tracks(folder: Path, files: list[TrackFile], context: Context) -> None:
-    """Writes a table for each file, and the table `tracks` that lists them."""
+def track_tables(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
+    """By name: the `exons`, a table for each file, and the table `tracks` that lists those."""
+    if len(context.genes.exons):
+        yield "exons", context.genes.exons
+    imported = [entry.sample for entry in context.settings.imports if entry.sample]
+    files = track_files(context.settings, [*context.samples, *imported])
     if not files:
         return
     chromosomes = context.genes.chromosomes
@@ -34,14 +37,14 @@ def write_tracks(folder: Path, files: list[TrackFile], context: Context) -> None
         entry: dict[str, object] = {"table": table, "name": file.name, "sample": file.sample or "", "kind": file.kind}
         if file.kind == "coverage":
             coverage = coverages[file.path]
-            write_table(folder, table, coverage.steps)
+            yield table, coverage.steps
             in_rpkm = file.normalize and coverage.rpkm_factor > 0
             entry |= {"unit": "RPKM", "factor": coverage.rpkm_factor} if in_rpkm else {"unit": "", "factor": 1.0}
             entry |= {"chromosomes": coverage.chromosomes, "floor": coverage.floor, "floor_bases": coverage.floor_bases}
         else:
-            write_table(folder, table, load_features(file, chromosomes, context.ledger))
+            yield table, load_features(file, chromosomes, context.ledger)
         entries.append(entry)
-    write_table(folder, "tracks", pd.DataFrame(entries, columns=_LIST_COLUMNS))
+    yield "tracks", pd.DataFrame(entries, columns=_LIST_COLUMNS)
 
 
 def saved_tracks(study: Study) -> pd.DataFrame:

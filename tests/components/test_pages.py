@@ -120,7 +120,7 @@ def test_a_position_opens_the_link_on_it_or_says_that_there_is_none(demo):
     for _, link in demo.links("capp").drop_duplicates(["chrom", "start"], keep=False).nsmallest(5, "score").iterrows():
         _, element, pair = locus_of(demo, q=f"{link['chrom']}:{link['start'] + 5}")
         assert (element.start, demo.genes["gene"][pair.gene_row]) == (link["start"], link["gene"])
-    assert "no element at chr1:1-2" in contents(demo, "/locus", q="chr1:1")["evidence"]
+    assert "no element at chr1:0-1" in contents(demo, "/locus", q="chr1:1")["evidence"]
 
 
 def test_nothing_is_made_of_missing_data_or_of_example_positions(breast):
@@ -163,6 +163,6 @@ def test_every_chart_and_table_downloads(demo):
         for name, content in contents(demo, path).items():
             for kind in Card.of(content).downloads:
                 answer = client.get(f"/download/{name}.{kind}")
-                assert answer.status_code == 200 and b"simulated" in answer.data, name
+                assert answer.status_code == 200 and b"simulated" in answer.data.lower(), name
                 count += 1
     assert count > 30

@@ -8,9 +8,9 @@ import pandas as pd
 from dash import html
 
 from cislink.components.figures import evidence, lesson, overview, theme, tracks
-from cislink.components.figures.arc_track import arc_track
+from cislink.components.figures.arc_track import THE_GENE, arc_keys, arc_track
 from cislink.components.figures.gene_track import gene_track, place_genes
-from cislink.components.figures.locus import legend, locus_figure
+from cislink.components.figures.locus import locus_figure
 from cislink.components.figures.still import still
 from cislink.components.figures.theme import Chart
 from cislink.components.pages.lesson.state import by_step, ticked, toggle
@@ -50,18 +50,19 @@ def neighbourhood(study: Study, links: Links, shown: Sequence[pd.Series], layers
     ends = [element.start, *(int(link["tss"]) for link in shown)]
     region = widened(Region(element.chrom, min(ends), max(ends)), (2.6 if "contact" in layers else 1.7) * np.ptp(ends))
     own = locus_links(links, Locus(region, None), None)
-    own = own[own["element"] == shown[0]["element"]].assign(emphasis=2)
+    own = own[own["element"] == shown[0]["element"]].assign(emphasis=THE_GENE)
     elements, linked = window.elements_in(links, region, None), "links" in layers
     genes = window.within(study.genes, region).assign(linked=lambda genes: genes.index.isin(own["gene_row"]) & linked)
     stack = []
     if "contact" in layers and (contacts := window.contact_window(study, region)):
         stack.append(tracks.contact_track(contacts, region, None))
         stack[0].traces.append(lesson.meeting_point(min(ends), max(ends)))
-    stack += [arc_track(own, elements, region)] if linked else []
+    if linked:
+        stack.append(replace(arc_track(own, elements, region), keys=arc_keys(own, elements, None)))
     stack.append(gene_track(place_genes(genes.sort_values("linked", ascending=False), region), region, None))
     if "accessibility" in layers and (accessibility := window.accessibility_in(study, region)):
         stack.append(tracks.accessibility_track(accessibility, region, None))
-    drawn = locus_figure(stack, region, study.genome, legend(own, elements, None) if linked else [], element)
+    drawn = locus_figure(stack, region, study.genome, element)
     held = f"{counted(len(genes), 'gene')} and {counted(len(elements), 'element')}"
     told = "Only the marked element's links are drawn." if linked else "Each row is a sample; dark marks are open DNA."
     reading = f"These {numbers.length(region.end - region.start)} hold {held}. {told}"

@@ -4,38 +4,52 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
-
+from cislink.components.figures.locus_plot import TrackChoice
+from cislink.components.stack_key import names_in, stack_in
 from cislink.components.view import View
-from cislink.core.analysis.locus import Locus, NotFound, Selection, find_locus, locus_links, select_pair
+from cislink.core.analysis.locus import Locus, NotFound, OpenLocus, Selection, open_locus
+from cislink.core.analysis.stack import MOST_ROWS, StackRow, stack_rows
 from cislink.core.memoize import remembered
 
-PAIR_KEYS = ("q", "at", "sample", "element", "gene")
+PAIR_KEYS = ("q", "at", "sample", "stack", "element", "gene")
+TRACK_KEYS = ("hide", "order", "arcs", "versus")
 
 
-@remembered(32)
-def _resolve(view: View) -> tuple[Locus, pd.DataFrame, Selection | None]:
-    query = view.get("q").strip()
-    own_element = view.get("element") if view.get("gene").lower() in ("", query.lower()) else ""
-    locus = find_locus(view.study, view.links, query, view.get("at"), own_element)
-    shown = locus_links(view.links, locus, view.sample)
-    return (
-        locus,
-        shown,
-        select_pair(view.study, view.links, locus, shown, view.sample, view.get("element"), view.get("gene")),
+def stacked_rows(view: View) -> list[StackRow]:
+    """Those that the address names. The chosen sample joins them."""
+    asked = stack_in(view.get("stack"))
+    if asked and view.sample:
+        asked.setdefault(view.sample, [])
+    return stack_rows(view.study, asked)[0][:MOST_ROWS]
+
+
+def track_choice(view: View) -> TrackChoice:
+    versus = view.get("versus")
+    is_compared = versus in view.study.methods and versus != view.result.name
+    return TrackChoice(
+        frozenset(names_in(view.get("hide"))) if view.get("hide") else None,
+        tuple(names_in(view.get("order"))),
+        view.links_of(view.study.method(versus)) if is_compared else None,
+        {"all": True, "gene": False}.get(view.get("arcs")),
     )
 
 
+@remembered(32)
+def _opened(view: View) -> OpenLocus:
+    query, window, element, gene = (view.get(key) for key in ("q", "at", "element", "gene"))
+    return open_locus(view.study, view.links, query.strip(), window, view.sample, element, gene, stacked_rows(view))
+
+
+def opened_locus(view: View) -> OpenLocus:
+    return _opened(view.only(*PAIR_KEYS))
+
+
 def chosen_locus(view: View) -> Locus:
-    return _resolve(view.only(*PAIR_KEYS))[0]
-
-
-def shown_links(view: View) -> pd.DataFrame:
-    return _resolve(view.only(*PAIR_KEYS))[1]
+    return opened_locus(view).locus
 
 
 def chosen_pair(view: View) -> Selection | None:
-    return _resolve(view.only(*PAIR_KEYS))[2]
+    return opened_locus(view).pair
 
 
 def needs_locus(draw: Callable[[View], Any]) -> Callable[[View], Any]:

@@ -1,0 +1,121 @@
+"""The samples and groups that a locus stacks, each with its own links and expression."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cislink.core.analysis.links import Links
+from cislink.core.analysis.window import STATES, elements_in
+from cislink.core.errors import InputError, suggestion
+from cislink.core.memoize import remembered
+from cislink.core.study.groups import groups_of
+from cislink.core.study.search import Region
+from cislink.core.study.study import Study
+
+MOST_ROWS = 12
+_STACKED_UNASKED = 4
+
+
+@dataclass(frozen=True)
+class StackRow:
+    label: str
+    samples: tuple[str, ...]
+
+
+@remembered(1)
+def stackable(study: Study) -> dict[str, StackRow]:
+    """Every sample, those of imports too, and then every group."""
+    imported = [sample for result in study.results for sample in result.samples]
+    rows = {sample: StackRow(sample, (sample,)) for sample in [*study.samples["sample"], *imported]}
+    return rows | {group: StackRow(group, tuple(members)) for group, members in groups_of(study.samples).items()}
+
+
+def stack_rows(study: Study, asked: Mapping[str, Sequence[str]]) -> tuple[list[StackRow], list[str]]:
+    """The rows, and the names that the study does not have. A label without samples is itself a sample or group."""
+    known, rows, unknown = stackable(study), [], []
+    for label, members in asked.items():
+        names = members or [label]
+        unknown += [name for name in names if name not in known]
+        samples = [sample for name in names if name in known for sample in known[name].samples]
+        if samples:
+            rows.append(StackRow(label, tuple(dict.fromkeys(samples))))
+    return rows, unknown
+
+
+def require_rows(study: Study, asked: Sequence[str] | Mapping[str, Sequence[str]]) -> list[StackRow]:
+    """The rows of these samples or groups, or of labels with their samples. An unknown name is refused."""
+    if not isinstance(asked, Mapping):
+        asked = dict.fromkeys([asked] if isinstance(asked, str) else asked, ())
+    rows, unknown = stack_rows(study, asked)
+    if unknown:
+        raise InputError(
+            f"This study has no sample or group '{unknown[0]}'. {suggestion(unknown[0], stackable(study))}"
+        )
+    if len(rows) > MOST_ROWS:
+        raise InputError(f"A locus stacks at most {MOST_ROWS} samples or groups, not {len(rows)}.")
+    return rows
+
+
+def default_stack(study: Study, sample: str | None) -> list[StackRow]:
+    """The chosen sample; or with none, all of a few. A larger panel has its heat map instead."""
+    if sample:
+        return stack_rows(study, {sample: ()})[0]
+    samples = study.samples["sample"]
+    if len(samples) > _STACKED_UNASKED and study.has_panel:
+        return []
+    return [stackable(study)[sample] for sample in samples[:_STACKED_UNASKED]]
+
+
+def sample_columns(study: Study, row: StackRow) -> np.ndarray:
+    """Where the row's samples are in the study's matrices. An import's own sample is in none."""
+    columns = pd.Index(study.samples["sample"]).get_indexer(row.samples)
+    return columns[columns >= 0]
+
+
+def measured_mean(values: np.ndarray) -> np.ndarray:
+    """The mean along the last axis, of the values that are not missing."""
+    counts = np.count_nonzero(~np.isnan(values), axis=-1)
+    return np.nansum(values, axis=-1) / np.where(counts > 0, counts, np.nan)
+
+
+def gene_expression(study: Study, gene_row: int | None) -> np.ndarray:
+    """The gene's level in each of the study's samples. An import's own gene has none."""
+    if gene_row is None or gene_row >= len(study.genes):
+        return np.full(len(study.samples), np.nan)
+    return study.measurements.expression[gene_row]
+
+
+def telling_samples(study: Study, gene_row: int | None) -> list[str]:
+    """The samples in which the gene's expression is highest, middling and lowest."""
+    levels = pd.Series(gene_expression(study, gene_row), study.samples["sample"]).dropna()
+    if levels.nunique() < 2:
+        return []
+    ranked = levels.sort_values(ascending=False, kind="stable").index
+    return list(dict.fromkeys(ranked[[0, len(ranked) // 2, -1]]))
+
+
+def row_links(links: Links, shown: pd.DataFrame, row: StackRow) -> pd.DataFrame | None:
+    """Those of the `shown` links that the row has, with their scores there. None where the method has not scored it."""
+    samples = [sample for sample in row.samples if sample in links.result.samples]
+    if not samples:
+        return None
+    active = np.any([links.result.active_in(sample)[shown["element"]] for sample in samples], axis=0)
+    return shown[active].assign(active=True)
+
+
+def gene_link_count(links: Links, gene_row: int, row: StackRow) -> int | None:
+    of_gene = row_links(links, links.pairs(links.gene_row == gene_row), row)
+    return None if of_gene is None else len(of_gene)
+
+
+def row_elements(links: Links, region: Region, row: StackRow, drawn: pd.DataFrame) -> pd.DataFrame:
+    """The window's elements that are active in the row, each with the `state` that its `drawn` links give it."""
+    elements = elements_in(links, region, None)
+    samples = [sample for sample in row.samples if sample in links.result.samples]
+    is_active = np.any([links.result.active_in(sample)[elements.index] for sample in samples], axis=0)
+    linked, silences = drawn["element"].to_numpy(), (drawn["effect"] == "silencer").to_numpy()
+    enhancer, silencer = np.isin(elements.index, linked[~silences]), np.isin(elements.index, linked[silences])
+    states = np.select([enhancer & silencer, enhancer, silencer], ["dual", "enhancer", "silencer"], "no link")
+    return elements.assign(state=pd.Categorical(states, STATES))[is_active | enhancer | silencer]
