@@ -27,7 +27,7 @@ Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results fold
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]
 Genome = Annotated[str | None, typer.Option(help="The file's genome build, if it is not the study's.")]
 Chain = Annotated[Path | None, typer.Option(metavar="FILE", help="A chain file that lifts it to the study's.")]
-Perturbed = Annotated[str | None, typer.Option(help="The study's name for the perturbed cell type.")]
+Perturbed = Annotated[str | None, typer.Option(help="The study's name for the experiment's cell type.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="How many workers. Default: one a core, up to 8.")]
 
 Cache = Annotated[bool, typer.Option(help="Keep costly steps in your cache folder, for the next run.")]
@@ -234,16 +234,17 @@ def benchmark(
     results: Results,
     out: OutFile,
     crispr: Annotated[Path | None, typer.Option(metavar="FILE", help="CRISPR pairs. Default: the study's.")] = None,
+    eqtl: Annotated[Path | None, typer.Option(metavar="FILE", help="Fine-mapped eQTLs, in their place.")] = None,
     genome: Genome = None,
     chain: Chain = None,
     sample: Perturbed = None,
     by_gene: Annotated[bool, typer.Option("--by-gene", help="Resample whole genes, not single pairs.")] = False,
 ) -> None:
-    """Measure each method, and distance alone, against CRISPR results."""
+    """Measure each method, and distance alone, against CRISPR results or fine-mapped eQTLs."""
     from cislink.core.commands.evidence import write_benchmark
     from cislink.core.study.study import Study
 
-    _say(write_benchmark(Study(results), out, crispr, genome, chain, sample, by_gene))
+    _say(write_benchmark(Study(results), out, crispr, eqtl, genome, chain, sample, by_gene))
 
 
 @commands.command()
@@ -253,15 +254,21 @@ def variants(
     out: OutFile,
     genome: Genome = None,
     chain: Chain = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of probabilities, by name or number; or 'equal'.")
+    ] = None,
+    table: Annotated[str, typer.Option(metavar="variants|genes|cell-types|gene-sets", help="Which one.")] = "variants",
     trait: Annotated[str | None, typer.Option(help="Only this trait, or those that contain these words.")] = None,
     method: Annotated[str | None, typer.Option(help="Default: each in turn.")] = None,
     sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
 ) -> None:
     """Rank the genes that variants may act on, in each sample."""
     from cislink.core.commands.evidence import write_variants
+    from cislink.core.settings import VariantSource
     from cislink.core.study.study import Study
 
-    _say(write_variants(Study(results), out, file, genome, chain, trait, method, sample))
+    source = VariantSource.model_construct(file=file, genome=genome, chain=chain, weights=weights)
+    _say(write_variants(Study(results), out, source, table, trait, method, sample))
 
 
 @commands.command()

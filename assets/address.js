@@ -3,6 +3,7 @@ window.cislink = window.cislink || {};
 
 (() => {
   const KEPT_ACROSS_PAGES = ["study", "method", "sample", "q"];
+  const VARIANT_LIST = ["list", "upload", "chain", "build", "weights", "trait"];
   const KEPT_AT_THE_LOCUS = ["stack", "hide", "order", "arcs", "versus"];
   const isCutoff = (key) => key.startsWith("cut.");
   const here = () => ({ path: location.pathname, search: location.search });
@@ -27,7 +28,7 @@ window.cislink = window.cislink || {};
       if (changed("study")) return key === "q" && before.get(key) !== defaultGene;
       if (changed("method") && isCutoff(key)) return false;
       if (path === location.pathname && path === "/locus" && KEPT_AT_THE_LOCUS.includes(key)) return true;
-      if (path) return KEPT_ACROSS_PAGES.includes(key) || isCutoff(key);
+      if (path) return KEPT_ACROSS_PAGES.includes(key) || VARIANT_LIST.includes(key) || isCutoff(key);
       return keepsPlace || !key.endsWith(".page");
     };
     const query = new URLSearchParams([...before].filter(([key]) => kept(key)));

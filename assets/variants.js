@@ -3,7 +3,8 @@
   const LONGEST_IN_ADDRESS = 1500;
   const show = (changes) => window.cislink.go(`?${new URLSearchParams(changes)}`);
   const say = (text) => (document.getElementById("variant-status").textContent = text);
-  const fresh = { list: "", file: "", trait: "" };
+  // What was chosen for one list must not stay on for the next.
+  const fresh = { list: "", upload: "", chain: "", build: "", weights: "", trait: "", traits: "" };
 
   const upload = async (body, name, then) => {
     say(`Reading ${name}…`);
@@ -22,11 +23,14 @@
     if (action === "paste") {
       const text = document.getElementById("variant-text").value.trim();
       if (!text) say("Paste some variants first.");
-      else if (text.length <= LONGEST_IN_ADDRESS) say("") || show({ ...fresh, list: text });
-      else upload(text, "pasted.txt", (file) => ({ ...fresh, file }));
+      else if (text.length > LONGEST_IN_ADDRESS) upload(text, "pasted.txt", (key) => ({ ...fresh, upload: key }));
+      else {
+        say("");
+        show({ ...fresh, list: text });
+      }
     } else if (action) {
       const chooser = Object.assign(document.createElement("input"), { type: "file" });
-      const then = (key) => (action === "chain" ? { chain: key } : { ...fresh, file: key });
+      const then = (key) => (action === "chain" ? { chain: key } : { ...fresh, upload: key });
       chooser.onchange = () => upload(chooser.files[0], chooser.files[0].name, then);
       chooser.click();
     }

@@ -1,7 +1,7 @@
-"""Lists that are too long for the address. Each is kept under its content's hash until the server stops."""
+"""Lists that are too long for the address. Each upload is kept under a key of its own until the server stops."""
 
-import hashlib
 import re
+import secrets
 import shutil
 import tempfile
 import threading
@@ -35,30 +35,31 @@ def without_folders(message: str) -> str:
     return re.sub(re.escape(_scratch().name) + r"[/\\]\w+[/\\]", "", message)
 
 
-def _keep(file: Path, key: str) -> None:
+def _keep(file: Path) -> str:
+    """The key is new each time, so that the same file again gives a new address, and the page is drawn again."""
+    key = secrets.token_hex(16)
     with _lock:
-        shutil.rmtree(home := file.parent.with_name(key), ignore_errors=True)
-        file.parent.rename(home)
-        kept = sorted(home.parent.glob("[0-9a-f]*/*"), key=lambda each: -each.stat().st_mtime)
+        file.parent.rename(file.parent.with_name(key))
+        newest_first = sorted(Path(_scratch().name).glob("[0-9a-f]*/*"), key=lambda kept: -kept.stat().st_mtime)
         total = 0
-        for place, each in enumerate(kept):
-            total += each.stat().st_size
+        for place, kept in enumerate(newest_first):
+            total += kept.stat().st_size
             if place >= _MOST_KEPT or total > _MOST_KEPT_BYTES:
-                shutil.rmtree(each.parent, ignore_errors=True)
+                shutil.rmtree(kept.parent, ignore_errors=True)
+    return key
 
 
-def _receive(file: Path, most: int) -> str:
+def _receive(file: Path, most: int) -> None:
     too_large = InputError(f"{file.name}: is over the limit of {most >> 20:,} MB. Use `cislink variants` for it.")
     if request.content_length is None or request.content_length > most:
         raise too_large
     with file.open("wb") as saved:
         shutil.copyfileobj(request.stream, saved)
-    digest, size = hashlib.sha256(file.name.encode()), 0
+    unpacked = 0
     for chunk in line_chunks(file):
-        digest.update(chunk)
-        if (size := size + len(chunk)) > most:
+        unpacked += len(chunk)
+        if unpacked > most:
             raise too_large
-    return digest.hexdigest()[:32]
 
 
 def receive_list() -> Response:
@@ -67,8 +68,8 @@ def receive_list() -> Response:
     with _lock:
         folder = Path(tempfile.mkdtemp(prefix="partial_", dir=_scratch().name))
     try:
-        key = _receive(folder / name, limits.LIST_BYTES)
-        _keep(folder / name, key)
+        _receive(folder / name, limits.LIST_BYTES)
+        key = _keep(folder / name)
     except InputError as fault:
         return Response(without_folders(str(fault)), 400, mimetype="text/plain")
     finally:

@@ -223,13 +223,17 @@ class TrackSettings(SignalSettings):
 
 
 class CrisprSource(Source):
-    sample: Name | None = None  # the study's name for the cell type that was perturbed
+    sample: Name | None = None  # the study's name for the experiment's cell type
+
+
+class VariantSource(Source):
+    weights: str | None = None  # the column of probabilities, by name or number; or "equal"
 
 
 class EvidenceSettings(Settings):
     crispr: CrisprSource | None = None
-    gwas: Source | None = None
-    eqtl: Source | None = None
+    gwas: VariantSource | None = None
+    eqtl: CrisprSource | None = None
     truth: Source | None = None
     footprints: Source | None = None
     gene_sets: Source | None = None

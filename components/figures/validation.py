@@ -11,7 +11,7 @@ from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart, Figure, Trace, plain
 from cislink.components.view import target
 from cislink.core import numbers
-from cislink.core.analysis.evidence.benchmark import BASELINE
+from cislink.core.analysis.evidence.tested_pairs import BASELINE
 from cislink.core.commands.summary import counted
 from cislink.core.errors import listed
 from cislink.core.study.study import Study
@@ -58,7 +58,11 @@ def precision_recall(curves: pd.DataFrame, calls: pd.DataFrame, looks: Mapping[s
     recall = curves.groupby("method", sort=False)["recall"]
     corners = curves[(recall.diff() != 0) | (recall.diff(-1) != 0)]
     groups = corners.groupby("method", sort=False)
-    thinned = corners[groups.cumcount() % (groups["recall"].transform("size") // _CURVE_POINTS + 1) == 0]
+    kept = corners.index[groups.cumcount() % (groups["recall"].transform("size") // _CURVE_POINTS + 1) == 0]
+    under_dots = curves.reset_index().merge(
+        calls[["method", "precision", "recall"]].astype(curves.dtypes[["precision", "recall"]])
+    )["index"]
+    thinned = curves.loc[kept.union(under_dots)]
     dots = [
         _dot(
             row.recall,
@@ -92,11 +96,11 @@ def _intervals(
     return theme.figure(traces, x, y, _HEIGHT - 40, showlegend=False, **marks)
 
 
-def areas(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
+def areas(table: pd.DataFrame, looks: Mapping[str, Look], area_name: str) -> Chart:
     """`table` is `Benchmark.table`."""
     rows = table.sort_values("auprc", ascending=False)
     baseline = rows.set_index("method")["auprc"][BASELINE]
-    x = theme.axis("AUPRC, with its 95% interval", range=[0, 1.02], showgrid=True)
+    x = theme.axis(f"{area_name}, with its 95% interval", range=[0, 1.02], showgrid=True)
     drawn = _intervals(rows, "auprc", [f"{area:.3f}" for area in rows["auprc"]], looks, x, baseline)
     better = int((rows["difference_lower"] > 0).sum())
     return Chart(

@@ -5,14 +5,18 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core.analysis.evidence.benchmark import benchmark
-from cislink.core.analysis.evidence.variants import read_list, variant_table
+from cislink.core.analysis.evidence.cell_types import ENRICHED_Q, enriched_samples
+from cislink.core.analysis.evidence.variant_lists import read_list
+from cislink.core.analysis.evidence.variants import variant_table
 from cislink.core.commands.export import labelled
 from cislink.core.commands.outputs import refuse_overwriting_inputs
-from cislink.core.commands.summary import counted, describe_accounts
-from cislink.core.errors import InputError
+from cislink.core.commands.summary import describe_accounts
+from cislink.core.errors import InputError, listed
+from cislink.core.inputs.variants import VariantList
 from cislink.core.io.writers.plain import write_tsv
 from cislink.core.ledger import Ledger
-from cislink.core.settings import CrisprSource, Source
+from cislink.core.numbers import counted, decimal
+from cislink.core.settings import VariantSource
 from cislink.core.study.study import Study
 
 
@@ -35,42 +39,54 @@ def write_benchmark(
     study: Study,
     out: Path,
     crispr: Path | None,
+    eqtl: Path | None,
     genome: str | None,
     chain: Path | None,
     sample: str | None,
     by_gene: bool,
 ) -> list[str]:
-    _require_files(study, out, crispr, chain)
-    if crispr is None and (genome or chain or sample):
-        raise InputError("Nothing reads --genome, --chain or --sample without --crispr.")
+    _require_files(study, out, crispr, eqtl, chain)
     ledger = Ledger()
-    source = CrisprSource(file=crispr, genome=genome, chain=chain, sample=sample or None) if crispr else None
-    table = benchmark(study, source, ledger).table(by_gene)
-    if source is None:
-        ledger.accounts = [account for account in study.record.accounts if account.what.startswith("CRISPR")]
+    tested = benchmark(study, crispr, eqtl, genome, chain, sample, ledger)
+    table = tested.table(by_gene)
     findings = [
-        f"{row.method}: AUPRC {row.auprc:.3f} ({row.lower:.3f} to {row.upper:.3f})" for row in table.itertuples()
+        f"{row.method}: {tested.area_name} {row.auprc:.3f} ({row.lower:.3f} to {row.upper:.3f})"
+        for row in table.itertuples()
     ]
     return _write(study, out, table, ledger, findings)
+
+
+def _describe_list(variants: VariantList) -> list[str]:
+    loci = variants.count_loci()
+    size = f"{counted(variants.count_placed(), 'variant')} placed, at {loci:,} {'locus' if loci == 1 else 'loci'}."
+    choice = " --weights chooses another column, or 'equal'." if variants.weight_choices else ""
+    return [line for line in (variants.build_statement, variants.weight_statement + choice, size) if line]
+
+
+def _describe_cell_types(table: pd.DataFrame) -> str:
+    enriched = table.set_index("sample").loc[enriched_samples(table)]
+    named = [f"{row.Index} ({decimal(row.fold)}-fold, q = {decimal(row.q_value)})" for row in enriched.itertuples()]
+    return f"Cell types enriched at q ≤ {ENRICHED_Q}: {listed(named)}."
 
 
 def write_variants(
     study: Study,
     out: Path,
-    file: Path,
-    genome: str | None,
-    chain: Path | None,
+    source: VariantSource,
+    table: str,
     trait: str | None,
     method: str | None,
     sample: str | None,
 ) -> list[str]:
-    _require_files(study, out, file, chain)
+    _require_files(study, out, source.file, source.chain)
     ledger = Ledger()
-    variants = read_list(study, Source(file=file, genome=genome, chain=chain), ledger).of_trait(trait)
-    table = variant_table(study, variants, method, sample)
-    findings = [
-        f"{name}: {rows['variant'][rows['gene'].notna()].nunique():,} of {rows['variant'].nunique():,} variants "
-        f"linked to {counted(rows['gene'].nunique(), 'gene')}"
-        for name, rows in table[table["method"] != ""].groupby("method", sort=False)
-    ]
-    return _write(study, out, table, ledger, findings)
+    variants = read_list(study, source, ledger).of_trait(trait)
+    rows = variant_table(study, variants, table, method, sample)
+    findings = [*_describe_list(variants), _describe_cell_types(variant_table(study, variants, "cell-types", method))]
+    if table == "variants":
+        findings += [
+            f"{name}: {of_method['variant'][of_method['gene'].notna()].nunique():,} of "
+            f"{of_method['variant'].nunique():,} variants linked to {counted(of_method['gene'].nunique(), 'gene')}"
+            for name, of_method in rows[rows["method"] != ""].groupby("method", sort=False)
+        ]
+    return _write(study, out, rows, ledger, findings)

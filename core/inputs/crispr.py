@@ -5,7 +5,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
-from cislink.core.inputs.placing import UNLIFTED, gene_rows_named, placed, require_same_tss
+from cislink.core.inputs.placing import UNCOVERED, UNLIFTED, gene_rows_named, placed, require_same_tss
 from cislink.core.inputs.same_build import require_near_their_genes
 from cislink.core.io.readers.crispr import read_crispr
 from cislink.core.ledger import Ledger
@@ -33,14 +33,14 @@ def load_crispr(source: Source, genome: str, genes: pd.DataFrame, covered: list[
         "not a valid connection": (~given["valid"]).sum(),
         "has no label": given["valid"].sum() - len(labelled),
         UNLIFTED: len(labelled) - len(lifted),
-        "on a chromosome that the study does not cover": len(lifted) - len(inside),
+        UNCOVERED: len(lifted) - len(inside),
         "its gene is not in the annotation": inside["gene"][gene_row < 0],
         "its gene is on another chromosome": known["gene"][~cis],
     }
-    ledger.count("CRISPR pairs", len(given), dropped)
-    apart = np.abs(((known["start"] + known["end"]) // 2).to_numpy() - gene["tss"].to_numpy())
-    pairs = known.assign(regulated=known["regulated"] == 1, distance=np.maximum(apart - 1, 0))[cis]
+    from_middle = np.abs(((known["start"] + known["end"]) // 2).to_numpy() - gene["tss"].to_numpy())
+    pairs = known.assign(regulated=known["regulated"] == 1, distance=np.maximum(from_middle - 1, 0))[cis]
     pairs = pairs[[*intervals.COORDINATES, "gene_row", "regulated", "effect_size", "cell_type", "distance"]]
+    ledger.count("CRISPR pairs", len(given), dropped, kept=len(pairs))
     return intervals.sort(pairs.sort_values(["gene_row", "regulated"]))
 
 
@@ -57,8 +57,8 @@ def candidate_pairs(crispr: pd.DataFrame, elements: pd.DataFrame, genes: pd.Data
     tested, element = intervals.overlaps(_closed(crispr), _closed(elements))
     promoters = intervals.around(genes, "tss", TSS_REACH, TSS_REACH)
     distal = ~intervals.overlaps_any(_closed(elements[intervals.COORDINATES].take(element)), _closed(promoters))
-    found = pd.DataFrame({"tested": tested, "element": element, "gene_row": crispr["gene_row"].to_numpy()[tested]})
-    return found[distal].reset_index(drop=True)
+    meeting = pd.DataFrame({"tested": tested, "element": element, "gene_row": crispr["gene_row"].to_numpy()[tested]})
+    return meeting[distal].reset_index(drop=True)
 
 
 def joined_scores(matches: pd.DataFrame, tested: int, combine: str = "sum", fill: float = 0) -> np.ndarray:

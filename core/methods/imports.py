@@ -7,6 +7,7 @@ from cislink.core import intervals
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.inputs.links import load_links
+from cislink.core.inputs.placing import with_chain
 from cislink.core.io.readers.link_tables import LinkFile, read_links
 from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
 from cislink.core.methods.context import Context
@@ -78,7 +79,8 @@ def predict(context: Context, options: ImportSettings) -> Prediction:
     wanted = _of_sample(given, options)
     scored = wanted[wanted["score"].notna()]
     dropped = {"of another cell type": len(given) - len(wanted), "has no score": len(wanted) - len(scored)}
-    links, extra_genes, lost = load_links(scored, file, options, context.settings.genome, context.genes)
+    source = with_chain(options, context.settings.genome, context.settings.fetch)
+    links, extra_genes, lost = load_links(scored, file, source, context.settings.genome, context.genes)
     context.ledger.count(f"Rows of the import {options.name}", len(given), dropped | lost, kept=len(links))
     if links.empty:
         raise InputError(f"{options.file}: none of its {len(given):,} rows has both a gene and a score.")

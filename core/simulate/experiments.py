@@ -101,9 +101,9 @@ class Experiments:
         true = self.planted.sample(frac=0.45, random_state=rng)
         pairs = intervals.sort(self._spelled(pd.concat([true, self.unlinked.sample(frac=0.01, random_state=rng)])))
         position = pd.Series(rng.integers(pairs["start"], pairs["end"]) + 1).astype("str")
-        return pd.DataFrame(
-            {"variant_id": pairs["chrom"].astype("str") + "_" + position + "_A_G_sim", "gene_id": pairs["gene_id"]}
-        )
+        names = pairs["chrom"].astype("str") + "_" + position + "_A_G_sim"
+        probability = rng.uniform(0.4, 1, len(pairs)).round(3)
+        return pd.DataFrame({"variant_id": names, "gene_id": pairs["gene_id"], "pip": probability})
 
     def gene_set_lines(self) -> list[str]:
         """Each trait's causal genes fill much of two sets. The other sets are drawn at random."""

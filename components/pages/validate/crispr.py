@@ -2,115 +2,113 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cislink.components.figures import validation
 from cislink.components.figures.theme import Chart
 from cislink.components.page import Section
-from cislink.components.pages.validate.state import Cutoffs, cutoffs_of, looks_of
+from cislink.components.pages.validate.state import Cutoffs, cutoffs_of, left_out, looks_of
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import note, picker, switch, tiles, toolbar
 from cislink.components.widgets.table import Field, Grid
 from cislink.core import numbers
-from cislink.core.analysis.evidence.benchmark import BASELINE, Benchmark, benchmark
+from cislink.core.analysis.evidence.crispr_benchmark import CrisprBenchmark
+from cislink.core.analysis.evidence.tested_pairs import BASELINE
 from cislink.core.errors import listed
 from cislink.core.memoize import remembered
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 _FEW_REGULATED = 30
 
 
-@remembered(4)
-def _benchmark(study: Study) -> Benchmark | None:
+@remembered(1)
+def _benchmark(study: Study) -> CrisprBenchmark | None:
     pairs = study.table("evidence.benchmark")
-    return benchmark(study) if pairs is not None and pairs["regulated"].any() else None
+    return CrisprBenchmark(study, pairs) if pairs is not None and pairs["regulated"].any() else None
 
 
 @remembered(64)
-def _called(tested: Benchmark, method: str, cutoffs: Cutoffs) -> dict[str, Any]:
-    return {"method": method} | tested.at_threshold(method, dict(cutoffs))
+def _called(tested: CrisprBenchmark, method: str, cutoffs: Cutoffs) -> np.ndarray:
+    return tested.called(method, dict(cutoffs))
 
 
-_areas = remembered(16)(Benchmark.table)
-_verified = remembered(4)(Benchmark.verified_by_rank)
+_verified_by_rank = remembered(1)(CrisprBenchmark.verified_by_rank)
 
 
-def _left_out(study: Study) -> str:
-    accounts = [account for account in study.record.accounts if account.what.startswith("CRISPR")]
-    parts = [f"{count:,} ({why})" for account in accounts for why, count in account.dropped.items()]
-    return f"CRISPR pairs left out: {'; '.join(parts)}." if parts else ""
-
-
-def _judged(view: View) -> Benchmark | None:
+def _judged(view: View) -> CrisprBenchmark | None:
     """None where only distance could be drawn, which the headline explains."""
     tested = _benchmark(view.study)
     return tested if tested and tested.methods else None
 
 
-def headline(view: View) -> list[Any] | None:
-    study, result, tested = view.study, view.result, _benchmark(view.study)
-    if tested is None:
-        if study.table("evidence.benchmark") is not None:
-            raise Empty(f"No regulated CRISPR pair lies on this study's genes and chromosomes. {_left_out(study)}")
-        return None
-    if result.name not in tested.methods:
-        raise Empty(
-            f"The CRISPR pairs are of {tested.sample or 'no named cell type'}, and {result.title} scored "
-            f"{listed(result.samples, 3)}. If the two are one cell type, give them one name and run the study again."
-        )
-    called, row = (
-        _called(tested, result.name, cutoffs_of(view, result)),
-        _areas(tested).set_index("method").loc[result.name],
-    )
-    regulated, where = int(row["regulated"]), f" in {tested.sample}" if tested.sample else ""
-    figures = tiles(
-        (numbers.count(row["pairs"]), "CRISPR pairs", f"{regulated:,} regulated{where}"),
-        (
-            f"{row['auprc']:.3f}",
-            f"AUPRC of {result.title}",
-            f"{row['auprc'] - row['difference']:.3f} by distance alone",
-        ),
-        (
-            numbers.share(called["precision"]),
-            "Precision at this threshold",
-            f"{called['verified']:,} of {called['called']:,} tested links hold",
-        ),
-        (
-            numbers.share(called["recall"]),
-            "Recall at this threshold",
-            f"{called['verified']:,} of {regulated:,} are found",
-        ),
-    )
-    remarks = [_left_out(study)]
+def _remarks(tested: CrisprBenchmark, result: MethodResult) -> str:
+    remarks = [left_out(tested.study, "CRISPR")]
     if result.on_panel and tested.sample not in result.samples:
         remarks.append(
             f"The panel has no sample {tested.sample or 'named by the file'}, so the static network is judged."
         )
-    if regulated < _FEW_REGULATED:
-        remarks.append(f"With only {regulated} regulated pairs, methods can hardly be told apart.")
-    if study.simulated:
+    if tested.labels.sum() < _FEW_REGULATED:
+        remarks.append(f"With only {tested.labels.sum()} regulated pairs, methods can hardly be told apart.")
+    if tested.study.simulated:
         remarks.append(
             "These simulated experiments follow the planted links, which favours the panel methods. They do not rank "
             "real ones."
         )
     if result.method.benchmark_note:
         remarks.append(f"{result.title}: {result.method.benchmark_note}")
-    return [figures, note(text)] if (text := " ".join(remarks).strip()) else [figures]
+    return " ".join(filter(None, remarks))
+
+
+def headline(view: View) -> list[Any] | None:
+    study, result, tested = view.study, view.result, _benchmark(view.study)
+    if study.table("evidence.benchmark") is None:
+        return None
+    if tested is None:
+        raise Empty(f"No regulated CRISPR pair lies on this study's genes and chromosomes. {left_out(study, 'CRISPR')}")
+    if result.name not in tested.methods:
+        raise Empty(
+            f"The CRISPR pairs are of {tested.sample or 'no named cell type'}, and {result.title} scored "
+            f"{listed(result.samples, 3)}. If the two are one cell type, give them one name and run the study again."
+        )
+    calls = tested.at_threshold(_called(tested, result.name, cutoffs_of(view, result)))
+    area = tested.table().set_index("method")["auprc"]
+    regulated, where = int(tested.labels.sum()), f" in {tested.sample}" if tested.sample else ""
+    figures = tiles(
+        (numbers.count(len(tested.labels)), "CRISPR pairs", f"{regulated:,} regulated{where}"),
+        (f"{area[result.name]:.3f}", f"AUPRC of {result.title}", f"{area[BASELINE]:.3f} by distance alone"),
+        (
+            numbers.share(calls["precision"]),
+            "Precision at this threshold",
+            f"{calls['verified']:,} of {calls['called']:,} tested links hold",
+        ),
+        (
+            numbers.share(calls["recall"]),
+            "Recall at this threshold",
+            f"{calls['verified']:,} of {regulated:,} are found",
+        ),
+    )
+    remarks = _remarks(tested, result)
+    return [figures, note(remarks)] if remarks else [figures]
 
 
 def curves(view: View) -> Chart | None:
     if (tested := _judged(view)) is None:
         return None
-    result = view.result
-    calls = [_called(tested, result.name, cutoffs_of(view, result))] if result.name in tested.methods else []
-    reading = (
-        f"Guessing gives a precision of {numbers.share(tested.labels.mean())}. A curve runs past the method's "
-        f"threshold, and stops where its scores do." + f" The dot is {result.title} as called." * bool(calls)
-    )
-    return validation.precision_recall(
-        tested.curves(), pd.DataFrame(calls, columns=["method", "precision", "recall"]), looks_of(view), reading
-    )
+    result, calls = view.result, []
+    lines = {name: tested.curve(name, scores) for name, scores in tested.scores.items()}
+    reading = f"Guessing gives a precision of {numbers.share(tested.labels.mean())}. A curve stops where its scores do."
+    if result.name in tested.methods:
+        called, scores = _called(tested, result.name, cutoffs_of(view, result)), tested.scores[result.name]
+        calls.append({"method": result.name} | tested.at_threshold(called))
+        lines[result.name] = tested.curve_through(result.name, called)
+        reading += f" The dot is {result.title} at this threshold."
+        if scores[called].min(initial=np.inf) < scores[~called].max(initial=-np.inf):
+            reading += " Its curve ranks its links first, since the score alone does not decide them."
+    dots = pd.DataFrame(calls, columns=["method", "precision", "recall"])
+    return validation.precision_recall(pd.concat(lines.values(), ignore_index=True), dots, looks_of(view), reading)
 
 
 def areas(view: View) -> Card | None:
@@ -119,7 +117,7 @@ def areas(view: View) -> Card | None:
     units = {"pair": "Pairs", "gene": "Whole genes"}
     unit = view.choice("resample", units)
     return Card(
-        validation.areas(_areas(tested, unit == "gene"), looks_of(view)),
+        validation.areas(tested.table(unit == "gene"), looks_of(view), tested.area_name),
         above=toolbar(switch("Resample", "resample", units, unit)),
     )
 
@@ -130,7 +128,7 @@ def differences(view: View) -> Card | None:
     looks = looks_of(view)
     choices = {name: looks[name].title for name in (BASELINE, *tested.methods)}
     against = view.choice("reference", choices)
-    table = _areas(tested, view.get("resample") == "gene", against).sort_values("auprc", ascending=False)
+    table = tested.table(view.get("resample") == "gene", against).sort_values("auprc", ascending=False)
     area, signed = "{:.3f}".format, lambda value: f"{value:+.3f}".replace("-", "−")
     fields = [
         Field("method", show=choices.get),
@@ -169,16 +167,14 @@ def differences(view: View) -> Card | None:
 
 def verified(view: View) -> Chart | None:
     tested = _judged(view)
-    return validation.verified_by_rank(_verified(tested), looks_of(view)) if tested else None
+    return validation.verified_by_rank(_verified_by_rank(tested), looks_of(view)) if tested else None
 
 
 def by_expression(view: View) -> Chart | None:
     if (tested := _judged(view)) is None:
         return None
     if (table := tested.by_expression()).empty:
-        raise Empty(
-            f"The study has no expression for {tested.sample or 'the perturbed cell type'}. Give it under [[cells]]."
-        )
+        raise Empty(f"The study has no expression for {tested.sample or 'the perturbed cell type'}. Give its RNA.")
     return validation.by_expression(table, looks_of(view))
 
 

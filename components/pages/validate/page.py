@@ -7,6 +7,7 @@ import pandas as pd
 from cislink.components.figures import validation
 from cislink.components.page import Page, Section
 from cislink.components.pages.validate import crispr as validate_crispr
+from cislink.components.pages.validate import eqtls as validate_eqtls
 from cislink.components.pages.validate import truth as validate_truth
 from cislink.components.pages.validate import variants as validate_variants
 from cislink.components.pages.validate.state import looks_of
@@ -22,7 +23,7 @@ _OFFERS = {
         "tested pairs, as in the ENCODE benchmark",
         "Precision and recall against perturbations, beside distance alone",
     ),
-    "eqtl": ("variant-gene pairs, as GTEx gives them", "How often each gene's top elements hold one of its eQTLs"),
+    "eqtl": ("fine-mapped variant-gene pairs", "How well each method picks an eQTL's gene, beside distance alone"),
     "gwas": (
         "a GWAS Catalog download, or credible sets",
         "Whether linked elements, and dual ones, hold more trait variants",
@@ -58,6 +59,7 @@ PAGE = Page(
     "Does evidence from outside the model bear the links out, and does any method beat distance alone?",
     [
         *validate_crispr.SECTIONS,
+        *validate_eqtls.SECTIONS,
         Section("decoy-yields", "Against decoy genes", decoys, (), 6),
         *validate_variants.SECTIONS,
         *validate_truth.SECTIONS,

@@ -1,6 +1,5 @@
 """A list of variants against the links."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,8 @@ from dash import html
 
 from cislink.components.figures import variants as figures
 from cislink.components.page import Page, Section
-from cislink.components.pages.variants.form import form
-from cislink.components.pages.variants.state import (
-    KEYS,
-    SOURCE,
-    is_example,
-    needs_list,
-    targets_of,
-)
+from cislink.components.pages.variants.form import FORM_KEYS, form
+from cislink.components.pages.variants.state import KEYS, is_example, needs_list, targets_of
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.controls import badge, note, picker, tiles, toolbar
@@ -27,111 +20,94 @@ from cislink.components.widgets.wanted import wanted_evidence
 from cislink.core import numbers
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.analysis.comparison.sides import telling_rivals
-from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
-from cislink.core.analysis.evidence.variants import (
-    VariantTargets,
-)
-from cislink.core.commands.summary import counted
+from cislink.core.analysis.evidence.variants import VariantTargets, with_unplaced
 from cislink.core.errors import listed
+from cislink.core.numbers import counted
 
+_WEIGHT = "The posterior probability, or else the variant's share of its locus (by r², if given)."
 _LOCUS_SCORE = (
-    "The summed weights of the locus's variants that lie in an element linked to the gene. A weight is the "
-    "posterior probability, or else the variant's share of its locus (by r², if given)."
+    "The chance that a causal variant of the locus lies in an element linked to the gene. Where the method gives "
+    "each link a probability, that counts too."
 )
 
 
 def headline(view: View, targets: VariantTargets) -> Any:
-    placed, genes = targets.variants.placed, targets.genes()
-    linked, loci = targets.hits["row"].nunique(), len(placed.drop_duplicates(["trait", "locus"]))
-    best = genes.drop_duplicates(["trait", "locus"])
+    variants, genes, loci = targets.variants, targets.genes, targets.variants.count_loci()
+    best_genes = genes.drop_duplicates("locus_number")
     return tiles(
         (
-            numbers.count(len(placed)),
+            numbers.count(variants.count_placed()),
             "Variants placed",
-            f"at {loci:,} {'locus' if loci == 1 else 'loci'}; {len(targets.variants.unplaced):,} unplaced",
+            f"at {loci:,} {'locus' if loci == 1 else 'loci'}; {variants.count_unplaced():,} unplaced",
         ),
-        (numbers.count(linked), "On a link", f"of {targets.in_elements.sum():,} in an element of {view.result.title}"),
-        (numbers.count(genes["gene_row"].nunique()), "Target genes", f"for {len(best):,} of the loci"),
         (
-            numbers.share(1 - best["is_nearest"].mean()) if len(best) else numbers.MISSING,
-            "Not the nearest gene",
-            "among the loci's best genes",
+            numbers.count(variants.count_placed(targets.hits["row"].to_numpy())),
+            "On a link",
+            f"of {variants.count_placed(targets.rows_in_elements):,} in an element of {view.result.title}",
         ),
+        (numbers.count(genes["gene_row"].nunique()), "Target genes", f"for {len(best_genes):,} of the loci"),
+        (numbers.share(1 - best_genes["is_nearest"].mean()), "Not the nearest gene", "among the loci's best genes"),
     )
 
 
 def _opens(row: pd.Series) -> str:
     if pd.isna(row["gene"]):
-        return "" if pd.isna(row["position"]) else target("/locus", q=f"{row['chrom']}:{row['position'] - 1}")
-    return link_target(
-        pd.Series(
-            {"chrom": row["chrom"], "start": row["element_start"], "end": row["element_end"], "gene": row["gene"]}
-        )
-    )
+        return "" if pd.isna(row["position"]) else target("/locus", q=f"{row['chrom']}:{row['position']}")
+    element = {"chrom": row["chrom"], "start": row["element_start"], "end": row["element_end"]}
+    return link_target(pd.Series(element | {"gene": row["gene"]}))
 
 
 def _few_samples(names: str) -> Any:
-    count = names.count(", ") + 1
-    return (names or numbers.MISSING) if count < 3 else term(f"{count} samples", listed(names.split(", "), 30), False)
+    samples = names.split(", ")
+    if len(samples) < 3:
+        return names or numbers.MISSING
+    return term(f"{len(samples)} samples", listed(samples, 30), False)
+
+
+def _shortened(text: str, longest: int = 22) -> Any:
+    return text if len(text) <= longest else term(f"{text[: longest - 1]}…", text, False)
+
+
+def _genes_reading(targets: VariantTargets) -> str:
+    variants, genes = targets.variants, targets.genes
+    if variants.count_loci() == len(variants.placed) and (variants.placed["weight"] == 1).all():
+        return "Each locus has one variant, which gets all its weight: credible sets would tell the genes apart."
+    best = genes["locus_score"].max()
+    leaders = genes["gene"][np.isclose(genes["locus_score"], best, equal_nan=True)].unique()
+    who = f"{leaders[0]} leads" if len(leaders) == 1 else f"{len(leaders):,} genes tie for the lead"
+    return f"{who}, with a locus score of {best:.2f}." if pd.notna(best) else "These variants have no weights."
 
 
 def genes(view: View, targets: VariantTargets) -> Grid:
-    rows = targets.genes()
-    if rows.empty:
+    if targets.genes.empty:
         raise Empty(
             f"No variant of the list lies on a link of {view.result.title}. Lead variants seldom sit in a peak: give "
             "credible sets or LD proxies, or try another method, sample or threshold."
         )
-    columns = [
-        "gene",
-        "locus_score",
-        "variant",
-        "variants",
-        "nearest_gene",
-        "effect",
-        "score",
-        "trait",
-        "locus",
-        "chrom",
-        "position",
-        "element_start",
-        "element_end",
-    ]
-
-    def with_samples(page: pd.DataFrame) -> pd.DataFrame:
-        return page[columns].assign(samples=[", ".join(names) for names in targets.samples_of(page)])
-
     fields = [
         Field("gene", show=html.I),
+        Field("locus", show=_shortened),
+        Field("locus_rank", "Rank", meaning="The gene's place among those of its locus, by locus score."),
         Field("locus_score", "Locus score", "{:.2f}".format, _LOCUS_SCORE),
-        Field("variant", "Best variant"),
+        Field("variant", "Best variant", _shortened),
         Field("nearest_gene", "Nearest gene", html.I),
         Field("effect", show=badge),
         Field("samples", "Active in", _few_samples),
     ]
     if len(targets.variants.traits) > 1:
-        fields.append(Field("trait", show=lambda name: textwrap.shorten(name, 34, placeholder="…")))
-    best = rows["locus_score"].max()
-    leaders = rows["gene"][np.isclose(rows["locus_score"], best, equal_nan=True)].unique()
-    who = f"{leaders[0]} leads" if len(leaders) == 1 else f"{len(leaders):,} genes tie for the lead"
-    reading = f"{who}, with {numbers.share(min(best, 1))} of a locus's weight. "
-    if len(targets.variants.placed.drop_duplicates(["trait", "locus"])) == len(targets.variants.placed):
-        reading = "Each locus has one variant, which gets all its weight: credible sets would tell the genes apart. "
-    reading += "Click a gene to open its locus."
-    return Grid(rows, fields, reading, _opens, complete=with_samples)
+        fields.append(Field("trait", show=_shortened))
+    reading = f"{_genes_reading(targets)} Click a gene to open its locus."
+    return Grid(targets.genes, fields, reading, _opens, complete=targets.with_samples)
 
 
 def cell_types(view: View, targets: VariantTargets) -> Card | None:
-    table = cell_type_enrichment(view.study, targets.variants.placed, view.result.name)
-    if is_example(view) or not table["variants"].any():
+    if is_example(view) or not targets.cell_types["variants"].any():
         return None
-    background = (
-        "elements active in as many samples"
-        if len(table) > 1
-        else "the genome, which flatters any list that favours genes"
-    )
+    background = "elements active in as many samples"
+    if len(targets.cell_types) == 1:
+        background = "the genome, which flatters any list that favours genes"
     return Card(
-        figures.cell_type_bars(table, view.result.samples),
+        figures.cell_type_bars(targets.cell_types, view.result.samples),
         below=note(f"Weight in a sample's active elements, against {background}."),
     )
 
@@ -148,21 +124,24 @@ def gene_sets(view: View, targets: VariantTargets) -> Card | None:
         chooser = toolbar(picker(f"{view.result.title} beside", "beside", others, other))
     if all(table.empty for table in tables.values()):
         raise Empty("No gene set has 5 to 500 of the genes that the method links.")
-    background = note("The background is every gene that the method links, since no other could have been a target.")
+    where = f"in {listed(targets.gene_set_samples)}" if targets.gene_set_samples else "in any sample"
+    if targets.gene_set_samples and view.sample is None:
+        where += ", where the variants are enriched"
+    background = note(f"The likelier variants' target genes {where}, against every gene with a link there.")
     return Card(figures.gene_set_dots(tables), above=chooser, below=background)
 
 
 def every_row(view: View, targets: VariantTargets) -> Grid | None:
     if targets.variants.placed.empty:
         return None
-    rows = targets.table()
+    rows = with_unplaced([targets.table()], targets.variants)
     fields = [
         Field("variant"),
         Field("gene", show=html.I),
         Field("sample", show=lambda name: name or numbers.MISSING),
         Field("effect", show=badge),
         Field("score"),
-        Field("weight", meaning=_LOCUS_SCORE.partition(". ")[2]),
+        Field("weight", meaning=_WEIGHT),
         Field("distance", show=numbers.length),
         Field("nearest_gene", "Nearest gene", html.I),
         Field("status"),
@@ -175,11 +154,11 @@ def every_row(view: View, targets: VariantTargets) -> Grid | None:
 
 
 def unplaced(view: View, targets: VariantTargets) -> Grid | None:
-    rows = targets.variants.unplaced
+    rows = targets.variants.unplaced.drop_duplicates("variant")
     if rows.empty:
         return None
     reading = "; ".join(f"{reason} ({count:,})" for reason, count in rows["reason"].value_counts().items()) + "."
-    return Grid(rows, [Field("variant"), Field("reason", "Why")], f"Why: {reading}", page_size=11)
+    return Grid(rows, [Field("variant"), Field("reason", "Why")], f"Why: {reading}", page_size=5)
 
 
 _OFFERS = {
@@ -191,13 +170,13 @@ PAGE = Page(
     "Variants",
     "Which gene might each variant act on, and in which cell types?",
     [
-        Section("variant-list", "Variant list", form, (*SOURCE, "trait"), live=True),
+        Section("variant-list", "Variant list", form, FORM_KEYS, live=True),
         Section("variant-counts", "", needs_list(headline), KEYS),
-        Section("variant-genes", "Genes of each locus", needs_list(genes), KEYS, 8),
+        Section("variant-genes", "Genes of each locus", needs_list(genes), KEYS),
         Section("variant-cell-types", "Cell types", needs_list(cell_types), KEYS, 4),
-        Section("unplaced", "Unplaced variants", needs_list(unplaced), KEYS, 4),
         Section("variant-gene-sets", "Gene sets", needs_list(gene_sets), (*KEYS, "beside"), 8),
         Section("variants", "Variant × gene × sample", needs_list(every_row), KEYS),
+        Section("unplaced", "Unplaced variants", needs_list(unplaced), KEYS),
         Section("variants-more", "More evidence would add", lambda view: wanted_evidence(view.study, _OFFERS)),
     ],
 )

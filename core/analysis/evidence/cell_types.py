@@ -14,8 +14,10 @@ from cislink.core.analysis.comparison.ranking import elements_in
 from cislink.core.analysis.comparison.retest import element_under
 from cislink.core.analysis.enrichment import q_values
 from cislink.core.memoize import remembered
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
+ENRICHED_Q = 0.05
 _ELEMENTS_A_PART = 100_000
 
 
@@ -23,53 +25,70 @@ _ELEMENTS_A_PART = 100_000
 class _Background:
     samples: list[str]
     elements: pd.DataFrame
-    states: Callable[[np.ndarray], np.ndarray]
+    states: Callable[[np.ndarray], np.ndarray]  # those elements by samples: true where active
     bases: np.ndarray  # active in each sample (columns), among the elements active in 0, 1, 2 ... samples (rows)
 
 
-@remembered(4)
-def _background(study: Study, method: str | None) -> _Background:
-    states: Callable[[np.ndarray], np.ndarray]
-    if study.has_panel:
-        samples, elements, states = list(study.panel.samples["sample"]), study.panel.elements, study.panel.states
-    else:
-        result = study.method(method)
-        samples, elements = result.samples or ["all elements"], intervals.merge(result.elements)
-        own = [intervals.overlaps_any(elements, result.elements[elements_in(result, sample)]) for sample in samples]
-        states = partial(np.take, np.array(own).T, axis=0)
-    lengths, bases = (elements["end"] - elements["start"]).to_numpy(float), np.zeros((len(samples) + 1, len(samples)))
+def _counted(samples: list[str], elements: pd.DataFrame, states: Callable[[np.ndarray], np.ndarray]) -> _Background:
+    lengths = (elements["end"] - elements["start"]).to_numpy(float)
+    bases = np.zeros((len(samples) + 1, len(samples)))
     for part in np.array_split(np.arange(len(elements)), 1 + len(elements) // _ELEMENTS_A_PART):
         active = states(part)
-        by_breadth = (lengths[part], (np.count_nonzero(active, axis=1), np.arange(len(part))))
-        bases += sparse.csc_array(by_breadth, (len(bases), len(part))) @ active
+        lengths_by_breadth = (lengths[part], (np.count_nonzero(active, axis=1), np.arange(len(part))))
+        bases += sparse.csc_array(lengths_by_breadth, (len(bases), len(part))) @ active
     return _Background(samples, elements, states, bases)
 
 
-def cell_type_enrichment(study: Study, variants: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
-    """For each sample of the panel (or else of `method`): the variants' weight in its active elements.
+@remembered(1)
+def _panel_background(study: Study) -> _Background:
+    return _counted(list(study.panel.samples["sample"]), study.panel.elements, study.panel.states)
+
+
+@remembered(1)
+def _method_background(result: MethodResult) -> _Background:
+    """Samples may have elements of their own. Those that overlap are joined, and active in each of them."""
+    samples, elements = result.samples or ["all elements"], intervals.merge(result.elements)
+    active = [intervals.overlaps_any(elements, result.elements[elements_in(result, sample)]) for sample in samples]
+    return _counted(samples, elements, partial(np.take, np.column_stack(active), axis=0))
+
+
+def _binomial_tail(shares: np.ndarray, chances: np.ndarray, trials: float) -> np.ndarray:
+    """P(at least k hits of n) = I_p(k, n - k + 1), which holds for fractions of a hit too."""
+    hits = shares * trials
+    return np.where(hits > 0, betainc(hits.clip(1e-9), (trials - hits).clip(0) + 1, chances.clip(0, 1)), 1)
+
+
+def cell_type_enrichment(study: Study, variants: pd.DataFrame, result: MethodResult) -> pd.DataFrame:
+    """The variants' weight in each sample's active elements. The samples are the panel's, unless the method has more.
 
     A variant's element is set against those that are active in as many samples, so that being open everywhere
     earns nothing. With a single sample, the background can only be the genome.
     """
-    known = _background(study, None if study.has_panel else method)
-    placed = variants.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
-    element = element_under(placed, known.elements)
-    inside = known.states(element) & (element >= 0)[:, None]
-    breadth = np.count_nonzero(inside, axis=1)
-    if len(known.samples) > 1:
-        weights = placed["weight"].to_numpy() * (breadth > 0)
-        chances = known.bases * np.arange(len(known.bases))[:, None] / known.bases.sum(axis=1, keepdims=True).clip(1)
-        expected = np.bincount(breadth, weights, len(chances)) @ chances
+    uses_panel = study.has_panel and len(study.panel.samples) >= len(result.samples)
+    background = _panel_background(study) if uses_panel else _method_background(result)
+    sites = variants.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
+    element = element_under(sites, background.elements)
+    in_active = background.states(element) & (element >= 0)[:, None]
+    weights, bases = sites["weight"].to_numpy(), background.bases
+    if len(background.samples) > 1:
+        breadth = np.count_nonzero(in_active, axis=1)
+        weights = np.where(breadth > 0, weights, 0)
+        # An element that is active in k samples counts its bases k times in its row.
+        chance_by_breadth = bases * np.arange(len(bases))[:, None] / bases.sum(axis=1, keepdims=True).clip(1)
+        expected = np.bincount(breadth, weights, len(bases)) @ chance_by_breadth
     else:
-        weights = placed["weight"].to_numpy()
-        expected = weights.sum() * known.bases[1] / sum(study.record.chromosomes.values())
-    observed, total = weights @ inside, weights.sum() or 1
-    # Variants of one locus are not independent, so the binomial has as many trials as the loci are worth.
-    trials = total**2 / ((pd.Series(weights).groupby(placed["locus"].to_numpy()).sum() ** 2).sum() or 1)
-    hits = observed / total * trials
-    p = np.where(hits > 0, betainc(hits.clip(1e-9), (trials - hits).clip(0) + 1, (expected / total).clip(0, 1)), 1)
+        expected = weights.sum() * bases[1] / sum(study.record.chromosomes.values())
+    observed, total = weights @ in_active, weights.sum() or 1
+    # Variants of one locus are not independent, so the trials are Kish's effective number of loci: (Σw)² / Σw².
+    locus_weights = pd.Series(weights).groupby(sites["locus"].to_numpy()).sum()
+    p = _binomial_tail(observed / total, expected / total, total**2 / ((locus_weights**2).sum() or 1))
     table = pd.DataFrame(
-        {"sample": known.samples, "variants": inside.sum(axis=0), "weight": observed, "expected": expected}
+        {"sample": background.samples, "variants": in_active.sum(axis=0), "weight": observed, "expected": expected}
     )
     table = table.assign(fold=observed / table["expected"].replace(0, np.nan), p_value=p, q_value=q_values(p))
     return table.sort_values(["p_value", "sample"], ignore_index=True)
+
+
+def enriched_samples(table: pd.DataFrame) -> list[str]:
+    """From `cell_type_enrichment`, with the strongest evidence first."""
+    return table["sample"][table["q_value"] <= ENRICHED_Q].tolist()

@@ -6,7 +6,9 @@ import pandas as pd
 
 from cislink.core.analysis.comparison import ranking
 from cislink.core.analysis.evidence import motifs, signals, support
-from cislink.core.analysis.evidence.benchmark import scored_crispr
+from cislink.core.analysis.evidence.crispr_benchmark import scored_crispr
+from cislink.core.analysis.evidence.eqtl_benchmark import is_fine_mapped, scored_eqtls
+from cislink.core.inputs.eqtls import true_eqtls
 from cislink.core.inputs.evidence import Evidence
 from cislink.core.ledger import Ledger
 from cislink.core.settings import EvidenceSettings
@@ -21,6 +23,9 @@ def digest(
     if settings.crispr:
         tables["benchmark"] = scored_crispr(study, tables["crispr"], settings.crispr.sample, ledger)
     if settings.eqtl:
+        if is_fine_mapped(tables["eqtl"]):
+            tables["eqtl_benchmark"] = scored_eqtls(study, tables["eqtl"], settings.eqtl.sample, ledger)
+        tables["eqtl"] = true_eqtls(tables["eqtl"])
         tables["eqtl_support"] = support.eqtl_support(study, tables["eqtl"])
     if settings.sequence:
         tables |= motifs.scan_motifs(study, evidence, settings.sequence.file, ledger)

@@ -1,6 +1,6 @@
-"""Precision-recall curves, their area and its bootstrap, as the ENCODE CRISPR benchmark defines them."""
+"""Precision-recall curves, their area and its bootstrap."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,44 +10,61 @@ _CELLS_A_BATCH = 1_000_000
 
 
 class Ranking:
-    """Labelled pairs in falling order of score. Weights say how often each pair counts, as in a resample."""
+    """Labelled pairs in falling order of score.
+
+    An area takes `weights`, a row for each resample: how often each pair counts. Without a positive pair it is missing.
+    """
 
     def __init__(self, labels: np.ndarray, scores: np.ndarray) -> None:
         self._order = np.argsort(-np.asarray(scores, float), kind="stable")
         ordered = np.asarray(scores, float)[self._order]
         self._labels = np.asarray(labels, bool)[self._order]
-        self._last = np.flatnonzero(np.r_[ordered[1:] != ordered[:-1], True][: len(ordered)])  # of each tie
-        self.thresholds = ordered[self._last]
+        self._last_of_tie = np.flatnonzero(np.r_[ordered[1:] != ordered[:-1], True][: len(ordered)])
+        self.thresholds = ordered[self._last_of_tie]
 
     def curve(self) -> pd.DataFrame:
         """`threshold`, `precision`, `recall` and `pairs` of "score ≥ threshold", for each distinct score."""
-        hits, taken = np.cumsum(self._labels)[self._last], self._last + 1
+        hits, taken = np.cumsum(self._labels)[self._last_of_tie], self._last_of_tie + 1
         recall = hits / (self._labels.sum() or np.nan)
         return pd.DataFrame({"threshold": self.thresholds, "precision": hits / taken, "recall": recall, "pairs": taken})
 
-    def areas(self, weights: np.ndarray) -> np.ndarray:
-        """The area for each row of weights: trapezoids between all points but the lowest score's.
-
-        No point is added at recall 0, and the pairs that share the lowest score (those that a method did not
-        score) add nothing. So this is not average precision. Without a positive pair, it is missing.
-        """
+    def _steps(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each tie that holds a positive, and so adds area: its positives, and the pairs taken before and after."""
         positives = np.flatnonzero(self._labels)
-        if not len(positives):
-            return np.full(len(weights), np.nan)
-        # Only a tie that holds a positive adds area, so the curve is read just before and after those.
-        ties, opens = np.unique(np.searchsorted(self._last, positives), return_index=True)
+        ties, first_positive = np.unique(np.searchsorted(self._last_of_tie, positives), return_index=True)
         taken = np.cumsum(np.take(weights, self._order, axis=1), axis=1, dtype=weights.dtype)
-        after = taken[:, self._last[ties]]
-        before = np.where(ties > 0, taken[:, self._last[ties - 1]], 0)
-        gained = np.add.reduceat(weights[:, self._order[positives]], opens, axis=1).astype(float)
-        hits = np.cumsum(gained, axis=1)
+        gained = np.add.reduceat(weights[:, self._order[positives]], first_positive, axis=1).astype(float)
+        before = np.where(ties > 0, taken[:, self._last_of_tie[ties - 1]], 0)
+        return gained, before, taken[:, self._last_of_tie[ties]]
+
+    def trapezoid_areas(self, weights: np.ndarray) -> np.ndarray:
+        """As in the ENCODE CRISPR benchmark: Σ (R_i - R_i-1)(P_i + P_i-1) / 2 over all points but the lowest score's.
+
+        No point is added at recall 0, and the pairs that share the lowest score (those not scored) add nothing.
+        """
+        if not self._labels.any():
+            return np.full(len(weights), np.nan)
+        gained, before, after = self._steps(weights)
+        hits, is_inner = np.cumsum(gained, axis=1), (before > 0) & (after < weights.sum(axis=1, keepdims=True))
         with np.errstate(invalid="ignore", divide="ignore"):
             strips = gained * (hits / after + (hits - gained) / before) / 2
-            return np.where((before > 0) & (after < taken[:, -1:]), strips, 0).sum(axis=1) / hits[:, -1]
+            return np.where(is_inner, strips, 0).sum(axis=1) / hits[:, -1]
+
+    def average_precisions(self, weights: np.ndarray) -> np.ndarray:
+        """Σ (R_i - R_i-1) P_i over all points, as scikit-learn has it. Guessing gives the share of positives."""
+        if not self._labels.any():
+            return np.full(len(weights), np.nan)
+        gained, _, after = self._steps(weights)
+        hits = np.cumsum(gained, axis=1)
+        with np.errstate(invalid="ignore"):
+            return (gained * hits / after.clip(1)).sum(axis=1) / hits[:, -1]
 
 
-def auprc(labels: np.ndarray, scores: np.ndarray) -> float:
-    return float(Ranking(labels, scores).areas(np.ones((1, len(labels)), np.int32))[0])
+Area = Callable[[Ranking, np.ndarray], np.ndarray]
+
+
+def auprc(labels: np.ndarray, scores: np.ndarray, area: Area = Ranking.trapezoid_areas) -> float:
+    return float(area(Ranking(labels, scores), np.ones((1, len(labels)), np.int32))[0])
 
 
 def precision_at(labels: np.ndarray, scores: np.ndarray, recall: float = 0.7) -> tuple[float, float]:
@@ -58,17 +75,23 @@ def precision_at(labels: np.ndarray, scores: np.ndarray, recall: float = 0.7) ->
 
 
 def resampled_areas(
-    labels: np.ndarray, scores: Mapping[str, np.ndarray], groups: np.ndarray | None = None, resamples: int = RESAMPLES
+    labels: np.ndarray,
+    scores: Mapping[str, np.ndarray],
+    groups: np.ndarray | None = None,
+    area: Area = Ranking.trapezoid_areas,
 ) -> pd.DataFrame:
     """Each predictor's area (a column) on the same seeded resamples (the rows): of pairs, or of whole groups."""
-    units = np.arange(len(labels)) if groups is None else pd.factorize(groups)[0]
-    count, rng = int(units.max(initial=0)) + 1, np.random.default_rng(0)
-    rankings = {name: Ranking(labels, each) for name, each in scores.items()}
+    unit_of_pair = np.arange(len(labels)) if groups is None else pd.factorize(groups)[0]
+    units, rng = int(unit_of_pair.max(initial=0)) + 1, np.random.default_rng(0)
+    rankings = {name: Ranking(labels, values) for name, values in scores.items()}
+    batches = min(1 + RESAMPLES * len(labels) // _CELLS_A_BATCH, RESAMPLES)
     parts = []
-    for rows in np.array_split(np.arange(resamples), min(1 + resamples * len(units) // _CELLS_A_BATCH, resamples)):
-        drawn = rng.integers(count, size=(len(rows), count)) + count * np.arange(len(rows))[:, None]
-        weights = np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.int32).reshape(drawn.shape)[:, units]
-        parts.append(pd.DataFrame({name: ranking.areas(weights) for name, ranking in rankings.items()}))
+    for batch in np.array_split(np.arange(RESAMPLES), batches):
+        # Each resample's draws get numbers of their own, so that one count serves them all.
+        drawn = rng.integers(units, size=(len(batch), units)) + units * np.arange(len(batch))[:, None]
+        times_drawn = np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.int32).reshape(drawn.shape)
+        weights = times_drawn[:, unit_of_pair]
+        parts.append(pd.DataFrame({name: area(ranking, weights) for name, ranking in rankings.items()}))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -86,5 +109,5 @@ def difference_p(differences: np.ndarray) -> float:
         return np.nan
     alphas = np.arange(1, len(values) + 1) / len(values)
     lower, upper = (np.quantile(values, side, method="weibull") for side in (alphas / 2, 1 - alphas / 2))
-    apart = (lower > 0) | (upper < 0)
-    return float(alphas[apart.argmax()]) if apart.any() else 1.0
+    excludes_zero = (lower > 0) | (upper < 0)
+    return float(alphas[excludes_zero.argmax()]) if excludes_zero.any() else 1.0

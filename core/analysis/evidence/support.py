@@ -9,7 +9,7 @@ from cislink.core import intervals
 from cislink.core.analysis.comparison import overlap
 from cislink.core.analysis.comparison.ranking import located, ranked, rivals
 from cislink.core.analysis.comparison.retest import panel_element_of
-from cislink.core.analysis.evidence.benchmark import BASELINE
+from cislink.core.analysis.evidence.tested_pairs import BASELINE
 from cislink.core.analysis.evidence.variant_enrichment import variants_and_bases
 from cislink.core.analysis.links import Links
 from cislink.core.methods.pairs import strongest_first
@@ -90,7 +90,7 @@ def against_truth(
     same = hits["gene_row"].to_numpy()[hit] == truth["gene_row"].to_numpy()[planted]
     first_ranks = np.sort(pd.Series(hits.index[hit[same]]).groupby(planted[same]).min().to_numpy(np.int64))
     tops = np.unique(np.geomspace(min(10, len(pool)), len(pool), _CURVE_POINTS).round() if len(pool) else [])
-    tops = np.r_[called, tops].astype(np.int64)
+    tops = np.r_[called, np.union1d(tops, [called] if called else [])].astype(np.int64)
     correct, found = np.r_[0, np.cumsum(is_true)][tops], np.searchsorted(first_ranks, tops)
     precision, recall = correct / np.where(tops > 0, tops, np.nan), found / (len(truth) or np.nan)
     at_call = {

@@ -1,17 +1,27 @@
 """Moving intervals to another genome build through a UCSC chain file."""
 
+import re
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cislink.core import intervals
+from cislink.core import builds, intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError
 from cislink.core.io.text.files import line_chunks
 
 _MOST_STRETCH = 2
+_CHAIN_LINE = re.compile(rb"(?m)^chain\s+\S+\s+(\S+)\s+(\d+)\s+\S\s+\d+\s+\d+\s+(\S+)\s+(\d+)")
+
+
+def chain_builds(chain: Path) -> tuple[str | None, str | None]:
+    """The builds that a chain lifts from and to, where its chromosomes' lengths show them."""
+    lines = _CHAIN_LINE.findall(next(line_chunks(chain), b""))
+    old = {name.decode(errors="replace"): int(length) for name, length, _, _ in lines}
+    new = {name.decode(errors="replace"): int(length) for _, _, name, length in lines}
+    return builds.build_with_lengths(old), builds.build_with_lengths(new)
 
 
 def lift(regions: pd.DataFrame, chain: Path) -> pd.DataFrame:

@@ -1,169 +1,151 @@
-"""Lists of variants: pasted positions and rsIDs, BED, VCF, PLINK, the GWAS Catalog, GTEx pairs and credible sets."""
+"""Lists of variants, pasted or in a file: which layout they have, and which genome build they show."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from cislink.core import limits
+from cislink.core import builds
 from cislink.core.errors import InputError, listed
-from cislink.core.io.readers.regions import CHROM_NAMES, coordinate_columns
+from cislink.core.io.readers.variant_names import POSITION, RSID, from_names
+from cislink.core.io.readers.variant_tables import (
+    CHROMOSOME_COLUMNS,
+    EQUAL_WEIGHTS,
+    NAME_COLUMNS,
+    PLINK_ROW,
+    ShownBuild,
+    VariantFile,
+    from_catalog,
+    from_table,
+)
 from cislink.core.io.text.files import read_utf8
 from cislink.core.io.text.layout import holds_no_row
-from cislink.core.io.text.table import Table
+from cislink.core.io.text.table import Table, plain_name
 
 MOST_VARIANTS = 20_000_000
-_TITLE_LINES = 8
+_OPENING_BYTES, _OPENING_ROWS, _TITLE_LINES = 2_000_000, 50, 8
 _MOST_UNREAD = 0.9  # the share of entries that are neither a position nor an rsID
-_NUMBER = r"\d{1,3}(?:,\d{3}){1,3}|\d{1,10}"
-_POSITION = rf"^(?P<chrom>[\w.]+?)[:_\-\s]+(?P<position>{_NUMBER})(?:-(?P<end>{_NUMBER})|[:_\-\s]+[A-Za-z*<].*)?$"
-_BED_ROW = re.compile(r"[^\s:]+[\s,;]+\d+[\s,;]+\d+([\s,;]|$)")
-_PLINK_ROW = re.compile(r"\s*\w+\s+(?!\d+\s)\S+\s+-?\d[\d.e+-]*\s+-?\d+(\s+\S+\s+\S+)?\s*")  # .bim or .map
-_SPACED_POSITION = re.compile(r"[\w.]+[\s,;]+\d+(\s.*)?")
+_VARIANT = re.compile(rf"{RSID}$|{POSITION}")
+_BED_ROW = re.compile(r"[^\s:]+[\s,;]+-?\d+[\s,;]+-?\d+([\s,;]|$)")
+_SPACED_POSITION = re.compile(r"[\w.]+[\s,;]+-?\d+(\s.*)?")
 _SEPARATOR = re.compile(r"[\s;]+|,(?!\d{3}\b)")
-_BUILD = re.compile(rb"(?im)^##(?:reference|contig|assembly)=.*?(GRCh3[78]|hg19|hg38|b37)")
-_IDS = ("variant_id", "variant", "Coord", "MarkerName", "SNP_B", "SNP", "SNPS", "rsid", "RS_Number", "id", "name")
-_RSIDS = ("rsid", "rs_id_dbSNP151_GRCh38p7", "rs_id_dbSNP155_GRCh38p13", "RS_Number", "SNP_B", "SNP", "SNPS", "rsids")
-_TEXT = {
-    "trait": ("DISEASE/TRAIT", "trait", "phenotype", "disease"),
-    "locus": (
-        "credible_set",
-        "cs_id",
-        "cs",
-        "studyLocusId",
-        "locus",
-        "lead",
-        "lead_snp",
-        "index_snp",
-        "IndSigSNP",
-        "SNP_A",
-    ),
-    "region": ("region",),
-    "allele": ("alt", "allele2", "A2"),
-    "gene": ("gene_name", "gene", "symbol"),
-    "gene_id": ("gene_id", "phenotype_id"),
-}
-_SHARES = {"probability": ("pip", "posterior_probability", "posterior", "PP", "prob", "probability"), "r2": ("r2",)}
+# `chr1` names a column in BEDPE files, but here it is data.
+_CHROMOSOME_HEADINGS = {plain_name(name) for name in CHROMOSOME_COLUMNS} - {"chr1"}
+_NAME_HEADINGS = {plain_name(name) for name in NAME_COLUMNS}
 
 
-def _at(chrom: pd.Series, position: pd.Series | np.ndarray) -> pd.DataFrame:
-    """Positions count from 1. One that is missing or impossible leaves the variant unplaced."""
-    end = pd.Series(position, chrom.index, float).where(lambda each: each.between(1, limits.POSITION) & (chrom != ""))
-    return pd.DataFrame({"chrom": chrom.fillna(""), "start": end - 1, "end": end})
+def _fields(line: str) -> list[str]:
+    line = line.strip().lstrip("# ")
+    return [field.strip('" ') for field in (line.split("\t") if "\t" in line else _SEPARATOR.split(line))]
 
 
-def _named(names: pd.Series) -> pd.DataFrame:
-    """Variants from names such as `chr1:100`, `chr1:100-102` and `chr1_100_A_G_b38`."""
-    parts = names.str.extract(_POSITION)
-    first, last = (parts[name].replace("", None).str.replace(",", "").astype(float) for name in ("position", "end"))
-    found = _at(parts["chrom"], first.mask(last < first))
-    return found.assign(variant=names, end=last.fillna(found["end"]))
-
-
-def _listed(lines: list[str]) -> pd.DataFrame:
-    names: list[str] = []
-    for line in (line.strip().strip('"') for line in lines if not holds_no_row(line)):
-        names += [re.sub(r"[\s,;]+", ":", line)] if _SPACED_POSITION.fullmatch(line) else _SEPARATOR.split(line)
-    return _named(pd.Series([name for name in names if name], dtype="str"))
-
-
-def _catalog(table: Table) -> pd.DataFrame:
-    """A haplotype or interaction holds several variants in a row. They share one locus."""
-    columns = [table.require(name) for name in ("CHR_ID", "CHR_POS", "SNPS")]
-    table.keep([*columns, trait := table.require("DISEASE/TRAIT")])
-    rows = []
-    for chroms, positions, snps, named_trait in zip(
-        *(table.text(at).tolist() for at in (*columns, trait)), strict=True
-    ):
-        chrom, position, name = (re.split(r"\s*;\s*| x ", cell) for cell in (chroms, positions, snps))
-        for number, each in enumerate(position):
-            on = chrom[number] if len(chrom) == len(position) else chrom[0] * (len(set(chrom)) == 1)
-            rows.append((on, each, name[number] if len(name) == len(position) else snps, named_trait, snps))
-    found = pd.DataFrame(rows, columns=["chrom", "position", "variant", "trait", "locus"], dtype="str")
-    return _at(found["chrom"], pd.to_numeric(found["position"], errors="coerce")).join(found.iloc[:, 2:])
-
-
-def _tabled(table: Table) -> pd.DataFrame:
-    chrom, position = (
-        table.find("CHR_B", *CHROM_NAMES),
-        table.find("BP_B", "pos", "position", "bp", "base_pair_location", "GENPOS"),
-    )
-    identifier, rsid, bed = table.find(*_IDS), table.find(*_RSIDS), coordinate_columns(table)
-    if not table.header and _PLINK_ROW.fullmatch(" ".join(table.first_rows[0])):
-        chrom, identifier, position = 0, 1, 3
-    elif not table.header and re.fullmatch(r"rs\d+", table.first_rows[0][0]):
-        identifier, chrom, position = 0, 1, 2
-    elif not table.header:
-        alleles = all(re.fullmatch(r"[ACGT-]*", "".join(row[3:4])) for row in table.first_rows)  # as for ANNOVAR
-        bed, identifier = [0, 1, 2], None if alleles else 3
-    more = {role: at for role, names in (_TEXT | _SHARES).items() if (at := table.find(*names)) is not None}
-    table.keep([chrom, position, identifier, rsid, *(bed or []), *more.values()])
-    if chrom is not None and position is not None:
-        places = table.numbers(position, allow_missing=True, whole=True)
-        if (fractions := places % 1 > 0).any():
-            raise table.cell_fault(int(fractions.argmax()), position, "is not a position. Save it as plain digits.")
-        found = _at(table.text(chrom), places)
-    elif bed:
-        start, found = table.positions(bed[1]), _at(table.text(bed[0]), table.positions(bed[2]))
-        if (backward := start > found["end"]).any():
-            raise table.fault("the end is before the start.", int(backward.argmax()))
-        found["start"] = np.minimum(start, found["start"])  # start = end is a position counted from 1
-    elif position is not None and not table.looks_numeric(position):  # as chr1:1000
-        found = _named(table.text(position))
-    else:
-        found = _named(table.text(table.require(*_IDS)))
-    found["variant"] = found["chrom"] + ":" + (found["start"] + 1).astype("Int64").astype("str")
-    is_span = found["end"] - found["start"] > 1
-    found.loc[is_span, "variant"] += "-" + found["end"][is_span].astype(np.int64).astype("str")
-    for column in (column for column in (identifier, rsid) if column is not None):
-        found["variant"] = found["variant"].where(table.text(column).isin(["", ".", "NA"]), table.text(column))
-    for role, column in more.items():
-        found[role] = table.text(column) if role in _TEXT else table.numbers(column, allow_missing=True)
-        if role in _SHARES and (wrong := (found[role] < 0) | (found[role] > 1.001)).any():
-            raise table.cell_fault(int(wrong.argmax()), column, "is not between 0 and 1.")
-    return found
-
-
-def _has_header(line: str) -> bool:
-    """`chr1` names a column in BEDPE files, but here it is data. So is a BED row, whatever its name."""
-    if _BED_ROW.match(line):
+def _is_header(line: str, below: list[str]) -> bool:
+    """Whether a line names the columns of the rows below. A remark that only mentions a SNP does not."""
+    headings = [plain_name(field) for field in _fields(line)]
+    if _BED_ROW.match(line) or len(headings) < 2:
         return False
-    names = {re.sub(r"[\W_]+", "", name).lower() for name in re.split(r"[\t,; ]", line)}
-    return bool(
-        names & {re.sub(r"[\W_]+", "", name).lower() for name in (*_IDS, *CHROM_NAMES, "CHR_ID") if name != "chr1"}
+    # R leaves its column of row names out of the header, and a row may end in empty cells.
+    rows = [fields for fields in map(_fields, below) if len(fields) >= len(headings) or "\t" in line]
+    if _CHROMOSOME_HEADINGS.intersection(headings):
+        return bool(rows)
+    if not _NAME_HEADINGS.intersection(headings):
+        return False
+    is_plain_list = all(_SPACED_POSITION.fullmatch(row) or all(map(_VARIANT.match, _fields(row))) for row in below)
+    names_all_columns = all(heading in _NAME_HEADINGS or heading.startswith("pos") for heading in headings)
+    return any(_VARIANT.match(field) for fields in rows for field in fields) and (
+        "\t" in line or names_all_columns or not is_plain_list
     )
 
 
-def read_variants(path: Path, content: bytes | None = None) -> tuple[pd.DataFrame, str | None]:
-    """The variants, and the genome build if the file shows it. `content` (UTF-8) stands in for the file's own.
+def _header_of(opening: list[str]) -> str | None:
+    """The header among the first lines, be it marked as a remark."""
+    rows = [number for number, line in enumerate(opening) if not holds_no_row(line)]
+    for number in range(min(rows[0] + _TITLE_LINES, rows[-1])):
+        below = [opening[row] for row in rows if row > number][:_OPENING_ROWS]
+        if _is_header(opening[number], below):
+            return opening[number]
+    return None
 
-    The columns are variant, chrom, start and end (missing where the file gives no position), and whichever
-    of trait, locus, region, allele, gene, gene_id, probability and r2 it has.
-    """
+
+def _entries(line: str) -> list[str]:
+    """The variants on one line of a plain list. A line with none stays whole, as one entry that cannot be placed."""
+    if _SPACED_POSITION.fullmatch(line):
+        return [re.sub(r"[\s,;]+", ":", line)]
+    words = [word for word in _SEPARATOR.split(line) if word]
+    return words if len(words) == 1 or any(map(_VARIANT.match, words)) else [line]
+
+
+def _from_list(lines: list[str]) -> VariantFile:
+    entries = [entry for line in lines for entry in _entries(line.strip().strip('"'))]
+    if entries and plain_name(entries[0]) in _NAME_HEADINGS:
+        del entries[0]
+    return VariantFile(from_names(pd.Series(entries, dtype="str")))
+
+
+def _from_bare_rows(path: Path, content: bytes, rows: list[str], weights: str | None) -> VariantFile:
+    """A file without a header: BED, PLINK, or a plain list."""
+    if all(map(_BED_ROW.match, rows)) or all(map(PLINK_ROW.fullmatch, rows)):
+        return from_table(Table(path, False, content), weights)
+    lines = [line for line in content.decode().splitlines() if not holds_no_row(line)]
+    if 2 * sum(bool(_BED_ROW.match(row)) for row in rows) < len(rows):
+        return _from_list(lines)
+    bed = from_table(Table(path, False, "\n".join(filter(_BED_ROW.match, lines)).encode()), weights)
+    rest = _from_list([line for line in lines if not _BED_ROW.match(line)]).rows
+    return replace(bed, rows=pd.concat([bed.rows, rest], ignore_index=True))
+
+
+def _build_in_remarks(remarks: str) -> ShownBuild | None:
+    """Lengths come first, since programs that lift a VCF often leave its other lines as they were."""
+    lengths = {}
+    for contig in re.findall(r"(?m)^##contig=<(.*)>", remarks):
+        name, length = re.search(r"\bID=([^,]+)", contig), re.search(r"\blength=(\d{1,12})", contig)
+        if name and length:
+            lengths[name[1]] = int(length[1])
+    if build := builds.build_with_lengths(lengths):
+        return ShownBuild(build, "its header gives that build's chromosome lengths")
+    for line in re.findall(r"(?im)^##(?:reference|assembly|contig|genome.?build)=(.*)", remarks):
+        # A path may pass through a folder that is named for another build.
+        if build := builds.build_named_in(line.rpartition("/")[2]) or builds.build_named_in(line):
+            return ShownBuild(build, "its header names that build")
+    return None
+
+
+def _build_in_names(rows: pd.DataFrame) -> ShownBuild | None:
+    """GTEx ends a variant's name with its build. That says nothing of positions that were lifted since."""
+    first = rows.head(_OPENING_ROWS)
+    names = first.get("identifier", first["variant"]).fillna("")
+    endings = names[from_names(names)["start"] == first["start"]].str.extract(r"_(b3[78])$")[0].dropna()
+    if endings.empty:
+        return None
+    return ShownBuild(builds.build_of(endings.iloc[0]), f"its variants' names end in {endings.iloc[0]}")
+
+
+def read_variants(path: Path, content: bytes | None = None, weights: str | None = None) -> VariantFile:
+    """`content` (UTF-8) stands in for the file's own, and `weights` names the column that should give them."""
     content = read_utf8(path) if content is None else content
     if content.count(b"\n") > MOST_VARIANTS:
         raise InputError(f"{path}: has more than the limit of {MOST_VARIANTS:,} lines. Keep the significant variants.")
-    opening = [line for line in content[:2_000_000].decode(errors="ignore").splitlines() if not line.startswith("##")]
-    rows = [line for line in opening[:50] if not holds_no_row(line)]
+    text = content[:_OPENING_BYTES].decode(errors="ignore")
+    opening = [line for line in text.splitlines() if not line.startswith("##")][: 10 * _OPENING_ROWS]
+    rows = [line for line in opening if not holds_no_row(line)][:_OPENING_ROWS]
     if not rows:
         raise InputError(f"{path}: has no variants.")
-    titled = any(map(_has_header, rows[:_TITLE_LINES]))
-    if (titled or any(map(_has_header, opening[: opening.index(rows[0])]))) and len(opening) > 1:
-        table = Table(path, titled or None, content)
-        if table.find("CHR_ID") is not None and table.find("CHR_POS") is not None:
-            return _catalog(table), "hg38"
-        found = _tabled(table) if table.header or _BED_ROW.match(rows[0]) else _listed(content.decode().splitlines())
-    elif all(map(_BED_ROW.match, rows)) or all(map(_PLINK_ROW.fullmatch, rows)):
-        found = _tabled(Table(path, False, content))
+    if header := _header_of(opening):
+        table = Table(path, None if holds_no_row(header) else True, content)
+        is_catalog = table.find("CHR_ID") is not None and table.find("CHR_POS") is not None
+        file = from_catalog(table) if is_catalog else from_table(table, weights)
     else:
-        found = _listed(content.decode().splitlines())
-    names = found["variant"].fillna("")
-    unplaced = names[found["start"].isna()]
-    if (words := unplaced[~unplaced.str.fullmatch(r"rs\d+", case=False)]).size > _MOST_UNREAD * len(found):
+        file = _from_bare_rows(path, content, rows, weights)
+    if weights not in (None, EQUAL_WEIGHTS) and not file.weight_columns:
+        raise InputError(f"{path}: has no column '{weights}' to give the weights.")
+
+    variants = file.rows.assign(variant=file.rows["variant"].fillna(""))
+    without_position = variants["variant"][variants["start"].isna()]
+    unread = without_position[~without_position.str.fullmatch(RSID)]
+    if variants.empty or len(unread) > _MOST_UNREAD * len(variants):
         raise InputError(
-            f"{path}: is not a list of variants: it holds {listed(words, 4)}. "
+            f"{path}: is not a list of variants: it holds {listed(unread.str[:40], 4)}. "
             "Give positions such as chr1:1000, rsIDs, BED, VCF, or a table with 'chrom' and 'pos'."
         )
-    stated = _BUILD.search(content[:200_000]) or re.search(rb"_[ACGT]+_(b3[78])\b", content[:200_000])
-    return found.assign(variant=names), stated[1].decode() if stated else None
+    return replace(file, rows=variants, build=file.build or _build_in_remarks(text) or _build_in_names(variants))

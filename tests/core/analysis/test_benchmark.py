@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import cislink
 from cislink.core.analysis.evidence import precision_recall as pr
-from cislink.core.analysis.evidence.benchmark import benchmark
+from cislink.core.analysis.evidence.benchmark import benchmark, crispr_benchmark
 from cislink.core.analysis.evidence.support import against_truth, variants_by_element_type
 from cislink.core.analysis.links import Links
 from cislink.core.ledger import Ledger
@@ -61,7 +61,7 @@ def test_distance_on_all_pairs_gives_the_reference_area(data, reference):
 
 def test_pairs_on_uncovered_chromosomes_are_counted_and_genes_resample_wider(data, published_abc):
     ledger = Ledger()
-    tested = benchmark(published_abc, CrisprSource(file=data / "hg38/crispr_K562.tsv.gz"), ledger)
+    tested = crispr_benchmark(published_abc, CrisprSource(file=data / "hg38/crispr_K562.tsv.gz"), ledger)
     covered = set(published_abc.manifest["chromosomes"])
     outside = (~pd.read_csv(data / "hg38/crispr_K562.tsv.gz", sep="\t")["chrom"].isin(covered)).sum()
     assert ledger.accounts[0].dropped == {"on a chromosome that the study does not cover": outside}
@@ -80,28 +80,71 @@ def plain_area(labels, scores):
 def test_weights_give_the_area_of_the_repeated_pairs(rows):
     labels, scores, weights = map(np.array, zip((True, 3, 1), *rows, strict=True))
     expected = plain_area(labels.repeat(weights), scores.repeat(weights))
-    assert pr.Ranking(labels, scores).areas(weights[None]) == pytest.approx([expected])
+    assert pr.Ranking(labels, scores).trapezoid_areas(weights[None]) == pytest.approx([expected])
+    labels_drawn, scores_drawn = labels.repeat(weights), scores.repeat(weights)
+    precisions = [labels_drawn[scores_drawn >= score].mean() for score in scores_drawn[labels_drawn]]
+    assert pr.Ranking(labels, scores).average_precisions(weights[None]) == pytest.approx([np.mean(precisions)])
 
 
 def test_uncalled_scores_count_and_the_threshold_trades_precision_for_recall(demo):
-    tested = benchmark(demo)
+    tested = crispr_benchmark(demo)
     pairs = tested.pairs.join(demo.genes["gene"], on="gene_row").astype({"chrom": "str"})
     every = demo.links("capp", tested.sample, all_pairs=True).query("effect == 'enhancer'")
     joined = pairs.merge(every, how="left", on=["chrom", "start", "end", "gene"])
     distal = (joined["element_class"] != "promoter").to_numpy()
     np.testing.assert_allclose(tested.scores["capp"][distal], joined["score"].fillna(0)[distal])
     assert joined["called"].eq(False).sum() > 100
-    strict, loose = (tested.at_threshold("capp", {"fdr": fdr}) for fdr in (0.001, 0.25))
+    strict, loose = (tested.at_threshold(tested.called("capp", {"fdr": fdr})) for fdr in (0.001, 0.25))
     assert strict["recall"] < loose["recall"]
     assert strict["precision"] > loose["precision"]
 
 
 def test_a_method_of_other_cell_types_is_left_out_with_a_notice(demo, demo_inputs):
     ledger = Ledger()
-    tested = benchmark(demo, CrisprSource(file=demo_inputs / "simulated_crispr.tsv", sample="gamma-1"), ledger)
+    tested = crispr_benchmark(demo, CrisprSource(file=demo_inputs / "simulated_crispr.tsv", sample="gamma-1"), ledger)
     assert "capp" in tested.methods
     assert "abc" not in tested.methods
     assert any(notice.startswith("abc is not benchmarked") for notice in ledger.notices)
+
+
+@pytest.mark.parametrize("method", ["capp", "abc"])
+def test_the_point_of_the_threshold_lies_on_the_curve(demo, method):
+    tested = crispr_benchmark(demo)
+    called = tested.called(method)
+    point, curve = tested.at_threshold(called), tested.curve_through(method, called).set_index("pairs")
+    assert curve.loc[point["called"], ["precision", "recall"]].tolist() == [point["precision"], point["recall"]]
+
+
+def test_distance_gives_the_known_average_precision_on_blood_eqtls(blood, data):
+    table = benchmark(blood, eqtl=data / "blood/eqtl_pairs.tsv.gz").table().set_index("method")
+    assert table["auprc"]["distance"] == pytest.approx(0.61, abs=0.005)
+    assert table["auprc"]["capp"] == pytest.approx(0.17, abs=0.02)
+    assert (table["pairs"] == 5_819).all()
+
+
+def test_each_eqtl_pair_is_scored_in_its_own_cell_type(demo, tmp_path):
+    links = [demo.links("abc", sample).query("distance > 5_000").head(20) for sample in demo.method("abc").samples[:2]]
+    rows = pd.concat(links).assign(start=lambda rows: rows["end"] - 1, is_egene=True)
+    rows[["sample", "chrom", "start", "end", "gene", "is_egene"]].to_csv(tmp_path / "pairs.tsv", sep="\t", index=False)
+    pairs = benchmark(demo, eqtl=tmp_path / "pairs.tsv").pairs.join(demo.genes["gene"], on="gene_row")
+    joined = pairs.merge(rows, on=["sample", "end", "gene"])
+    assert len(joined) == len(rows)
+    np.testing.assert_allclose(joined["score.abc"], joined["score"], rtol=1e-5)
+
+
+def test_fine_mapped_eqtls_are_paired_with_the_other_genes_nearby(demo, demo_inputs, tmp_path):
+    pairs = demo.table("evidence.eqtl_benchmark")
+    variants = pairs.groupby(["chrom", "start"], observed=True)["regulated"]
+    assert variants.any().all()
+    assert variants.size().mean() > 3
+    assert pairs["distance"].between(1_999, 500_000).all()
+    file = next(demo_inputs.glob("*eqtl*"))
+    given = pd.read_csv(file, sep="\t")
+    account = next(account for account in demo.record.accounts if account.what == "eQTL pairs for the benchmark")
+    assert account.dropped["its probability is under 0.5"] == (given["pip"] < 0.5).sum() > 0
+    given.drop(columns="pip").to_csv(tmp_path / "significant.tsv", sep="\t", index=False)
+    with pytest.raises(cislink.InputError, match="needs a column 'pip' or 'is_egene'"):
+        benchmark(demo, eqtl=tmp_path / "significant.tsv")
 
 
 def test_truth_is_counted_as_a_plain_join_would(demo, demo_inputs):

@@ -10,20 +10,21 @@ from scipy.stats import fisher_exact
 from cislink import InputError
 from cislink.core.analysis.evidence.at_locus import crispr_in, variant_region, variants_in
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
-from cislink.core.analysis.evidence.variants import VariantTargets, own_list, read_list
+from cislink.core.analysis.evidence.variant_lists import gwas_list, read_list
+from cislink.core.analysis.evidence.variants import VariantTargets
 from cislink.core.analysis.links import Links
 from cislink.core.chromosomes import Chromosomes
-from cislink.core.inputs.variants import load_variants
+from cislink.core.inputs.variants import Destination, load_variants
 from cislink.core.io.readers.variants import read_variants
 from cislink.core.ledger import Ledger
-from cislink.core.settings import Source
+from cislink.core.settings import VariantSource
 from cislink.core.study.search import Region
 
 CATALOG = "hg38/gwas_catalog_v1.0-associations.tsv.gz"
 
 
 def pasted(study, text):
-    return read_list(study, Source.model_construct(file=Path("list")), content=text.encode())
+    return read_list(study, VariantSource.model_construct(file=Path("list")), content=text.encode())
 
 
 @pytest.mark.parametrize(
@@ -32,12 +33,12 @@ def pasted(study, text):
         "chr1:1,000\nchr2:2,000",
         "1:1000, 2:2000",
         "chr1 1000\r\nchr2\t2000\r\n",
-        "chr1_1000_A_G_b38 chr2-2000-C-T",
+        "chr1_1000_A_G_sim chr2-2000-C-T",
         "chr1\t999\t1000\ta\nchr2\t1999\t2000\tb\n",
         "track name=x\nchr1\t1000\t1000\nchr2\t2000\t2000\n",
         "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\n1\t1000\t.\tA\tG\n2\t2000\trs2\tC\tT\n",
         "SNP;BP;CHR\na;1000;1\nb;2000;2\n",
-        "variant_id\tgene_id\nchr1_1000_A_G_b38\tG1\nchr1_1000_A_G_b38\tG2\nchr2_2000_A_G_b38\tG1\n",
+        "variant_id\tgene_id\nchr1_1000_A_G_sim\tG1\nchr1_1000_A_G_sim\tG2\nchr2_2000_A_G_sim\tG1\n",
         "chr1:1,000-1,000\nchr2:2000-2000",
         "rs5\t1\t1000\nrs6\t2\t2000\n",
         "1\trs5\t0\t1000\tA\tG\n2\t2:2000:C:T\t0.52\t2000\tC\tT\n",
@@ -61,8 +62,9 @@ def test_every_format_gives_the_same_two_variants(demo, text):
 
 @pytest.mark.parametrize(("names", "found"), [(["chr1", "chrX"], "chrX"), (["1", "23", "X"], "23")])
 def test_chromosome_23_is_x_unless_the_species_has_one(names, found):
-    source, text = Source.model_construct(file=Path("list")), b"23 rs1 0 500 A G\n0 rs2 0 0 A G\n"
-    placed, unplaced = load_variants(source, "", Chromosomes(names), Ledger(), content=text)
+    source, text = VariantSource.model_construct(file=Path("list")), b"23 rs1 0 500 A G\n0 rs2 0 0 A G\n"
+    variants = load_variants(source, Destination("", Chromosomes(names)), Ledger(), content=text)
+    placed, unplaced = variants.placed, variants.unplaced
     assert placed[["variant", "chrom", "end"]].to_numpy().tolist() == [["rs1", found, 500]]
     assert unplaced["variant"].tolist() == ["rs2"]
 
@@ -74,19 +76,20 @@ def test_a_position_with_a_point_is_refused(demo):
 
 def test_catalog_rows_are_split_or_left_unplaced_and_never_lost(data):
     rows = pd.read_csv(data / "hg38/gwas_sample.tsv", sep="\t", dtype=str)
-    found, build = read_variants(data / "hg38/gwas_sample.tsv")
-    assert build == "hg38"
+    file = read_variants(data / "hg38/gwas_sample.tsv")
+    found = file.rows
+    assert file.build.build == "hg38"
     blank = pd.read_csv(data / CATALOG, sep="\t", dtype=str)["CHR_POS"].isna().sum()
-    assert read_variants(data / CATALOG)[0]["start"].isna().sum() == blank > 0
+    assert read_variants(data / CATALOG).rows["start"].isna().sum() == blank > 0
     assert len(found) == len(rows) + rows["CHR_POS"].str.count(";| x ").sum() > len(rows)
-    assert set(found.query("variant == 'rs3849942' and locus != variant")["end"]) == {27_543_283}
+    assert set(found.query("variant == 'rs3849942' and region != variant")["end"]) == {27_543_283}
 
 
 def test_a_list_of_another_build_needs_a_chain(blood, data):
-    with pytest.raises(InputError, match="is of hg38, and the study of hg19"):
-        read_list(blood, Source(file=data / CATALOG))
+    with pytest.raises(InputError, match="is of hg38 .*, and the study of hg19"):
+        read_list(blood, VariantSource(file=data / CATALOG))
     ledger = Ledger()
-    found = read_list(blood, Source(file=data / CATALOG, chain=data / "hg38/hg38ToHg19.over.chain.gz"), ledger)
+    found = read_list(blood, VariantSource(file=data / CATALOG, chain=data / "hg38/hg38ToHg19.over.chain.gz"), ledger)
     assert set(found.placed.query("variant == 'rs1294436'")["end"]) == {6_746_166}
     assert ledger.accounts[0].kept == len(found.placed)
 
@@ -118,7 +121,7 @@ def test_the_locus_score_sums_the_weights_in_a_genes_elements(demo, column, valu
     rows = zip([link["start"] + 1, link["end"], link["end"] + 1], values, strict=True)
     text = f"chrom\tpos\tlocus\t{column}\n" + "".join(f"{link['chrom']}\t{at}\tone\t{value}\n" for at, value in rows)
     targets = VariantTargets(demo, pasted(demo, text), Links(demo.method("capp")))
-    assert targets.genes().set_index("gene")["locus_score"][link["gene"]] == pytest.approx(score)
+    assert targets.genes.set_index("gene")["locus_score"][link["gene"]] == pytest.approx(score)
     table = targets.table()
     active = {
         sample
@@ -132,14 +135,14 @@ def test_the_locus_score_sums_the_weights_in_a_genes_elements(demo, column, valu
 def test_a_missing_probability_gives_no_locus_score(demo):
     link = demo.links("capp").iloc[0]
     text = f"chrom\tpos\tpip\n{link['chrom']}\t{link['end']}\tNA\n{link['chrom']}\t1\t0.5\n"
-    scores = VariantTargets(demo, pasted(demo, text), Links(demo.method("capp"))).genes()["locus_score"]
+    scores = VariantTargets(demo, pasted(demo, text), Links(demo.method("capp"))).genes["locus_score"]
     assert len(scores)
     assert scores.isna().all()
 
 
 def test_the_planted_lineage_and_pathway_come_first(demo):
-    variants = own_list(demo).of_trait("trait b")
-    cells = cell_type_enrichment(demo, variants.placed)
+    variants = gwas_list(demo).of_trait("trait b")
+    cells = cell_type_enrichment(demo, variants.placed, demo.method("capp"))
     assert cells["sample"].head(4).str.startswith("beta").all()
     assert cells["expected"].sum() == pytest.approx(cells["weight"].sum())
     best = VariantTargets(demo, variants, Links(demo.method("capp"))).gene_sets().iloc[0]
