@@ -24,7 +24,6 @@ from cislink.core.io.writers.link_files import element_names
 from cislink.core.study import study as saved
 
 if TYPE_CHECKING:
-
     from cislink.app import Dashboard
 
 Cutoffs = Mapping[str, float] | None

@@ -140,12 +140,13 @@ def explain(
     results: Results,
     region: Annotated[str, typer.Argument(metavar="REGION", help="An element, or a position inside one.")],
     gene: Annotated[str, typer.Argument(metavar="GENE", help="A symbol or identifier.")],
+    sample: Annotated[str | None, typer.Option(help="A sample or group. Default: where the pair is strongest.")] = None,
 ) -> None:
     """Say why an element and a gene are, or are not, a link."""
     from cislink.core.analysis.explain import explanation_lines
     from cislink.core.study.study import Study
 
-    _say(explanation_lines(Study(results), region, gene))
+    _say(explanation_lines(Study(results), region, gene, sample))
 
 
 @commands.command()

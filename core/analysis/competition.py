@@ -36,7 +36,7 @@ def _competition(result: MethodResult) -> Competition:
 
 def _with_shares(result: MethodResult, gene_rows: np.ndarray, sample: str) -> pd.DataFrame:
     competition = _competition(result)
-    pairs = result.all_pairs(gene_rows)
+    pairs = result.all_pairs(gene_rows, sample)
     pairs = pairs[result.active_in(sample)[pairs["element"]]].reset_index(drop=True)
     strength, genes = pairs[competition.strength], pairs["gene_row"]
     pairs = pairs.reindex(columns=[*_OF_PAIRS, "activity", "contact"]).assign(called=result.called(pairs))
@@ -81,13 +81,14 @@ def competitors(result: MethodResult, gene_row: int, sample: str) -> pd.DataFram
     return _described(result, _with_shares(result, np.array([gene_row]), sample))
 
 
-def removal_effects(result: MethodResult, element: int) -> pd.DataFrame:
-    """Every gene that the element reaches in its cell type, most affected first. See `ARITHMETIC_NOTE`.
+def removal_effects(result: MethodResult, element: int, sample: str | None = None) -> pd.DataFrame:
+    """Every gene that the element reaches in the sample (by default its own), most affected first.
 
     `change` is the expected change in expression as a fraction (-0.2 is a fall of a fifth), with its interval.
     """
     place, genes, window = result.elements.iloc[element], result.genes, _competition(result).window(result)
     near = (genes["start"] - window <= place["end"]) & (genes["end"] + window >= place["start"])
-    pairs = _with_shares(result, np.flatnonzero(near & (genes["chrom"] == place["chrom"])), place.get("sample"))
+    gene_rows = np.flatnonzero(near & (genes["chrom"] == place["chrom"]))
+    pairs = _with_shares(result, gene_rows, sample or place["sample"])
     table = _described(result, pairs[pairs["element"] == element])
     return table.assign(change=-table["share"], change_low=-table["share_high"], change_high=-table["share_low"])

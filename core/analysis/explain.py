@@ -1,6 +1,6 @@
 """Why a pair is, or is not, a link: a few plain sentences from each method."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis.explain_sentences import agreement, measures, thresholds
+from cislink.core.analysis.explain_sentences import across_samples, agreement, measures, thresholds
 from cislink.core.errors import InputError
-from cislink.core.study.result import MethodResult
+from cislink.core.study.result import MethodResult, Samples
 from cislink.core.study.search import Region, Search
 from cislink.core.study.study import Study
 
@@ -31,36 +31,63 @@ class Explanation:
 
     @property
     def headline(self) -> str:
-        return f"{self.method}{f' in {self.sample}' * bool(self.sample)}, {self.region} and {self.gene}: {self.verdict}"
+        method = f"{self.method} in {self.sample}" if self.sample else self.method
+        return f"{method}, {self.region} and {self.gene}: {self.verdict}"
 
 
-def _pair(result: MethodResult, element: int, gene_row: int) -> pd.DataFrame:
-    """Its one row, or none where it was not scored."""
+def _scored(result: MethodResult, element: int, gene_row: int, is_shared: bool) -> pd.DataFrame:
+    """The pair's rows: one for each sample that shares it, or each effect that an import gives it. None if unscored."""
     elements = result.pairs["element"].to_numpy()
     first, stop = np.searchsorted(elements, np.array([element, element + 1], elements.dtype))
     pairs = result.pairs.iloc[first:stop]
-    if not (pairs["gene_row"] == gene_row).any():
-        pairs = result.all_pairs(np.array([gene_row]))
-    found = pairs[(pairs["element"] == element) & (pairs["gene_row"] == gene_row)]
-    # An import may list one pair with both effects.
-    return found.iloc[np.argsort(~result.called(found), kind="stable")[:1]]
+    if is_shared:
+        pairs = result.all_pairs(np.array([gene_row]), result.shared_samples)
+    elif not (pairs["gene_row"] == gene_row).any():
+        pairs = result.all_pairs(np.array([gene_row]), _owner(result, element))
+    return pairs[(pairs["element"] == element) & (pairs["gene_row"] == gene_row)]
+
+
+def _owner(result: MethodResult, element: int) -> str | None:
+    """The sample that has the element to itself."""
+    sample = result.elements["sample"].iloc[element] if "sample" in result.elements else None
+    return sample if pd.notna(sample) else None
 
 
 def explain_pair(
-    study: Study, result: MethodResult, element: int, gene_row: int, cutoffs: Mapping[str, float] | None = None
+    study: Study,
+    result: MethodResult,
+    element: int,
+    gene_row: int,
+    cutoffs: Mapping[str, float] | None = None,
+    sample: Samples | None = None,
 ) -> Explanation:
-    """One of a method's elements and one gene, at the method's own thresholds or at `cutoffs`."""
-    place = result.elements.iloc[element]
+    """One of a method's elements and one gene, at the method's own thresholds or at `cutoffs`.
+
+    A pair that samples share is explained in `sample` or, of several or with none, where it is strongest.
+    """
+    place, owner = result.elements.iloc[element], _owner(result, element)
     region = Region(str(place["chrom"]), int(place["start"]), int(place["end"]))
-    sample = place.get("sample") if pd.notna(place.get("sample")) else ""
-    told = partial(Explanation, result.name, sample, int(element), region, result.genes["gene"][gene_row])
-    pair, calls = _pair(result, element, gene_row), partial(result.called, cutoffs=cutoffs)
-    others = agreement(study, result, region, sample, gene_row, pair["effect"].item() if len(pair) else None)
+    is_shared = bool(result.shared_samples) and owner is None
+    asked = result.members(sample) if is_shared and sample is not None else None
+    scored = _scored(result, element, gene_row, is_shared)
+    rows = scored if asked is None else scored[scored["sample"].isin(asked)]
+    calls = partial(result.called, cutoffs=cutoffs)
+    pair = rows.iloc[np.lexsort((-rows["score"].to_numpy(), ~calls(rows)))[:1]]
+
+    name = owner or ""
+    if is_shared and len(pair):
+        name = pair["sample"].item()
+    elif asked and len(asked) == 1:
+        name = asked[0]
+    explanation = partial(Explanation, result.name, name, int(element), region, result.genes["gene"][gene_row])
+    context = agreement(study, result, region, name, gene_row, pair["effect"].item() if len(pair) else None)
+    if is_shared and len(scored) and len(result.shared_samples) > 1:
+        context.insert(0, across_samples(result, scored, cutoffs))
     if pair.empty:
-        return told("not tested", [result.passed_over(element, gene_row).sentence, *others])
-    own = result.method.explain_score(result, pair, calls) if result.method.explain_score else []
-    sentences = [*thresholds(result, pair, cutoffs or {}), *measures(result, pair, cutoffs), *own, *others]
-    return told("link" if calls(pair)[0] else "tested and negative", sentences)
+        return explanation("not tested", [result.passed_over(element, gene_row, asked).sentence, *context])
+    by_method = result.method.explain_score(result, pair, calls) if result.method.explain_score else []
+    sentences = [*thresholds(result, pair, cutoffs or {}), *measures(result, pair, cutoffs), *by_method, *context]
+    return explanation("link" if calls(pair)[0] else "tested and negative", sentences)
 
 
 def _gene_row(study: Study, result: MethodResult, gene: str, place: Region) -> int | None:
@@ -71,34 +98,52 @@ def _gene_row(study: Study, result: MethodResult, gene: str, place: Region) -> i
     return int(apart.idxmin()) if len(named) else None
 
 
-def explain(study: Study, region: str, gene: str) -> list[Explanation]:
-    """An explanation for each element that overlaps the region, in each method and each of its cell types."""
-    place, results = study.search.require_region(region), [study.method(name) for name in study.methods]
-    gene_rows = [_gene_row(study, result, gene, place) for result in results]
+def _element_sets(result: MethodResult, sample: str | None) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Each set of elements that the method has for the sample or group, with the samples whose it is."""
+    if result.on_panel or not result.samples:
+        yield [], np.ones(len(result.elements), bool)
+        return
+    if sample is not None and not result.knows(sample):
+        return
+    samples = result.samples if sample is None else result.members(sample)
+    if sharing := list(filter(result.is_shared, samples)):
+        yield sharing, result.elements["sample"].isna().to_numpy()
+    for name in samples:
+        if not result.is_shared(name):
+            yield [name], result.active_in(name)
+
+
+def explain(study: Study, region: str, gene: str, sample: str | None = None) -> list[Explanation]:
+    """An explanation for each element that overlaps the region, in each method. `sample` leaves out the others'."""
+    place = study.search.require_region(region)
+    if sample is not None and not any(result.knows(sample) for result in study.results):
+        study.method().members(sample)  # refuses it, and names the nearest
+    gene_rows = [_gene_row(study, result, gene, place) for result in study.results]
     if all(row is None for row in gene_rows):
         study.search.require_gene(gene)
-    found = []
-    for result, gene_row in zip(results, gene_rows, strict=True):
+    explanations = []
+    for result, gene_row in zip(study.results, gene_rows, strict=True):
         inside = intervals.in_region(result.elements, place.chrom, place.start, place.end)
-        for sample in [""] if result.on_panel else result.samples or [""]:
-            elements = np.flatnonzero(inside & result.active_in(sample) if sample else inside)
+        for samples, in_set in _element_sets(result, sample):
+            elements = np.flatnonzero(inside & in_set).tolist()
             if len(elements) > _MOST_ELEMENTS:
                 raise InputError(
                     f"{place} holds {len(elements):,} elements of {result.name}, and at most {_MOST_ELEMENTS} are "
                     "explained at once. Give one element's coordinates, or one position."
                 )
-            if gene_row is not None and len(elements):
-                found += [explain_pair(study, result, element, gene_row) for element in elements.tolist()]
+            if gene_row is not None and elements:
+                explanations += [explain_pair(study, result, row, gene_row, None, samples or None) for row in elements]
                 continue
             name = gene if gene_row is None else result.genes["gene"][gene_row]
             why = f"{name} is not in the annotation." if gene_row is None else "The method has no element there."
-            found.append(Explanation(result.name, sample, None, place, name, "not tested", [why]))
-    return found
+            whose = samples[0] if len(samples) == 1 else ""
+            explanations.append(Explanation(result.name, whose, None, place, name, "not tested", [why]))
+    return explanations
 
 
-def explanation_lines(study: Study, region: str, gene: str) -> list[str]:
+def explanation_lines(study: Study, region: str, gene: str, sample: str | None = None) -> list[str]:
     """`explain` as text."""
-    lines = ["Simulated data."] * study.simulated
-    for told in explain(study, region, gene):
-        lines += [told.headline, *(f"  {sentence}" for sentence in told.sentences)]
+    lines = ["Simulated data."] if study.simulated else []
+    for explanation in explain(study, region, gene, sample):
+        lines += [explanation.headline, *(f"  {sentence}" for sentence in explanation.sentences)]
     return lines

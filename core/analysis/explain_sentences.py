@@ -51,22 +51,43 @@ def thresholds(result: MethodResult, pair: pd.DataFrame, cutoffs: Mapping[str, f
     return sentences
 
 
-def _links_of(result: MethodResult, gene_row: int, cutoffs: Mapping[str, float] | None = None) -> pd.DataFrame:
-    pairs = result.pairs.take(np.flatnonzero(result.pairs["gene_row"].to_numpy() == gene_row))
+def _links_of(
+    result: MethodResult, gene_row: int, cutoffs: Mapping[str, float] | None = None, sample: str | None = None
+) -> pd.DataFrame:
+    pairs = result.pairs_in(sample, np.flatnonzero(result.pairs["gene_row"].to_numpy() == gene_row))
     return pairs[result.called(pairs, cutoffs)]
 
 
+def _linking_samples(result: MethodResult, rows: np.ndarray) -> list[str]:
+    """The samples in which any of those stored pairs of a single-sample method is a link, strongest first."""
+    pairs = pd.concat(result.pairs_by_sample(rows=rows))
+    links = pairs[result.called(pairs)].sort_values("score", ascending=False, kind="stable")
+    return list(links["sample"].dropna().unique())
+
+
+def across_samples(result: MethodResult, scored: pd.DataFrame, cutoffs: Mapping[str, float] | None) -> str:
+    """Where else a shared pair is a link. `scored` has its row for each sample that scores it."""
+    called = result.called(scored, cutoffs)
+    linking = scored[called].sort_values("score", ascending=False, kind="stable")["sample"]
+    sentence = f"It is a link in {len(linking):,} of {len(result.shared_samples):,} samples"
+    if len(linking):
+        sentence += f" ({listed(linking)})"
+    return f"{sentence}, and its element is open in {len(scored):,}."
+
+
 def _activity_and_contact(result: MethodResult, row: pd.Series, cutoffs: Mapping[str, float] | None) -> str:
-    own = row[["activity", "contact"]].astype(float)
-    sentence = f"Its activity is {numbers.decimal(own['activity'])} and its contact {numbers.decimal(own['contact'])}"
-    links = _links_of(result, row["gene_row"], cutoffs)
-    links = links[(links["sample"] == row["sample"]) & (links["element"] != row["element"]) & ~links["self_promoter"]]
+    levels = row[["activity", "contact"]].astype(float)
+    activity, contact = map(numbers.decimal, levels)
+    sentence = f"Its activity is {activity} and its contact {contact}"
+    links = _links_of(result, row["gene_row"], cutoffs, row.get("sample"))
+    links = links[(links["element"] != row["element"]) & ~links["self_promoter"]]
     if links.empty:
         return f"{sentence}."
-    usual = links[own.index].median()
-    short = " and ".join(own.index[own < usual / 2])
-    medians = " and ".join(map(numbers.decimal, usual))
-    return f"{sentence}, against medians of {medians} over the gene's other links{f': low {short}' * bool(short)}."
+    usual = links[levels.index].median()
+    sentence += f", against medians of {' and '.join(map(numbers.decimal, usual))} over the gene's other links"
+    if low := list(levels.index[levels < usual / 2]):
+        sentence += f": low {' and '.join(low)}"
+    return f"{sentence}."
 
 
 def measures(result: MethodResult, pair: pd.DataFrame, cutoffs: Mapping[str, float] | None) -> list[str]:
@@ -105,22 +126,25 @@ def agreement(
     """Which other methods link an overlapping element to the gene, at their own thresholds."""
     linking, silent = [], []
     for other in (study.method(name) for name in study.methods if name != result.name):
-        if sample and not other.on_panel and other.samples and sample not in other.samples:
+        by_sample = not other.on_panel and bool(other.samples)
+        if sample and by_sample and sample not in other.samples:
             continue
-        links = _links_of(other, _same_gene(result, other, gene_row, len(study.genes)))
+        same_gene = _same_gene(result, other, gene_row, len(study.genes))
+        links = _links_of(other, same_gene, sample=sample if sample and by_sample else None)
         elements = other.elements[intervals.COORDINATES].take(links["element"])
         links = links[intervals.in_region(elements, region.chrom, region.start, region.end)]
-        samples = links["sample"].dropna().unique() if "sample" in links else []
-        links = links[links["sample"] == sample] if sample and len(samples) else links
         if links.empty:
             silent.append(other.title)
             continue
-        notes = [f"in {listed(samples, 3)}"] if len(samples) and not sample else []
+        notes = []
+        if by_sample and not sample:
+            notes.append(f"in {listed(_linking_samples(other, links.index.to_numpy()), 3)}")
         if (effect or "enhancer") not in set(links["effect"]):
             notes.append(f"as {links['effect'].iloc[0]}")
-        linking.append(other.title + f" ({', '.join(notes)})" * bool(notes))
+        linking.append(f"{other.title} ({', '.join(notes)})" if notes else other.title)
     if not linking:
-        return ["No other method links them."] * bool(silent)
-    return [
-        f"Other methods that link them: {', '.join(linking)}." + f" These do not: {', '.join(silent)}." * bool(silent)
-    ]
+        return ["No other method links them."] if silent else []
+    sentence = f"Other methods that link them: {', '.join(linking)}."
+    if silent:
+        sentence += f" These do not: {', '.join(silent)}."
+    return [sentence]

@@ -1,17 +1,17 @@
 """A method's links at given thresholds, and what follows from them: element types and components."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from cislink.core.schema import ELEMENT_TYPES, LINK_TYPES
-from cislink.core.study.result import MethodResult
+from cislink.core.study.result import MethodResult, Samples
 
 
 class Links:
-    """The static network. Arrays with an entry a link are in the order of `MethodResult.pairs`, and so by element."""
+    """The static network: the links of any sample. Arrays with an entry a link are in the order of the elements."""
 
     def __init__(self, result: MethodResult, cutoffs: Mapping[str, float] | None = None) -> None:
         self.result, self.cutoffs = result, dict(cutoffs or {})
@@ -27,14 +27,68 @@ class Links:
     def column(self, name: str) -> np.ndarray:
         return self.result.pairs[name].to_numpy()[self.rows]
 
-    def pairs(self, chosen: np.ndarray | slice = slice(None)) -> pd.DataFrame:
-        """The chosen links' pairs, with their `element_type`."""
+    def pairs(self, chosen: np.ndarray | slice = slice(None), sample: Samples | None = None) -> pd.DataFrame:
+        """The chosen links' pairs, with their `element_type`. Those that `sample` scores have its measures."""
+        rows = self.rows[chosen]
+        pairs = self.result.pairs.take(rows)
+        if sample is not None and self.result.shared_samples:
+            in_sample = self.result.pairs_in(sample, np.unique(rows))
+            pairs = pd.concat([in_sample, pairs])
+            pairs = pairs[~pairs.index.duplicated()].loc[rows]
         types = pd.Categorical.from_codes(self.element_types[self.element[chosen]], ELEMENT_TYPES)
-        return self.result.pairs.take(self.rows[chosen]).assign(element_type=types)
+        return pairs.assign(element_type=types)
 
-    def active_in(self, sample: str | None) -> np.ndarray:
-        """For each link, whether it is in this sample's active network. With no sample, all are."""
-        return np.ones(len(self), bool) if sample is None else self.result.active_in(sample)[self.element]
+    def in_sample(self, sample: str) -> tuple[np.ndarray, np.ndarray]:
+        """The places among the links of one sample's, ascending, and their scores there."""
+        if not self.result.is_shared(sample):
+            places = np.flatnonzero(self.result.active_in(sample)[self.element])
+            return places, self.result.pairs["score"].to_numpy()[self.rows[places]]
+        measures = self.result.measures_in(sample)
+        called = self.result.called(measures, self.cutoffs)
+        return self._place_of_row[measures.index.to_numpy()[called]], measures["score"].to_numpy()[called]
+
+    @cached_property
+    def _place_of_row(self) -> np.ndarray:
+        places = np.full(len(self.result.pairs), -1, np.int32)
+        places[self.rows] = np.arange(len(self), dtype=np.int32)
+        return places
+
+    def active_in(self, sample: Samples | None) -> np.ndarray:
+        """For each link, whether it is active in this sample, or in any of several. With no sample, all are."""
+        if sample is None:
+            return np.ones(len(self), bool)
+        if not self.result.shared_samples:
+            return self.result.active_in(sample)[self.element]
+        active = np.zeros(len(self), bool)
+        for name in self.result.members(sample):
+            active[self.in_sample(name)[0]] = True
+        return active
+
+    def scores_in(self, sample: Samples | None) -> np.ndarray:
+        """For each link, its score in this sample or its highest in several; missing where it is no link of theirs."""
+        if sample is None:
+            return self.column("score")
+        scores = np.full(len(self), np.nan)
+        for name in self.result.members(sample):
+            places, in_sample = self.in_sample(name)
+            scores[places] = np.fmax(scores[places], in_sample)
+        return scores
+
+    def scores_by_sample(self, chosen: np.ndarray | slice, samples: Sequence[str] | None = None) -> np.ndarray:
+        """The chosen links by those samples (by default the method's): the score, missing where it is no link there."""
+        result, rows = self.result, self.rows[chosen]
+        names = result.samples if samples is None else samples
+        active = result.states(self.element[chosen])[:, pd.Index(result.samples).get_indexer(names)]
+        scores = np.where(active, result.pairs["score"].to_numpy()[rows, None], np.nan)
+        distinct, place = np.unique(rows, return_inverse=True)
+        for column, name in enumerate(names):
+            if result.is_shared(name):
+                measures = result.measures_in(name, distinct)
+                called = result.called(measures, self.cutoffs)
+                in_sample = np.full(len(distinct), np.nan)
+                in_sample[np.searchsorted(distinct, measures.index[called])] = measures["score"].to_numpy()[called]
+                scores[:, column] = in_sample[place]
+        return scores
 
     @cached_property
     def element_types(self) -> np.ndarray:

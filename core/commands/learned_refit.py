@@ -8,18 +8,17 @@ from cislink.core.analysis.evidence.precision_recall import auprc
 from cislink.core.commands.outputs import refuse_overwriting_inputs
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import load_crispr
+from cislink.core.inputs.study_samples import Sample
 from cislink.core.io.learned_model import LearnedModel, write_learned_model
 from cislink.core.methods.cells.learned import LearnedOptions
 from cislink.core.methods.cells.learned_fit import fit_model, training_pairs
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import CellSettings, CrisprSource, StudyFile
+from cislink.core.settings import CrisprSource, StudyFile
 from cislink.core.workers import Workers
 
 
-def _perturbed(
-    cells: list[CellSettings], crispr: pd.DataFrame, source: CrisprSource
-) -> tuple[CellSettings, pd.DataFrame]:
+def _perturbed(cells: list[Sample], crispr: pd.DataFrame, source: CrisprSource) -> tuple[Sample, pd.DataFrame]:
     """The cell type that the pairs were measured in, and its pairs."""
     by_name, theirs = {cell.name.lower(): cell for cell in cells}, crispr["cell_type"].str.lower()
     named = list(theirs.value_counts().index)
@@ -27,7 +26,7 @@ def _perturbed(
     shared = [name for name in wanted if name in by_name]
     if not shared or (named == [""] and len(shared) > 1) or (len(named) > 1 and shared[0] not in named):
         raise InputError(
-            f"{source.file}: it is not clear which of the study's cells ({listed(cell.name for cell in cells)}) was "
+            f"{source.file}: it is not clear which of the study's samples ({listed(cell.name for cell in cells)}) was "
             f"perturbed; the file names {listed(filter(None, crispr['cell_type'].unique()))}. Name it as the sample."
         )
     return by_name[shared[0]], crispr if len(named) == 1 else crispr[theirs == shared[0]].reset_index(drop=True)
@@ -38,7 +37,7 @@ def refit_learned(
 ) -> list[str]:
     """Writes the model to `out`, and returns lines that describe it. `housekeeping` replaces the study's own list."""
     study = StudyFile(toml, METHOD_NAMES)
-    if not study.settings.cells:
+    if not study.settings.has_samples:
         raise study.fault("the learned model is fitted on a cell type, so add one under [[cells]]")
     # The model that the study names may be the very file that is about to be made.
     table = study.method_tables.get("learned", {})
@@ -54,7 +53,7 @@ def refit_learned(
     dropped = context.ledger.accounts[-1].dropped
     if crispr.empty:
         raise InputError(f"{source.file}: none of its pairs lies on the study's genes and chromosomes.")
-    cell, own = _perturbed(study.settings.cells, crispr, source)
+    cell, own = _perturbed(list(context.samples.values()), crispr, source)
     pairs = training_pairs(context, cell, options, own)
     model = fit_model(pairs, own["regulated"].to_numpy(), auprc, f"{source.file.name} on {cell.name}")
     write_learned_model(model, out)

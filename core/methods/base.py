@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # What a results folder keeps for every method, beside the method's own tables.
 RESERVED_TABLES = {"pairs", "elements", "extra_genes", "reserve", "conservation", "signal"}
+RESERVED_TABLES |= {"shared_samples", "shared_open", "sample_pairs"}
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,17 @@ def is_called(pairs: pd.DataFrame, rule: list[Cutoff], values: Mapping[str, floa
 
 
 @dataclass(frozen=True)
+class SharedScores:
+    """For samples that are scored on the same elements, so that a pair is stored once however many have it."""
+
+    samples: list[str]
+    is_open: pd.DataFrame  # the elements by those samples, packed eight to a byte
+    # Given the stored pairs, a table for each sample: `sample` (its position), `pair` (ascending rows of the stored
+    # pairs), and the measures that differ between samples. The rule may read only those.
+    pairs_by_sample: Callable[[pd.DataFrame], Iterable[pd.DataFrame]]
+
+
+@dataclass(frozen=True)
 class Prediction:
     """A method's answer.
 
@@ -89,6 +101,9 @@ class Prediction:
 
     `elements` has chrom, start, end and element_class, sorted by position, and may have more. With a
     `sample` column, each element and its pairs belong to that sample. None stands for the panel's elements.
+
+    With `shared`, `sample` is a category of all the method's samples, and is missing for an element that those
+    samples share. Such an element's pair stands once, with the `sample` and measures of its highest score.
     """
 
     pairs: pd.DataFrame
@@ -102,6 +117,7 @@ class Prediction:
     why_empty: str | None = None  # where no pair could be tested: the cause and the cure
     extra_genes: pd.DataFrame | None = None  # chrom, gene, gene_id: outside the annotation, with the rows after it
     score_label: str | None = None  # where it depends on the input
+    shared: SharedScores | None = None
 
 
 @dataclass(frozen=True)
@@ -138,7 +154,12 @@ class Stored(Protocol):
     why_empty: str | None
 
     @property
-    def samples(self) -> list[str]: ...
+    def samples(self) -> list[str]:
+        """In `rescore` and `passed_over`, only those that are asked about."""
+
+    @property
+    def shared_samples(self) -> list[str]:
+        """All of `SharedScores.samples`."""
 
     @property
     def options(self) -> Any:
@@ -155,6 +176,9 @@ class Stored(Protocol):
 
     @property
     def panel(self) -> StoredPanel: ...
+
+    def states(self, elements: np.ndarray) -> np.ndarray:
+        """Those elements by `samples`: true where the element is active in the sample, or is its own."""
 
     def has_table(self, name: str) -> bool: ...
 
@@ -196,6 +220,8 @@ class Method:
     predict: Callable[[Context, Any], Prediction]
 
     # Running
+    # Whether a study that neither lists its methods nor has this one's table runs it, given that it can.
+    by_default: Callable[[StudySettings], bool] = lambda settings: True
     # What its files lack, which the study file cannot show. A method that nobody asked for then stands aside.
     files_lack: Callable[[StudySettings], str | None] | None = None
     # Reads and matches the method's inputs without predicting, for `cislink check`.

@@ -24,7 +24,7 @@ def with_extra_genes(genes: pd.DataFrame, extra: pd.DataFrame | None) -> pd.Data
 def completed(pairs: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     """Sorted by element and gene, with `effect`, `distance`, `self_promoter` and the element's `sample`."""
     pairs = pairs.astype({"element": np.int32, "gene_row": np.int32})
-    pairs = pairs.take(np.argsort(pair_keys(pairs))).reset_index(drop=True)
+    pairs = pairs.take(np.argsort(pair_keys(pairs), kind="stable")).reset_index(drop=True)
     element, gene_row = pairs["element"].to_numpy(), pairs["gene_row"].to_numpy()
     starts, ends = elements["start"].to_numpy()[element], elements["end"].to_numpy()[element]
     pairs["distance"] = intervals.distance_to(starts, ends, genes["tss"].to_numpy()[gene_row])
@@ -34,7 +34,7 @@ def completed(pairs: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) 
         pairs["effect"] = pd.Categorical(pairs["effect"], EFFECTS)
     else:
         pairs["effect"] = pd.Categorical.from_codes(np.zeros(len(pairs), np.int8), EFFECTS)
-    if "sample" in elements:
+    if "sample" in elements and "sample" not in pairs:
         pairs["sample"] = elements["sample"].astype("category").array.take(element)
     return pairs
 

@@ -31,11 +31,16 @@ def _planned(study: StudyFile, name: str, kind: object, overrides: dict[str, obj
     return PlannedMethod(name, kind, method, options)
 
 
+def _runs_unlisted(study: StudyFile, kind: str) -> bool:
+    method = method_named(kind)
+    return not method.lacks(study.settings) and (kind in study.method_tables or method.by_default(study.settings))
+
+
 def plan_methods(study: StudyFile) -> list[PlannedMethod]:
     settings = study.settings
     kinds = settings.methods
     if kinds is None:
-        kinds = [kind for kind in METHOD_NAMES if not method_named(kind).lacks(settings)]
+        kinds = [kind for kind in METHOD_NAMES if _runs_unlisted(study, kind)]
     imported = [PlannedMethod(each.name, imports.KIND, imports.METHOD, each) for each in settings.imports]
     kinds = [kind for kind in kinds if kind in METHOD_NAMES or kind not in {planned.name for planned in imported}]
     plan = [_planned(study, kind, kind, {}) for kind in dict.fromkeys(kinds)]

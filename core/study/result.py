@@ -1,6 +1,7 @@
 """One method's results: its stored pairs, the rest on demand, and the link table made from either."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -14,15 +15,22 @@ from cislink.core.methods.base import DecoyCounts, Method, Reason, is_called
 from cislink.core.methods.pairs import completed, with_extra_genes
 from cislink.core.methods.registry import method_named
 from cislink.core.schema import conform
+from cislink.core.study.groups import groups_of, members_of
 from cislink.core.study.manifest import MethodEntry, from_record
+from cislink.core.study.measurements import Measurements
 from cislink.core.study.panel import SavedPanel
+from cislink.core.study.shared_scores import SavedSharedScores
 from cislink.core.study.tables import Tables
 
+Samples = str | Sequence[str]  # a sample or a group, or several taken together
 _GENES_A_BATCH = 1_000
+_GENE_SAMPLES_A_BATCH = 4_000
 
 
 class MethodResult:
-    def __init__(self, entry: MethodEntry, tables: Tables, genes: pd.DataFrame, panel: SavedPanel) -> None:
+    def __init__(
+        self, entry: MethodEntry, tables: Tables, genes: pd.DataFrame, panel: SavedPanel, measurements: Measurements
+    ) -> None:
         self.entry = entry
         self.name, self.kind, self.title, self.about = entry.name, entry.kind, entry.title, entry.about
         self.score_label, self.rule, self.funnel, self.summary = (
@@ -34,6 +42,9 @@ class MethodResult:
         self.pairs_tested, self.why_empty = entry.pairs_tested, entry.why_empty
         self._annotated, self.panel, self._tables = genes, panel, tables
         self._loaded: dict[str, pd.DataFrame] = {}
+        self._measurements = measurements
+        self._shared = SavedSharedScores(tables, entry.tables)
+        self.shared_samples = self._shared.samples
 
     def table_name(self, name: str) -> str:
         """What the results folder calls one of the method's tables."""
@@ -83,7 +94,10 @@ class MethodResult:
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """The links and the pairs near a call, sorted by element."""
+        """The links and the pairs near a call, sorted by element.
+
+        A pair that several samples share stands once, with the `sample` and the measures of its highest score.
+        """
         return self.table("pairs")
 
     @cached_property
@@ -103,33 +117,139 @@ class MethodResult:
                 raise InputError(f"The results hold links only as far as {key} = {loosest:g}. Rerun to go further.")
         return is_called(pairs, self.rule, cutoffs)
 
-    def active_in(self, sample: str) -> np.ndarray:
-        """For every element, whether it is active in (or belongs to) this sample."""
-        if sample not in self.samples:
-            raise InputError(f"The method '{self.name}' has no sample '{sample}'. {suggestion(sample, self.samples)}")
-        return self.panel.active_in(sample) if self.on_panel else (self.elements["sample"] == sample).to_numpy()
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        """The study's groups, each with those of its samples that the method has."""
+        samples = self._measurements.samples
+        groups = {
+            name: [each for each in members if each in self.samples] for name, members in groups_of(samples).items()
+        }
+        return {name: members for name, members in groups.items() if members}
 
-    def all_pairs(self, gene_rows: np.ndarray) -> pd.DataFrame:
-        """Every scored pair of these genes, recomputed where it was not stored."""
-        found = list(self.pair_batches(gene_rows))
-        return pd.concat(found, ignore_index=True) if found else self.pairs.iloc[:0]
+    def knows(self, name: str | None) -> bool:
+        """Whether this is one of its samples or groups."""
+        return name in self.samples or name in self.groups
 
-    def pair_batches(self, gene_rows: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
+    def members(self, sample: Samples) -> list[str]:
+        """The samples that are meant, in the method's order."""
+        owner, known = f"The method '{self.name}'", dict.fromkeys(self.samples)
+        names = [sample] if isinstance(sample, str) else sample
+        meant = {member for name in names for member in members_of(name, known, self.groups, owner)}
+        return [name for name in self.samples if name in meant]
+
+    def is_shared(self, sample: str) -> bool:
+        """Whether the sample has scores of its own for pairs that other samples have too."""
+        return sample in self._shared.positions
+
+    def active_in(self, sample: Samples) -> np.ndarray:
+        """For every element, whether it is active in (or belongs to) this sample, or any of several."""
+        active = np.zeros(len(self.elements), bool)
+        for name in self.members(sample):
+            if self.on_panel:
+                active |= self.panel.active_in(name)
+            elif self.is_shared(name):
+                active |= self._shared.open_in(name)
+            else:
+                active |= (self.elements["sample"] == name).to_numpy()
+        return active
+
+    def states(self, elements: np.ndarray) -> np.ndarray:
+        """Those elements by `samples`: the same as `active_in`."""
+        if self.on_panel:
+            return self.panel.states(elements)
+        states = np.zeros((len(elements), len(self.samples)), bool)
+        if not self.samples:
+            return states
+        owners = pd.Categorical(self.elements["sample"].array.take(elements)).set_categories(self.samples).codes
+        states[owners >= 0, owners[owners >= 0]] = True
+        if self.shared_samples:
+            columns = pd.Index(self.samples).get_indexer(self.shared_samples)
+            states[:, columns[columns >= 0]] = self._shared.states(elements)[:, columns >= 0]
+        return states
+
+    def measures_in(self, sample: str, rows: np.ndarray | None = None) -> pd.DataFrame:
+        """What a sharing sample has of its own for its stored pairs, or those among `rows`. Indexed by their rows."""
+        measures = self._shared.pairs_of(sample)
+        if rows is not None:
+            stored = measures["pair"].to_numpy()
+            places = np.searchsorted(stored, rows.astype(stored.dtype))
+            inside = places < len(stored)
+            measures = measures.take(places[inside][stored[places[inside]] == rows[inside]])
+        kind = self.pairs["sample"].dtype
+        label = pd.Categorical.from_codes(np.full(len(measures), kind.categories.get_loc(sample)), dtype=kind)
+        return measures.set_index("pair").rename_axis(None).assign(sample=label)
+
+    def pairs_by_sample(self, sample: Samples | None = None, rows: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
+        """The stored pairs (or those `rows` of them) in parts, with a row for each sample that shares one.
+
+        `sample` keeps the pairs that it has, or whose element is active in it. Each part is indexed by stored rows.
+        """
+        names = self.samples if sample is None else self.members(sample)
+        alone = [name for name in names if not self.is_shared(name)]
+        pairs = self.pairs if rows is None else self.pairs.take(rows)
+        if sample is None and not self.shared_samples:
+            yield pairs
+        elif alone or not names:
+            yield pairs[self.active_in(alone)[pairs["element"]]]
+        for name in filter(self.is_shared, names):
+            measures = self.measures_in(name, rows)
+            yield self.pairs.take(measures.index).assign(**{column: measures[column].array for column in measures})
+
+    def pairs_in(self, sample: Samples | None, rows: np.ndarray | None = None) -> pd.DataFrame:
+        """Like `pairs`, for one sample or some: each pair once, with the measures of its highest score among them."""
+        if sample is None:
+            return self.pairs if rows is None else self.pairs.take(rows)
+        parts = list(self.pairs_by_sample(sample, rows))
+        if len(parts) == 1:
+            return parts[0]
+        pairs = pd.concat(parts)
+        pairs = pairs.take(np.lexsort((-pairs["score"].to_numpy(), pairs.index.to_numpy())))
+        return pairs[~pairs.index.duplicated()]
+
+    def _about(self, sample: Samples | None) -> "MethodResult":
+        """This result as its method is to see it. A panel method's pairs are the same whichever sample is meant."""
+        if sample is None or self.on_panel or not self.samples:
+            return self
+        narrowed = copy(self)
+        narrowed.samples = self.members(sample)
+        return narrowed
+
+    def all_pairs(self, gene_rows: np.ndarray, sample: Samples | None = None) -> pd.DataFrame:
+        """Every scored pair of these genes, recomputed where it was not stored.
+
+        A single-sample method gives a row for each sample that scores the pair, and `sample` spares it the others.
+        """
+        batches = list(self.pair_batches(gene_rows, sample))
+        return pd.concat(batches, ignore_index=True) if batches else self.pairs.iloc[:0]
+
+    def pair_batches(
+        self, gene_rows: np.ndarray | None = None, sample: Samples | None = None
+    ) -> Iterator[pd.DataFrame]:
         """The same for any number of genes (by default all), a manageable batch at a time."""
         genes = self.genes if gene_rows is None else self.genes.iloc[np.unique(gene_rows)]
+        asked = self._about(sample)
+        for pairs in asked._scored_batches(genes):
+            if asked is not self:
+                pairs = pairs[pairs["sample"].isin(asked.samples)]
+                pairs = pairs.assign(sample=pairs["sample"].astype("category").cat.set_categories(self.samples))
+            yield pairs
+
+    def _scored_batches(self, genes: pd.DataFrame) -> Iterator[pd.DataFrame]:
         rescore = self.method.rescore
         if rescore is None:
             yield self.pairs[self.pairs["gene_row"].isin(genes.index)]
             return
+        samples_scored = 1 if self.on_panel else max(len(self.samples), 1)
+        most = min(_GENE_SAMPLES_A_BATCH // samples_scored + 1, _GENES_A_BATCH)
         for _, neighbours in intervals.by_chromosome(genes):
-            for rows in np.array_split(neighbours.index.to_numpy(), -(-len(neighbours) // _GENES_A_BATCH)):
+            for rows in np.array_split(neighbours.index.to_numpy(), -(-len(neighbours) // most)):
                 yield completed(rescore(self, rows), self.elements, self.genes)
 
-    def passed_over(self, element: int, gene_row: int) -> Reason:
+    def passed_over(self, element: int, gene_row: int, sample: Samples | None = None) -> Reason:
         """Why a pair that `all_pairs` lacks was not scored."""
         if self.method.passed_over is None:
             return Reason("not_listed", "The method does not list this pair.")
-        return self.method.passed_over(self, element, gene_row)
+        return self.method.passed_over(self._about(sample), element, gene_row)
 
     def link_table(
         self, pairs: pd.DataFrame, sample: str | None = None, cutoffs: Mapping[str, float] | None = None

@@ -36,7 +36,8 @@ class Study:
         self.measurements = Format1Measurements(self.tables, self.record) if is_format_1 else Measurements(self.tables)
         self.panel = SavedPanel(self.tables, self.measurements)
         self._results = {
-            entry.name: MethodResult(entry, self.tables, self._genes, self.panel) for entry in self.record.methods
+            entry.name: MethodResult(entry, self.tables, self._genes, self.panel, self.measurements)
+            for entry in self.record.methods
         }
         self._loaded: dict[str, pd.DataFrame] = {}
 
@@ -116,7 +117,7 @@ class Study:
         if gene is not None:
             gene = list(map(str, gene if isinstance(gene, Iterable) and not isinstance(gene, str) else [gene]))
         results = [self.method(method)] if method else list(self._results.values())
-        results = [result for result in results if sample is None or sample in result.samples] or results[:1]
+        results = [result for result in results if sample is None or result.knows(sample)] or results[:1]
         own = {result.name: dict(cutoffs or {}) for result in results}
         for key in cutoffs or {}:
             without = [result for result in results if key not in {cutoff.key for cutoff in result.rule}]
@@ -150,8 +151,10 @@ class Study:
             if gene_rows is None and all_pairs:
                 gene_rows = np.flatnonzero(result.genes["chrom"] == place.chrom)
         if all_pairs and (gene_rows is None or len(gene_rows)):
-            batches = result.pair_batches(gene_rows)
-        else:
-            links = result.pairs[result.called(result.pairs, cutoffs)]
-            batches = iter([links if gene_rows is None else links[links["gene_row"].isin(gene_rows)]])
-        return (pairs[wanted[pairs["element"]]] for pairs in batches)
+            return (pairs[wanted[pairs["element"]]] for pairs in result.pair_batches(gene_rows, sample))
+        stored = result.pairs
+        chosen = result.called(stored, cutoffs) & wanted[stored["element"]]
+        if gene_rows is not None:
+            chosen &= stored["gene_row"].isin(gene_rows).to_numpy()
+        parts = result.pairs_by_sample(sample, np.flatnonzero(chosen))
+        return (pairs[result.called(pairs, cutoffs)] for pairs in parts)

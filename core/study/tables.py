@@ -13,6 +13,8 @@ from cislink.core.errors import InputError
 from cislink.core.study.manifest import MANIFEST
 
 _ROWS_A_GROUP = 65_536
+# Rows and positions mostly ascend, and neighbouring measures have their first bytes in common.
+_ENCODINGS = {pa.int32(): "DELTA_BINARY_PACKED", pa.int64(): "DELTA_BINARY_PACKED", pa.float32(): "BYTE_STREAM_SPLIT"}
 Range = tuple[str, int, int]  # a column, and its lowest and highest value
 
 
@@ -22,8 +24,14 @@ def write_table(folder: Path, name: str, parts: pd.DataFrame | Iterable[pd.DataF
     tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in frames)
     if (first := next(tables, None)) is None:
         return
+    encodings = {field.name: _ENCODINGS[field.type] for field in first.schema if field.type in _ENCODINGS}
     repeats = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
-    options = {"compression": "zstd", "use_dictionary": repeats, "write_page_checksum": True}
+    options = {
+        "compression": "zstd",
+        "column_encoding": encodings,
+        "use_dictionary": [name for name in repeats if name not in encodings],
+        "write_page_checksum": True,
+    }
     with pq.ParquetWriter(folder / f"{name}.parquet", first.schema, **options) as writer:
         for table in itertools.chain([first], tables):
             writer.write_table(table, row_group_size=_ROWS_A_GROUP)

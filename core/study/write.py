@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from cislink.core.methods.base import RESERVED_TABLES, Prediction, is_called
 from cislink.core.methods.context import Context
 from cislink.core.methods.pairs import completed, with_extra_genes
@@ -31,6 +33,10 @@ def write_result(
         own["extra_genes"] = prediction.extra_genes
     for name, table in (prediction.tables | own).items():
         write_table(folder, f"{prefix}.{name}", table)
+    if shared := prediction.shared:
+        write_table(folder, f"{prefix}.shared_samples", pd.DataFrame({"sample": shared.samples}))
+        write_table(folder, f"{prefix}.shared_open", shared.is_open)
+        write_table(folder, f"{prefix}.sample_pairs", shared.pairs_by_sample(pairs))
     return MethodEntry(
         name=planned.name,
         kind=planned.kind,
@@ -38,7 +44,7 @@ def write_result(
         about=planned.method.about,
         score_label=prediction.score_label or planned.method.score_label,
         tables=prefix,
-        samples=list(elements["sample"].dropna().unique()) if "sample" in elements else None,
+        samples=list(elements["sample"].astype("category").cat.categories) if "sample" in elements else None,
         rule=prediction.rule,
         funnel=prediction.funnel,
         links=int(is_called(pairs, prediction.rule).sum()),

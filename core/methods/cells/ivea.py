@@ -17,13 +17,15 @@ from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
 from cislink.core.methods.cells import engine, hic, reporting
+from cislink.core.methods.cells.alone import map_of, measured_elements
+from cislink.core.methods.cells.choice import SampleOptions, chosen_samples
 from cislink.core.methods.cells.ivea_model import BandMatrix, Gamma, Reads, infer
-from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, Model
+from cislink.core.methods.cells.model import SCORED, STRENGTH, CellTables, Chromosome, Fit, OneSampleModel
 from cislink.core.methods.cells.pairs import Tile, midpoint_tiles, midpoints, near_tss, power_law
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
 from cislink.core.methods.prose import Citation, bases, file_name
-from cislink.core.settings import InputFile, Settings, StudySettings, Window
+from cislink.core.settings import InputFile, StudySettings, Window
 
 CITATION = Citation(
     "Kimura et al. 2024",
@@ -37,7 +39,7 @@ _TOP_STEPS = [1, 2, 3, 5, 10, 15, 20, 30, 50]
 _ELEMENT_COLUMNS = ("start", "end", "activity", "activity_low", "activity_high")
 
 
-class IveaOptions(Settings):
+class IveaOptions(SampleOptions):
     window: Window = 5_000_000
     length_prior: bool = False
     top: PositiveInt = 10
@@ -61,8 +63,8 @@ class IveaOptions(Settings):
         return self
 
 
-class Ivea(Model):
-    own_columns: ClassVar = {
+class Ivea(OneSampleModel):
+    own_columns: ClassVar = STRENGTH | {
         "rank": "int32",
         "contribution": "float64",
         "activity_low": "float64",
@@ -183,7 +185,7 @@ def _cell_tables(context: Context, cell: Cell, bursts: np.ndarray, options: Ivea
         )
     elements = cell.elements("IVEA", context.ledger, options.include_tss, double_xy=False)
     elements = elements.assign(count=cell.accessibility.counts(elements).sum(axis=0))
-    elements = engine.measured_elements(elements, "count", f"Elements of {cell.name} for IVEA", files, context)
+    elements = measured_elements(elements, "count", f"Elements of {cell.name} for IVEA", files, context)
     elements["element_class"] = classify_elements(elements, table, _PROMOTER_REACH)
     gene, element = intervals.overlaps(intervals.around(table, "tss", _PROMOTER_REACH, _PROMOTER_REACH), elements)
     lengths = (elements["end"] - elements["start"]).to_numpy()
@@ -204,39 +206,43 @@ def _cell_tables(context: Context, cell: Cell, bursts: np.ndarray, options: Ivea
         "closed_promoter": genes["promoter_count"] == 0,
     }
     genes["reason"] = np.select(list(faults.values()), list(faults), SCORED)
-    return CellTables(cell.name, elements, genes, engine.map_of(context, cell.settings))
+    return CellTables(cell.name, elements, genes, map_of(context, cell.settings))
 
 
 def ivea_tables(context: Context, options: IveaOptions) -> list[CellTables]:
     """The cell types that have what IVEA needs. The others are counted."""
     study_options(context, options)
-    cells, bursts = context.settings.cells, _burst_sizes(context, options)
+    samples, bursts = chosen_samples(context, options), _burst_sizes(context, options)
     usable: list[Cell] = []
-    partial: list[Cell] = []
-    for cell in (engine.read_cell(context, settings) for settings in cells if settings.expression):
+    incomplete: list[Cell] = []
+    for cell in (context.cell(sample.name) for sample in samples if sample.has_expression):
         assert cell.expression is not None
-        (usable if cell.expression.notna().any().all() else partial).append(cell)
+        if cell.expression.notna().any().all():
+            usable.append(cell)
+        else:
+            incomplete.append(cell)
     if not usable:
+        sources = [cell.settings.expression[0] if cell.settings.expression else cell.name for cell in incomplete]
         raise InputError(
-            f"{listed(cell.settings.expression[0] for cell in partial)}: IVEA needs read counts with TPM or "
+            f"{listed(sources or [sample.name for sample in samples])}: IVEA needs read counts with TPM or "
             "lengths, as RSEM's genes.results has. Add them, or leave 'ivea' out of 'methods'."
         )
     dropped = {
-        "has no expression": [cell.name for cell in cells if not cell.expression],
-        "its expression lacks read counts, or both TPM and lengths": [cell.name for cell in partial],
+        "has no expression": [sample.name for sample in samples if not sample.has_expression],
+        "its expression lacks read counts, or both TPM and lengths": [cell.name for cell in incomplete],
     }
-    context.ledger.count("Cell types for IVEA", len(cells), dropped)
+    context.ledger.count("Cell types for IVEA", len(samples), dropped, kept=len(usable))
     return [_cell_tables(context, cell, bursts, options) for cell in usable]
 
 
 def _predict(context: Context, options: IveaOptions) -> Prediction:
     steps: list[float] = sorted({*_TOP_STEPS, options.top})
     rule = Cutoff("top", "Top pairs of each gene", "rank", "at_most", options.top, steps, is_rank=True)
-    prediction = engine.predict(context, "IVEA", Ivea(options), ivea_tables(context, options), rule)
+    prediction = engine.predict(context, "IVEA", Ivea(options), rule, ivea_tables(context, options))
     assert prediction.elements is not None
     for sample, activity in prediction.elements.groupby("sample", observed=True)["activity"]:
         dropped = {"beyond the window of every gene in the model": activity.isna().sum()}
-        context.ledger.count(f"Activities of {sample} inferred by IVEA", len(activity), dropped)
+        context.ledger.count(f"Activities of {sample} inferred by IVEA", len(activity), dropped, kept=activity.count())
     trace = prediction.tables["convergence"]
     for sample, chroms in trace[~trace["converged"]].groupby("sample")["chrom"]:
         context.ledger.notice(
@@ -264,9 +270,14 @@ def predict(context: Context, options: IveaOptions) -> Prediction:
     return context.shared(("ivea", options), lambda: _predict(context, options))
 
 
+def _has_cell_expression(settings: StudySettings) -> bool:
+    return any(cell.expression for cell in settings.cells)
+
+
 def lacks(settings: StudySettings) -> str | None:
-    has_expression = any(cell.expression for cell in settings.cells)
-    return None if has_expression else "a cell type with 'expression' under [[cells]]"
+    if settings.has_panel or _has_cell_expression(settings):
+        return None
+    return "a cell type with 'expression' under [[cells]]"
 
 
 def files_lack(settings: StudySettings) -> str | None:
@@ -293,13 +304,14 @@ def describe(stored: Stored, settings: StudySettings) -> str:
     )
 
 
-_RECALL = Recall(Ivea, IveaOptions)
+_RECALL = Recall(lambda stored: Ivea(stored.options))
 METHOD = Method(
     title="IVEA",
     about="Infers each element's activity from accessibility and expression, then shares out each gene's output.",
     score_label="IVEA score",
     options=IveaOptions,
     lacks=lacks,
+    by_default=_has_cell_expression,
     files_lack=files_lack,
     predict=predict,
     rescore=_RECALL.rescore,

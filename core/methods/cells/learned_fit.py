@@ -9,32 +9,34 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from cislink.core import intervals
 from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError
 from cislink.core.inputs.crispr import candidate_pairs, joined_scores
+from cislink.core.inputs.study_samples import Sample
 from cislink.core.io.learned_model import LearnedFit, LearnedModel, Weights
-from cislink.core.methods.base import Cutoff
 from cislink.core.methods.cells import engine
-from cislink.core.methods.cells.learned import WEIGHTS, LearnedOptions, feature_tables
-from cislink.core.methods.cells.learned_features import FEATURES, OPTIONAL, Learned, fit_name
+from cislink.core.methods.cells.learned import LearnedOptions, feature_tables
+from cislink.core.methods.cells.learned_features import FEATURES, OPTIONAL, fit_name
+from cislink.core.methods.cells.learned_model import Learned
 from cislink.core.methods.cells.model import SCORED
 from cislink.core.methods.context import Context
-from cislink.core.settings import CellSettings
 
 _FEWEST = 20  # regulated pairs, and others, outside any one chromosome
 _CLEARED_QUANTILE = 0.05
 _DIGITS = 5
 
 
-def training_pairs(context: Context, cell: CellSettings, options: LearnedOptions, crispr: pd.DataFrame) -> pd.DataFrame:
+def training_pairs(context: Context, sample: Sample, options: LearnedOptions, crispr: pd.DataFrame) -> pd.DataFrame:
     """A row for each element under a CRISPR pair: `tested` (that pair's position), `regulated`, `chrom`, features."""
-    tables, genes = feature_tables(context, cell, options), context.genes.table
+    tables, genes = feature_tables(context, sample, options), context.genes.table
     reason = np.where(genes.index.isin(crispr["gene_row"]), SCORED, "out_of_reach")
-    unweighted = replace(tables, genes=tables.genes.assign(reason=reason, **dict.fromkeys(WEIGHTS, 0.0)))
-    every_pair = Cutoff("score", "", "score", "at_least", 0, [0])
-    found = engine.predict(context, "the learned model", Learned(options), [unweighted], every_pair)
-    assert found.elements is not None
-    pairs = candidate_pairs(crispr, found.elements, genes).merge(found.pairs[["element", "gene_row", *FEATURES]])
+    tables = replace(tables, genes=tables.genes.assign(reason=reason, fit=""))
+    no_weights = dict.fromkeys(["intercept", *FEATURES], 0.0)
+    model = Learned(options, pd.DataFrame({"chrom": intervals.chromosomes_of(genes), "fit": "", **no_weights}))
+    scored = engine.predict(context, "the learned model", model, None, [tables])
+    assert scored.elements is not None
+    pairs = candidate_pairs(crispr, scored.elements, genes).merge(scored.pairs[["element", "gene_row", *FEATURES]])
     tested = crispr.iloc[pairs["tested"]]
     chromosomes = tested["chrom"].astype("str").map(alias_key)
     return pairs.assign(regulated=tested["regulated"].to_numpy(), chrom=chromosomes.to_numpy())

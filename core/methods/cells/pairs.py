@@ -26,6 +26,12 @@ class Tile:
         sums[filled] = np.add.reduceat(values[self.inside], (np.cumsum(sizes) - sizes)[filled])
         return sums[:, None]
 
+    def weighted_totals(self, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Genes by samples: the sum over a gene's pairs of weight × level. `levels` is all elements by samples."""
+        if levels.shape[1] == 1:
+            return self.totals(levels[self.elements, 0] * weights)
+        return (weights * self.inside) @ levels[self.elements]
+
     def shares(self, values: np.ndarray) -> np.ndarray:
         """Each value over its gene's total; missing where that is 0."""
         totals = self.totals(values)
@@ -64,11 +70,25 @@ def midpoint_tiles(elements: pd.DataFrame, tss: np.ndarray, window: int) -> Iter
         yield Tile(genes, near, distance < window), distance
 
 
+def count_within(elements: pd.DataFrame, counted: np.ndarray, tss: np.ndarray, window: int) -> np.ndarray:
+    """Genes by samples: how many of a gene's pairs in `midpoint_tiles` are with an element that is `counted` there."""
+    middles = midpoints(elements)
+    order = np.argsort(middles, kind="stable")
+    running = np.zeros((len(order) + 1, counted.shape[1]), np.int32)
+    np.cumsum(counted[order], axis=0, out=running[1:])
+    first = np.searchsorted(middles[order], tss - window, "right")
+    stop = np.searchsorted(middles[order], tss + window)
+    return running[stop] - running[first]
+
+
 def near_tss(start: np.ndarray, end: np.ndarray, tss: np.ndarray, reach: int) -> np.ndarray:
     return (start < tss + reach) & (end > tss - reach)
 
 
 def power_law(distance: np.ndarray | float, gamma: float = 0.87, scale: float | None = None) -> np.ndarray:
-    """Contact expected at a distance. By default it is ABC's reference curve, which IVEA uses too."""
+    """Contact expected at a distance: exp(scale) × (distance + 1) ** -gamma, level within 5 kb (Fulco et al. 2019).
+
+    By default it is ABC's reference curve, which IVEA uses too.
+    """
     scale = 11.63 * gamma - 4.80 if scale is None else scale
     return np.exp(scale - gamma * np.log(np.maximum(distance, NEAREST_CONTACT) + 1))

@@ -1,8 +1,10 @@
 """What the single-sample methods have in common when they describe themselves and their pairs."""
 
+import numpy as np
 import pandas as pd
 
 from cislink.core.methods.base import Competition, Stored
+from cislink.core.methods.cells.scoring import sample_genes
 from cislink.core.methods.prose import file_name, series
 from cislink.core.settings import CellSettings, StudySettings
 
@@ -57,11 +59,15 @@ def why_barred(stored: Stored, pair: pd.Series) -> str:
 def abc_measures(stored: Stored, pairs: pd.DataFrame) -> pd.DataFrame:
     """The signals of each pair's element and gene, and its sample's assay."""
     keys = pairs[["gene_row", "sample"]].astype({"sample": "str"}).reset_index(drop=True)
-    genes = stored.table("genes").filter([*keys, *_OF_GENES]).astype({"sample": "str"})
+    genes = sample_genes(stored, np.unique(keys["gene_row"]))
+    genes = genes[genes["sample"].isin(keys["sample"].unique())].filter([*keys, *_OF_GENES]).astype({"sample": "str"})
     measures = keys.merge(genes, how="left", on=list(keys))
     signals = stored.elements.filter(_OF_ELEMENTS).take(pairs["element"]).reset_index(drop=True)
     assays = stored.summary["assays"]
     measures["assay"] = pd.Categorical(keys["sample"].map(assays), sorted(set(assays.values())))
+    if stored.shared_samples:  # they have no assay but accessibility
+        is_shared = keys["sample"].isin(stored.shared_samples).to_numpy()
+        signals["accessibility"] = np.where(is_shared, pairs["activity"], signals.get("accessibility", np.nan))
     if "strength" in pairs:
         measures["strength"] = pairs["strength"].to_numpy()
     return measures.drop(columns=list(keys)).join(signals)

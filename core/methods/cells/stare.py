@@ -10,13 +10,15 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from cislink.core.errors import listed
+from cislink.core.errors import InputError, listed
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import PROMOTER_REACH, classify_elements
 from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
 from cislink.core.methods.cells import engine, hic, ivea, reporting
 from cislink.core.methods.cells.activity import SCORE_STEPS, ActivityOptions, activity_tables
-from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, Model
+from cislink.core.methods.cells.alone import map_of
+from cislink.core.methods.cells.choice import chosen_samples, has_cells, lacks_samples
+from cislink.core.methods.cells.model import SCORED, CellTables, Chromosome, Fit, OneSampleModel
 from cislink.core.methods.cells.pairs import NEAREST_CONTACT, Tile, midpoints, near_tss, tile_slices
 from cislink.core.methods.cells.scoring import Recall
 from cislink.core.methods.context import Context
@@ -40,13 +42,13 @@ class StareOptions(ActivityOptions):
 
     @model_validator(mode="after")
     def _all_are_read(self) -> Self:
-        unread = sorted(self.model_fields_set & ActivityOptions.model_fields.keys())
+        unread = sorted(self.model_fields_set & ActivityOptions.model_fields.keys() - {"samples"})
         if self.activity == "ivea" and unread:
             raise ValueError(f'nothing reads {listed(unread)} with activity = "ivea"')
         return self
 
 
-class AbcTss(Model):
+class AbcTss(OneSampleModel):
     has_own_sites: ClassVar = True
 
     def sites(self, genes: pd.DataFrame, transcripts: pd.DataFrame) -> pd.DataFrame:
@@ -118,17 +120,21 @@ class Gabc(AbcTss):
         return by_gene @ (contact * contact) / chromosome.elements["total_contact"].to_numpy()[tile.elements]
 
 
-def _with_ivea_activity(context: Context) -> list[CellTables]:
+def _with_ivea_activity(context: Context, options: StareOptions) -> list[CellTables]:
     inferred = ivea.predict(context, ivea.study_options(context)).elements
     assert inferred is not None
     inferred = inferred.dropna(subset="activity").drop(columns="count")
     inferred["element_class"] = classify_elements(inferred, context.genes.table)
     genes = pd.DataFrame({"reason": SCORED}, context.genes.table.index)
-    return [
-        CellTables(cell.name, elements, genes, engine.map_of(context, cell))
-        for cell in context.settings.cells
-        if len(elements := inferred[inferred["sample"] == cell.name])
+    samples = list(context.samples.values()) if options.samples is None else chosen_samples(context, options)
+    cells = [
+        CellTables(sample.name, elements, genes, map_of(context, sample.settings))
+        for sample in samples
+        if len(elements := inferred[inferred["sample"] == sample.name])
     ]
+    if not cells:
+        raise InputError(f'activity = "ivea": IVEA scored none of {listed(sample.name for sample in samples)}.')
+    return cells
 
 
 def _check(context: Context, options: StareOptions) -> object:
@@ -137,8 +143,8 @@ def _check(context: Context, options: StareOptions) -> object:
 
 def _tables(context: Context, options: StareOptions) -> list[CellTables]:
     if options.activity == "ivea":
-        return _with_ivea_activity(context)
-    return [activity_tables(context, cell, options) for cell in context.settings.cells]
+        return _with_ivea_activity(context, options)
+    return [activity_tables(context, sample, options) for sample in chosen_samples(context, options)]
 
 
 def _predict(model: type[AbcTss], title: str, context: Context, options: StareOptions) -> Prediction:
@@ -147,7 +153,7 @@ def _predict(model: type[AbcTss], title: str, context: Context, options: StareOp
     steps = sorted({*SCORE_STEPS, options.threshold})
     rule = Cutoff("score", f"{title} score", "score", "at_least", thresholds, steps)
     name = f"{title} on IVEA" if options.activity == "ivea" else title
-    return engine.predict(context, name, model(options), cells, rule)
+    return engine.predict(context, name, model(options), rule, cells)
 
 
 def _describe(model: type[AbcTss], stored: Stored, settings: StudySettings) -> str:
@@ -167,13 +173,14 @@ def _describe(model: type[AbcTss], stored: Stored, settings: StudySettings) -> s
 
 
 def stare_method(model: type[AbcTss], title: str, about: str) -> Method:
-    recall = Recall(model, StareOptions)
+    recall = Recall(lambda stored: model(stored.options))
     return Method(
         title=title,
         about=about,
         score_label=f"{title} score",
         options=StareOptions,
-        lacks=engine.lacks_cells,
+        lacks=lacks_samples,
+        by_default=has_cells,
         predict=partial(_predict, model, title),
         rescore=recall.rescore,
         passed_over=recall.passed_over,

@@ -102,9 +102,9 @@ def test_uncalled_scores_count_and_the_threshold_trades_precision_for_recall(dem
 def test_a_method_of_other_cell_types_is_left_out_with_a_notice(demo, demo_inputs):
     ledger = Ledger()
     tested = crispr_benchmark(demo, CrisprSource(file=demo_inputs / "simulated_crispr.tsv", sample="gamma-1"), ledger)
-    assert "capp" in tested.methods
-    assert "abc" not in tested.methods
-    assert any(notice.startswith("abc is not benchmarked") for notice in ledger.notices)
+    assert {"capp", "abc"} <= set(tested.methods)
+    assert "gabc" not in tested.methods
+    assert any(notice.startswith("gabc is not benchmarked") for notice in ledger.notices)
 
 
 @pytest.mark.parametrize("method", ["capp", "abc"])

@@ -95,10 +95,12 @@ def test_closed_elements_are_no_links_and_change_no_score(small):
 
 
 def test_rescoring_gives_the_stored_pairs(demo):
-    run = demo.method("learned")
+    run, keys = demo.method("learned"), ["element", "gene_row", "sample"]
     every = run.all_pairs(np.arange(60))
-    kept = every[every["score"] >= run.rule[0].loosest].sort_values(["element", "gene_row"], ignore_index=True)
-    pd.testing.assert_frame_equal(kept, run.pairs.query("gene_row < 60").reset_index(drop=True))
+    kept = every[run.called(every, {"score": run.rule[0].loosest})].sort_values(keys, ignore_index=True)
+    stored = pd.concat(run.pairs_by_sample()).query("gene_row < 60").sort_values(keys, ignore_index=True)
+    columns = [*keys, "score", "contact", "activity", "self_promoter"]
+    pd.testing.assert_frame_equal(kept[columns], stored[columns], rtol=1e-6, check_dtype=False)
 
 
 def test_a_foreign_model_is_refused(small, tmp_path):
