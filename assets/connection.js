@@ -24,6 +24,8 @@
     try {
       const answer = await plainFetch(address, options);
       if (GATEWAY_FAULTS.includes(answer.status)) sayStopped();
+      const section = JSON.parse(options?.body ?? "{}").outputs?.id?.section;
+      document.getElementById(section)?.toggleAttribute("data-failed", answer.status === 500);
       return answer;
     } catch (error) {
       if (error.name !== "AbortError") sayStopped();

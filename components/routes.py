@@ -24,7 +24,7 @@ def _packed_script(script: bytes) -> bytes:
 
 
 def add_routes(server: Flask, library: Library, sections: dict[str, Section]) -> None:
-    def view() -> View:
+    def requested_view() -> View:
         return View.of(library, request.query_string.decode(errors="replace"))
 
     @server.errorhandler(Empty)
@@ -34,8 +34,8 @@ def add_routes(server: Flask, library: Library, sections: dict[str, Section]) ->
 
     @server.get("/suggest")
     def suggest() -> Response:
-        seen = view()
-        return jsonify(seen.study.search.suggestions(seen.get("q")) if seen.get("q").strip() else [])
+        view = requested_view()
+        return jsonify(view.study.search.suggestions(view.get("q")) if view.get("q").strip() else [])
 
     @server.post("/variant-lists")
     def upload_variants() -> Response:
@@ -45,19 +45,19 @@ def add_routes(server: Flask, library: Library, sections: dict[str, Section]) ->
 
     @server.get("/download/<name>.<kind>")
     def download(name: str, kind: str) -> Response:
-        seen = view()
-        content = Card.of(sections[name].draw(seen) if name in sections else None)
+        view = requested_view()
+        content = Card.of(sections[name].draw(view) if name in sections else None)
         if kind == "json" and content.picture:
-            return Response(to_json_plotly(finished(content.picture(), seen)), mimetype="application/json")
+            return Response(to_json_plotly(finished(content.picture(), view)), mimetype="application/json")
         if kind not in content.downloads:
             abort(404)
         data, file = content.downloads[kind](), io.BytesIO()
         if isinstance(data, pd.DataFrame):
-            write_rows(file, labelled(data, seen.study))
+            write_rows(file, labelled(data, view.study))
         else:
             file.write(data)
         file.seek(0)
-        label = "-simulated" * seen.study.simulated
+        label = "-simulated" if view.study.simulated else ""
         return send_file(file, "application/octet-stream", True, f"cislink-{name}{label}.{kind}")
 
     @server.after_request

@@ -73,7 +73,7 @@ def _draw(view: View, section: Section, query: str) -> Any:
     return None if content is None else card(content, section.name, section.title, view, query)
 
 
-_recall = remembered(200)(_draw)
+_draw_remembered = remembered(200)(_draw)
 
 
 def draw(section: Section, library: Library, query: str) -> Any:
@@ -83,7 +83,9 @@ def draw(section: Section, library: Library, query: str) -> Any:
         if not section.any_study:
             return None  # the top bar says it, once
         view = View(library, library.get(None), tuple(sorted(parse_qsl(query.lstrip("?")))))
-    return (_draw if section.live else _recall)(view, section, query)
+    if section.live:
+        return _draw(view, section, query)
+    return _draw_remembered(view, section, query)
 
 
 def connect(app: Dash, library: Library, sections: dict[str, Section]) -> None:

@@ -77,9 +77,11 @@ class View:
 
     def links_of(self, result: MethodResult) -> Links:
         """Any method's links. The sliders move only the chosen method's."""
-        moved = [
-            (cutoff.key, value)
-            for cutoff in (result.rule if result is self.result else [])
-            if cutoff.allows(value := self.number(CUTOFF_PREFIX + cutoff.key, math.nan)) and value != cutoff.value
-        ]
+        if result is not self.result:
+            return _links(result, ())
+        moved = []
+        for cutoff in result.rule:
+            value = self.number(CUTOFF_PREFIX + cutoff.key, math.nan)
+            if cutoff.allows(value) and value != cutoff.value:
+                moved.append((cutoff.key, value))
         return _links(result, tuple(moved))

@@ -21,11 +21,17 @@ def start_warming(server: Flask, library: Library) -> None:
         nonlocal last_request
         last_request = time.monotonic()
 
+    def wait_for_quiet() -> None:
+        while (seconds := last_request + _QUIET_SECONDS - time.monotonic()) > 0:
+            time.sleep(seconds)
+
     def warm() -> None:
         for page in PAGES:
-            for section in (section for section in page.sections if not section.live):
-                while page is not PAGES[0] and (wait := last_request + _QUIET_SECONDS - time.monotonic()) > 0:
-                    time.sleep(wait)
+            for section in page.sections:
+                if section.live:
+                    continue
+                if page is not PAGES[0]:
+                    wait_for_quiet()
                 shell.draw(section, library, "")
 
     threading.Thread(target=warm, daemon=True).start()

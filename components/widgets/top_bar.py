@@ -1,5 +1,6 @@
 """The top bar's contents: study, search, sample, method, and the chosen method's sliders."""
 
+from collections import Counter
 from typing import Any
 
 from dash import dcc, html
@@ -23,8 +24,11 @@ def search_box() -> html.Form:
 
 def study_picker(library: Library, key: str) -> html.Label:
     names = library.names
-    labels = {own: name if list(names.values()).count(name) == 1 else f"{name} ({own})" for own, name in names.items()}
-    return picker("Study", "study", labels if key in names or not key else {key: "Choose a study"} | labels, key)
+    uses = Counter(names.values())
+    labels = {study_key: name if uses[name] == 1 else f"{name} ({study_key})" for study_key, name in names.items()}
+    if key and key not in names:
+        labels = {key: "Choose a study"} | labels
+    return picker("Study", "study", labels, key)
 
 
 def pickers(view: View) -> list[Any]:
@@ -33,21 +37,30 @@ def pickers(view: View) -> list[Any]:
     return [picker("Sample", "sample", samples, view.sample), picker("Method", "method", methods, view.result.name)]
 
 
+def _lacking_sample(view: View) -> html.Span | None:
+    """The address may keep a sample from another method."""
+    if not view.get("sample") or view.sample:
+        return None
+    samples = view.result.samples
+    shown = samples[0] if len(samples) == 1 else "all its samples"
+    text = f"{view.result.title} has no {view.get('sample')[:40]}, so this shows {shown}. "
+    return html.Span([text, go("OK", target(sample=None))], className="lacking", role="alert")
+
+
 def thresholds(view: View) -> list[Any]:
     links, parts = view.links, list[Any]()
     for cutoff in view.result.rule:
-        own = (
-            cutoff.value.get(view.sample or "", max(cutoff.value.values(), default=0))
-            if isinstance(cutoff.value, dict)
-            else cutoff.value
-        )
+        default = cutoff.value
+        if isinstance(default, dict):  # each sample has its own
+            default = default.get(view.sample or "", max(default.values(), default=0))
         meaning = LINK_COLUMNS[cutoff.column].meaning if cutoff.column in LINK_COLUMNS else None
         label = f"{cutoff.label} {cutoff.sign}"
         parts.append(
-            slider(label, CUTOFF_PREFIX + cutoff.key, cutoff.steps, links.cutoffs.get(cutoff.key, own), meaning)
+            slider(label, CUTOFF_PREFIX + cutoff.key, cutoff.steps, links.cutoffs.get(cutoff.key, default), meaning)
         )
     if links.cutoffs:
         parts.append(go("Reset", target(**{CUTOFF_PREFIX + key: None for key in links.cutoffs})))
+    parts.append(_lacking_sample(view))
     tally = counted(len(links), "link")
     if view.sample:
         tally += f", {links.active_in(view.sample).sum():,} active"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
-from cislink.core.analysis.highlights import highlights
+from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.stack import StackRow, row_links
 from cislink.core.analysis.window import elements_in, within
@@ -175,14 +175,16 @@ def _gene_locus(study: Study, links: Links, rows: np.ndarray, moved: Region | No
     return Locus(_around_gene(study, links, gene_row, element), gene_row, remark)
 
 
-def _telling_locus(study: Study, links: Links) -> Locus:
-    first = next(iter(highlights(links)), None)
-    gene_row = first.gene_row if first else _gene_among_elements(links.result)
-    spot = element_region(links.result, links.element[first.link]) if first else None
+def _telling_locus(study: Study, links: Links, sample: str | None) -> Locus:
+    telling = telling_link(links, sample)
+    gene_row = telling.gene_row if telling else _gene_among_elements(links.result)
+    spot = element_region(links.result, links.element[telling.link]) if telling else None
     return Locus(_around_gene(study, links, gene_row, spot), gene_row, spot=spot)
 
 
-def find_locus(study: Study, links: Links, query: str, window: str = "", element: str = "") -> Locus:
+def find_locus(
+    study: Study, links: Links, query: str, window: str = "", element: str = "", sample: str | None = None
+) -> Locus:
     """The locus of a gene or region, or with no query a telling one.
 
     `window` is where the user has moved to. Until they move, the gene's `element` is kept in view.
@@ -190,7 +192,7 @@ def find_locus(study: Study, links: Links, query: str, window: str = "", element
     search = search_in(study, links.result)
     moved = search.region(window)
     if not query:
-        locus = _fitted(links, moved) if moved else _telling_locus(study, links)
+        locus = _fitted(links, moved) if moved else _telling_locus(study, links, sample)
     elif len(rows := search.gene_rows(query)):
         locus = _gene_locus(study, links, rows, moved, search.region(element))
     else:
@@ -300,7 +302,7 @@ def open_locus(
     rows: Sequence[StackRow] = (),
 ) -> OpenLocus:
     """`element` and `gene` name the pair whose evidence is wanted. With `rows`, only their links are shown."""
-    locus = find_locus(study, links, query, window, element if gene.lower() in ("", query.lower()) else "")
+    locus = find_locus(study, links, query, window, element if gene.lower() in ("", query.lower()) else "", sample)
     shown = locus_links(links, locus, None if rows else sample)
     if rows:
         of_rows = [of_row.index for row in rows if (of_row := row_links(links, shown, row)) is not None]
