@@ -22,7 +22,8 @@ import pandas as pd
 import cislink
 from cislink.core.io.readers.genes import read_genes
 from cislink.core.io.readers.matrices import read_gene_matrix
-from cislink.core.io.readers.regions import read_bed, read_peaks
+from cislink.core.io.readers.peaks import read_peaks
+from cislink.core.io.readers.regions import read_bed
 from cislink.core.io.writers.link_files import WRITERS
 from cislink.core.simulate.recipe import preset
 from cislink.core.simulate.study_files import simulate

@@ -99,7 +99,7 @@ def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
         write_table(folder, "genes", context.genes.table)
         write_samples(folder, context)
         manifest = new_manifest(
-            settings=_recorded_settings(study, plan),
+            settings=_recorded_settings(study, plan) | {"genome": context.genes.genome},
             inputs=_checksums(study, plan, context),
             tss_rule=context.genes.tss_rule,
             state_model=context.state_model if study.settings.has_panel else None,

@@ -13,12 +13,12 @@ from cislink.core.allocator import release_freed
 from cislink.core.errors import InputError
 from cislink.core.inputs import replicates, scales
 from cislink.core.inputs.genes import Genes
-from cislink.core.inputs.regions import note_unmatched, require_same_build, require_shared_chromosome
+from cislink.core.inputs.regions import OFF_SCALE, is_off_scale, note_stand_ins, note_unmatched, require_open_chromatin
 from cislink.core.inputs.replicates import Replicate
 from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
 from cislink.core.intervals import COORDINATES, IntervalIndex
 from cislink.core.io.readers.matrices import Matrix
-from cislink.core.io.readers.regions import read_peaks
+from cislink.core.io.readers.peaks import read_peak_file
 from cislink.core.ledger import Ledger
 from cislink.core.workers import Workers
 
@@ -71,16 +71,20 @@ def raw_scores(elements: pd.DataFrame, index: IntervalIndex, peaks: pd.DataFrame
     return _peak_shares(elements, index, peaks).tocsr() @ peaks["signal"].to_numpy()
 
 
-def _usable(elements: pd.DataFrame, blocklist: pd.DataFrame | None, ledger: Ledger) -> pd.DataFrame:
+def _usable(elements: pd.DataFrame, genes: Genes, blocklist: pd.DataFrame | None, ledger: Ledger) -> pd.DataFrame:
     distinct = elements[COORDINATES].drop_duplicates()
-    blocked = np.zeros(len(distinct), bool) if blocklist is None else intervals.overlaps_any(distinct, blocklist)
+    nuclear = distinct[~is_off_scale(distinct, genes)]
+    blocked = np.zeros(len(nuclear), bool) if blocklist is None else intervals.overlaps_any(nuclear, blocklist)
     dropped = {
         "repeats another's interval": len(elements) - len(distinct),
+        OFF_SCALE: len(distinct) - len(nuclear),
         "on the block list": blocked.sum(),
     }
-    usable = distinct[~blocked]
+    usable = nuclear[~blocked]
     ledger.count("Elements", len(elements), dropped, kept=len(usable))
-    if blocked.all():
+    if nuclear.empty:
+        raise InputError(f"Every element is {OFF_SCALE}.")
+    if usable.empty:
         raise InputError("The block list covers every element. Check that 'blocklist' names the right file.")
     return intervals.sort(usable)
 
@@ -90,16 +94,16 @@ class _Tally:
     rows: int
     distinct: int
     chromosomes: list[str]
+    stand_in: str | None
 
 
 def _read_peaks(genes: Genes, path: Path) -> tuple[pd.DataFrame, _Tally]:
-    given = genes.chromosomes.respell(read_peaks(path))
-    peaks = distinct_peaks(given[[*COORDINATES, "signal"]])
-    chromosomes = intervals.chromosomes_of(peaks)
-    require_shared_chromosome(path, chromosomes, genes.chromosomes)
-    require_same_build(path, peaks, genes.table)
+    given = read_peak_file(path)
+    peaks = distinct_peaks(genes.chromosomes.respell(given.rows[[*COORDINATES, "signal"]]))
+    require_open_chromatin(path, peaks, genes)
     narrow = np.int32 if peaks["end"].max() < 2**30 else np.int64  # all samples' peaks may be held at once
-    return peaks.astype({"start": narrow, "end": narrow}), _Tally(len(given), len(peaks), chromosomes)
+    tally = _Tally(len(given.rows), len(peaks), intervals.chromosomes_of(peaks), given.stand_in)
+    return peaks.astype({"start": narrow, "end": narrow}), tally
 
 
 def _score_peaks(elements: pd.DataFrame, index: IntervalIndex, peaks: pd.DataFrame) -> _Scored:
@@ -127,7 +131,7 @@ def _score_on_merged_peaks(
     paths: list[Path], genes: Genes, blocklist: pd.DataFrame | None, workers: Workers, ledger: Ledger
 ) -> tuple[pd.DataFrame, list[_Scored], list[_Tally]]:
     peaks, tallies = zip(*workers.map("Reading peaks", partial(_read_peaks, genes), paths), strict=True)
-    elements = _usable(_union(list(peaks), workers), blocklist, ledger)
+    elements = _usable(_union(list(peaks), workers), genes, blocklist, ledger)
     scored = workers.map("Scoring elements", partial(_score_peaks, elements, IntervalIndex(elements)), peaks)
     return elements, scored, list(tallies)
 
@@ -155,7 +159,7 @@ def from_peaks(
     if given is None:
         elements, scored, tallies = _score_on_merged_peaks(paths, genes, blocklist, workers, ledger)
     else:  # then no sample's peaks need to be held, which for a thousand samples would take gigabytes
-        elements = _usable(given, blocklist, ledger)
+        elements = _usable(given, genes, blocklist, ledger)
         task = partial(_read_and_score, genes, elements, IntervalIndex(elements))
         scored, tallies = map(list, zip(*workers.map("Reading peaks", task, paths), strict=True))
     rows, distinct = sum(tally.rows for tally in tallies), sum(tally.distinct for tally in tallies)
@@ -164,6 +168,7 @@ def from_peaks(
     ledger.count("Peak rows", rows, dropped, kept=used)
     chromosomes = sorted({name for tally in tallies for name in tally.chromosomes})
     note_unmatched("Peaks", chromosomes, genes.chromosomes, ledger)
+    note_stand_ins({path: tally.stand_in for path, tally in zip(paths, tallies, strict=True)}, ledger)
     release_freed()
     scores = sparse.hstack([column for column, _ in scored], format="csc")
     scored.clear()
@@ -182,14 +187,14 @@ def from_matrix(
 ) -> Accessibility:
     """`columns` says what each of the matrix's columns is."""
     rows, scale = genes.chromosomes.respell(matrix.rows), columns[0].scale
-    require_shared_chromosome(path, intervals.chromosomes_of(rows), genes.chromosomes)
+    require_open_chromatin(path, rows, genes)
     note_unmatched(path.name, intervals.chromosomes_of(rows), genes.chromosomes, ledger)
-    require_same_build(path, rows, genes.table)
     order = np.argsort([replicate.sample for replicate in columns], kind="stable")
     values = scales.linear(matrix.values, scale, path, "accessibility_scale")[:, order]
     if scale == "counts":
-        note_shallow(pd.Series(matrix.values.sum(axis=0), matrix.samples), "reads in elements", SHALLOW_READS, ledger)
-    elements = _usable(rows if given is None else given, blocklist, ledger)
+        reads = ~is_off_scale(rows, genes) @ matrix.values
+        note_shallow(pd.Series(reads, matrix.samples), "reads in elements", SHALLOW_READS, ledger)
+    elements = _usable(rows if given is None else given, genes, blocklist, ledger)
     if rows.duplicated().any():
         highest = pd.DataFrame(values).groupby([rows[column] for column in COORDINATES], observed=True).max()
         rows, values = highest.index.to_frame(index=False), highest.to_numpy()

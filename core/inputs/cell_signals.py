@@ -1,7 +1,8 @@
 """A file of reads, a signal track or a table, asked how much of it falls in given regions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,8 @@ from cislink.core.inputs.replicates import Scale
 from cislink.core.io.readers import bigwig
 from cislink.core.io.readers.counts import read_counts
 from cislink.core.io.readers.matrices import read_region_matrix
-from cislink.core.io.readers.reads import ReadStream, read_format
-from cislink.core.io.readers.regions import holds_peaks, read_peaks
+from cislink.core.io.readers.peaks import holds_peaks, read_peak_file
+from cislink.core.io.readers.reads import ReadStream, is_in_library, read_format
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class PeakSignal(Signal):
     """A region has the summed signal of the rows that it overlaps."""
 
     rows: pd.DataFrame  # chrom, start, end, signal
+    stand_in: str | None = None  # what serves as the signal of peaks that have none
+
+    def only(self, rows: pd.DataFrame) -> Self:
+        """With some of its rows, and their total."""
+        return replace(self, rows=rows, total=float(rows["signal"].sum()), chromosomes=intervals.chromosomes_of(rows))
 
     def count(self, regions: pd.DataFrame) -> np.ndarray:
         asked, rows = intervals.overlaps(regions, self.rows)
@@ -137,7 +143,8 @@ def load_signal(path: Path, sample: str, chromosomes: Chromosomes, edges: pd.Dat
     elif kind := read_format(path):
         signal = _tally(ReadStream(path, kind), chromosomes, edges)
     elif holds_peaks(path):
-        signal = peak_signal(path, chromosomes.respell(read_peaks(path)))
+        peaks = read_peak_file(path)
+        signal = replace(peak_signal(path, chromosomes.respell(peaks.rows)), stand_in=peaks.stand_in)
     else:
         rows = chromosomes.respell(read_counts(path, sample))
         signal = count_table(path, rows, "linear" if (rows["signal"] % 1).any() else "counts")
@@ -167,7 +174,8 @@ def _load_track(path: Path, chromosomes: Chromosomes) -> TrackSignal:
     require_shared_chromosome(path, list(lengths), chromosomes)
     if bigwig.lowest_value(path) < 0:
         raise InputError(f"{path}: has negative values. Give a track of coverage, not of log ratios.")
-    whole = pd.DataFrame({"chrom": list(lengths), "start": 0, "end": list(lengths.values())})
+    counted = [name for name in lengths if is_in_library(name)] or list(lengths)
+    whole = pd.DataFrame({"chrom": counted, "start": 0, "end": [lengths[name] for name in counted]})
     total = float(np.nansum(bigwig.summarise(path, whole, "mean") * whole["end"].to_numpy()))
     spellings = {chromosomes.match(name) or name: name for name in lengths}
     respelled = {ours: lengths[name] for ours, name in spellings.items()}

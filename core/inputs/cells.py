@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cislink.core import intervals
+from cislink.core import builds, intervals
 from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
-from cislink.core.inputs import replicates
+from cislink.core.inputs import replicates, same_build
 from cislink.core.inputs.cell_elements import Summits, centred, unblocked
 from cislink.core.inputs.cell_expression import load_expression
 from cislink.core.inputs.cell_signals import (
@@ -25,15 +25,10 @@ from cislink.core.inputs.cell_signals import (
     peak_signal,
 )
 from cislink.core.inputs.genes import PROMOTER_REACH, Genes
-from cislink.core.inputs.regions import (
-    load_regions,
-    note_unmatched,
-    require_same_build,
-    require_shared_chromosome,
-)
+from cislink.core.inputs.regions import load_regions, note_stand_ins, note_unmatched, on_scale, require_open_chromatin
 from cislink.core.inputs.replicates import Replicate
 from cislink.core.io.readers.matrices import column_names
-from cislink.core.io.readers.regions import read_peaks
+from cislink.core.io.readers.peaks import read_peak_file
 from cislink.core.ledger import Ledger
 from cislink.core.settings import CellSettings
 from cislink.core.workers import Workers
@@ -113,7 +108,7 @@ def load_cell(
     """
     name = settings.name
     from_reads, _ = _is_coverage(settings.accessibility), _is_coverage(settings.h3k27ac)
-    peaks = _load_peaks(settings.peaks, genes, ledger) if settings.peaks else None
+    peaks, stand_in = _load_peaks(settings.peaks, genes, ledger) if settings.peaks else (None, None)
     if in_panel and peaks is None and (from_reads or not settings.accessibility):
         given = in_panel.rows[intervals.COORDINATES]
     if expression is None and settings.expression:
@@ -124,7 +119,7 @@ def load_cell(
     if from_reads and given is None:
         if peaks is None:
             raise InputError(f"{settings.accessibility[0]}: holds reads or a track, so {name} needs 'peaks' too.")
-        included = [load_regions(settings.include, genes.chromosomes, ledger)] if settings.include else []
+        included = [load_regions(settings.include, genes, ledger)] if settings.include else []
         covered = genes.table[genes.table["chrom"].isin(intervals.chromosomes_of(peaks))]
         summits = centred(peaks, "summit", settings.element_width)
         starts = centred(covered, "tss", settings.element_width)
@@ -145,11 +140,12 @@ def load_cell(
             accessibility = Assay(
                 [peak_signal(settings.peaks, peaks)], [Replicate(name, name, "peaks", settings.peaks)]
             )
+            note_stand_ins({settings.peaks: stand_in}, ledger)
             peaks = None if given is None else peaks  # they need not be checked against themselves
         else:
             assert in_panel, "a cell without files of its own is one of the panel's samples"
             accessibility = Assay([in_panel], [Replicate(name, name, in_panel.scale)])
-        listed_elements = _listed_elements(name, accessibility, given, peaks, genes, ledger)
+        listed_elements = _listed_elements(name, accessibility, given, peaks, ledger)
         candidates = unblocked(listed_elements, blocklist, f"Elements of {name}", ledger)
         regions = [candidates]
     h3k27ac = load(settings.h3k27ac, regions) if settings.h3k27ac else None
@@ -172,7 +168,8 @@ def _load_assay(
     """`regions` are all that the assay may later be counted in. The first are the peaks or the elements."""
     labels = {path: _matrix_columns(cell, path) for path in paths}
     files = [path for path in paths if not labels[path]]
-    edges = pd.concat([table[intervals.COORDINATES] for table in (*regions, promoter_windows(genes.table))])
+    promoters = promoter_windows(genes.table), same_build.promoter_probes(genes.table)
+    edges = pd.concat([table[intervals.COORDINATES] for table in (*regions, *promoters)])
     task = partial(load_signal, sample=cell.name, chromosomes=genes.chromosomes, edges=edges)
     signals = workers.map(f"Counting in {cell.name}", task, files)
     names = [replicate.name for replicate in replicates.in_files({cell.name: files}, "linear", None)]
@@ -181,14 +178,23 @@ def _load_assay(
         columns = load_columns(path, labels[path], cell.accessibility_scale or "counts", genes.chromosomes)
         signals += columns.values()
         measured += [Replicate(label, cell.name, table.scale) for label, table in columns.items()]
-    for signal in signals:
-        note_unmatched(signal.path.name, signal.chromosomes, genes.chromosomes, ledger)
-        if type(signal) is PeakSignal:
-            require_same_build(signal.path, signal.rows, genes.table)
-    assay = Assay(signals, measured)
+    assay = Assay([_checked(signal, genes, ledger) for signal in signals], measured)
     if regions:
         _require_fit(assay, regions[0])
     return assay
+
+
+def _checked(signal: Signal, genes: Genes, ledger: Ledger) -> Signal:
+    """The signal, once it is seen to be of the study's build. A table loses the rows that may set no scale."""
+    note_unmatched(signal.path.name, signal.chromosomes, genes.chromosomes, ledger)
+    if isinstance(signal, PeakSignal):
+        require_open_chromatin(signal.path, signal.rows, genes)
+        note_stand_ins({signal.path: signal.stand_in}, ledger)
+        return signal.only(on_scale(signal.path, signal.rows, genes, ledger))
+    same_build.require_same_lengths(signal.path, signal.lengths, genes.genome)
+    if builds.build_with_lengths(signal.lengths) != builds.build_of(genes.genome):
+        same_build.require_signal_at_promoters(signal.path, signal.count, genes.table)
+    return signal
 
 
 def _is_coverage(paths: list[Path]) -> bool:
@@ -198,13 +204,13 @@ def _is_coverage(paths: list[Path]) -> bool:
     return kinds == {True}
 
 
-def _load_peaks(path: Path, genes: Genes, ledger: Ledger) -> pd.DataFrame:
-    peaks = intervals.sort(genes.chromosomes.respell(read_peaks(path)))
-    names = intervals.chromosomes_of(peaks)
-    require_shared_chromosome(path, names, genes.chromosomes)
-    note_unmatched(path.name, names, genes.chromosomes, ledger)
-    require_same_build(path, peaks, genes.table)
-    return peaks
+def _load_peaks(path: Path, genes: Genes, ledger: Ledger) -> tuple[pd.DataFrame, str | None]:
+    """The peaks, and what serves as their signal if they have none."""
+    given = read_peak_file(path)
+    peaks = intervals.sort(genes.chromosomes.respell(given.rows))
+    require_open_chromatin(path, peaks, genes)
+    note_unmatched(path.name, intervals.chromosomes_of(peaks), genes.chromosomes, ledger)
+    return on_scale(path, peaks, genes, ledger), given.stand_in
 
 
 def _require_fit(assay: Assay, regions: pd.DataFrame) -> None:
@@ -239,7 +245,6 @@ def _listed_elements(
     accessibility: Assay,
     given: pd.DataFrame | None,
     peaks: pd.DataFrame | None,
-    genes: Genes,
     ledger: Ledger,
 ) -> pd.DataFrame:
     """Elements that are taken as they are: the study's own, the tables' rows, or all replicates' merged peaks."""
@@ -253,7 +258,6 @@ def _listed_elements(
                     f"{table.path}: its rows touch, as those of a coverage track do. Convert it to bigWig and "
                     "give 'peaks'; or, if the rows are meant as elements, name the file as 'elements' too."
                 )
-            require_same_build(table.path, table.rows, genes.table)
         elements = intervals.sort(pd.concat(table.rows[intervals.COORDINATES] for table in tables).drop_duplicates())
     else:
         elements = intervals.merge(*(signal.rows for signal in accessibility.signals if isinstance(signal, PeakSignal)))

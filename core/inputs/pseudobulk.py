@@ -1,15 +1,17 @@
 """A single-cell multiome as an ordinary panel: a sample for each cell type and donor, made of cells of its own."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from cislink.core.errors import InputError, listed, suggestion
-from cislink.core.io.readers.cell_counts import CellCounts, open_counts
-from cislink.core.io.readers.cell_labels import labels_from, read_cell_labels
 from cislink.core.io.readers.matrices import Matrix
 from cislink.core.io.readers.regions import parse_regions
+from cislink.core.io.readers.single_cell.counts import CellCounts
+from cislink.core.io.readers.single_cell.formats import CellFile, naming_faults, open_cells
+from cislink.core.io.readers.single_cell.labels import labels_from, read_cell_labels
 from cislink.core.ledger import Ledger
 from cislink.core.settings import SingleCellSettings
 from cislink.core.workers import Workers
@@ -34,19 +36,18 @@ def _assays(counts: CellCounts, ledger: Ledger) -> dict[str, pd.DataFrame]:
     foreign = rest["kind"].str.contains("Peaks|ATAC|Capture|Custom")
     dropped = {"neither a gene nor a peak named like chr1:100-200": rest["name"][foreign]}
     ledger.count(f"Features of {counts.path.name}", len(features), dropped)
-    found = {"peaks": peaks, "genes": rest[~foreign].drop(columns="kind")}
-    return {assay: rows for assay, rows in found.items() if len(rows)}
+    assays = {"peaks": peaks, "genes": rest[~foreign].drop(columns="kind")}
+    return {assay: rows for assay, rows in assays.items() if len(rows)}
 
 
-def _labels(settings: SingleCellSettings) -> tuple[Path, pd.DataFrame]:
+def _labels(settings: SingleCellSettings, files: dict[Path, CellFile]) -> tuple[Path, pd.DataFrame]:
     if settings.labels:
         return settings.labels, read_cell_labels(settings.labels, settings)
     faults = []
-    for path in settings.files:
-        with open_counts(path, settings.layer) as counts:
+    for path, file in files.items():
+        for table in (table for table in file.cell_tables if table.names):
             try:
-                if counts.label_names:
-                    return path, labels_from(path, counts.barcodes, counts.label_names, counts.label, settings)
+                return path, labels_from(path, table.index, table.names, table.column, settings)
             except InputError as fault:
                 faults.append(fault)
     cure = "Name a table of them as 'labels' in [single_cell]."
@@ -90,28 +91,36 @@ def _pool(
 
 
 def load_pseudobulks(settings: SingleCellSettings, workers: Workers, ledger: Ledger) -> Pseudobulks:
-    assays, barcodes, layers = [], [], dict[str, str]()
-    for path in settings.files:
-        with open_counts(path, settings.layer) as counts:
-            assays.append(_assays(counts, ledger))
-            barcodes.append(pd.Index(counts.barcodes))
-            layers |= counts.layers
+    with ExitStack() as opened:
+        files = {path: opened.enter_context(open_cells(path, settings.layer)) for path in settings.files}
+        return _summed(settings, files, workers, ledger)
+
+
+def _summed(settings: SingleCellSettings, files: dict[Path, CellFile], workers: Workers, ledger: Ledger) -> Pseudobulks:
+    given = [counts for file in files.values() for counts in file.matrices]
+    ledger.files |= {path for counts in given for path in counts.files}
+    layers = dict.fromkeys(layer for counts in given for layer in counts.layers)
     if settings.layer is not None and settings.layer not in layers:
         raise InputError(f"{settings.files[0]}: has no layer '{settings.layer}'. {suggestion(settings.layer, layers)}")
+    assays = [_assays(counts, ledger) for counts in given]
     for assay in "genes", "peaks":
-        if (holders := sum(assay in found for found in assays)) != 1:
+        if (holders := sum(assay in held for held in assays)) != 1:
             raise InputError(
                 f"{listed(settings.files)}: {holders} of these files hold {assay}. [single_cell] needs one file with "
                 "genes and peaks (named like chr1:100-200), or one of each. Merge several runs first."
             )
-    samples, pools = _pool(*_labels(settings), barcodes, settings.min_cells, ledger)
+    barcodes = [pd.Index(counts.barcodes) for counts, held in zip(given, assays, strict=True) if held]
+    samples, pools = _pool(*_labels(settings, files), barcodes, settings.min_cells, ledger)
 
     matrices = {}
-    for done, (path, found) in enumerate(zip(settings.files, assays, strict=True)):
-        workers.progress("Summing cells", done, len(assays))
-        with open_counts(path, settings.layer) as counts:
+    for done, (counts, held) in enumerate(zip(given, assays, strict=True)):
+        workers.progress("Summing cells", done, len(given))
+        with naming_faults(counts.path):
             sums = counts.sums(pools.reindex(counts.barcodes, fill_value=-1).to_numpy(), len(samples))
-        for assay, rows in found.items():
-            matrices[assay] = path, Matrix(rows.reset_index(drop=True), list(samples["sample"]), sums[rows.index])
-    workers.progress("Summing cells", len(assays), len(assays))
+        for assay, rows in held.items():
+            matrices[assay] = (
+                counts.path,
+                Matrix(rows.reset_index(drop=True), list(samples["sample"]), sums[rows.index]),
+            )
+    workers.progress("Summing cells", len(given), len(given))
     return Pseudobulks(samples, matrices["peaks"], matrices["genes"])

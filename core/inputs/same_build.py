@@ -15,12 +15,13 @@ from cislink.core.errors import InputError
 # Odds of a peak at a TSS, over those at a shifted TSS. Real accessibility and H3K27ac give 7 or more.
 # Across hg19 and hg38 they give up to 1.6, since a few regions did not move.
 _CHANCE_ODDS, _USUAL_ODDS = 2, 4
-_DEPLETED = 1e-3
+_CLEARED_REACH, _DEPLETED = 500, 1e-3
 _LEAST_TESTED_SHARE = 0.25  # of a screen's elements, which were chosen for being open
 _SAMPLED_PROMOTERS = 2_000
 _HIGH_SIGNAL = 0.9
 _GENE_REACH = 50_000
-_MOST_FAR_SHARE, _FEWEST_FAR = 2 / 3, 8  # real peak sets have under a fifth that far from every gene
+_MOST_FAR_SHARE = 2 / 3  # real peak sets have under a fifth that far from every gene
+_PEAKS_A_GENE = 10
 _LEAST_MOVE = 5_000
 _TELOMERE, _UNMAPPED_END = 15_000, 150_000
 
@@ -100,9 +101,7 @@ def _require_enriched(source: object, met: np.ndarray, what: str) -> None:
     hits, sites, chance = builds.hits_and_chance(met)
     near_chance = hits < sites * _at_odds(chance, _CHANCE_ODDS)
     below_usual = bdtr(hits, sites, _at_odds(chance, _USUAL_ODDS)) < builds.RARE
-    # Only a file of the same build can avoid the TSSs: its promoters were taken out on purpose.
-    depleted = bdtr(hits, sites, chance) < _DEPLETED
-    if near_chance and below_usual and not depleted:
+    if near_chance and below_usual:
         raise InputError(
             f"{source}: {hits / sites:.1%} of the annotation's TSSs have {what}, as do {chance:.1%} of the sites "
             "some kb beside them, so it does not mark promoters. This file and the genes are probably of different "
@@ -116,14 +115,20 @@ def _covered(genes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     return genes[intervals.overlaps_any(builds.promoters_at(genes), spans)]
 
 
+def _avoids_promoters(peaks: pd.DataFrame, genes: pd.DataFrame) -> bool:
+    """Only a file of the same build can: its promoters were taken out on purpose."""
+    windows = builds.with_shifted_copies(intervals.around(genes, "tss", _CLEARED_REACH, _CLEARED_REACH))
+    return bool(bdtr(*builds.hits_and_chance(intervals.overlaps_any(windows, peaks))) < _DEPLETED)
+
+
 def require_fitting_peaks(source: object, peaks: pd.DataFrame, genes: pd.DataFrame, genome: str) -> None:
     """For peaks, or the rows of a table of counts. Open chromatin marks most promoters, and lies among genes."""
     shown, build = builds.build_of_promoters(peaks), builds.build_of(genome)
     if shown is not None and build in builds.SPECIES and shown != build:
         raise _other_build(source, shown, "by the promoters that it marks", genome)
     require_within_chromosomes(source, peaks, genome)
-    if shown != build:
-        promoters = builds.with_shifted_copies(builds.promoters_at(_covered(genes, peaks)))
+    if shown != build and not _avoids_promoters(peaks, covered := _covered(genes, peaks)):
+        promoters = builds.with_shifted_copies(builds.promoters_at(covered))
         _require_enriched(source, intervals.overlaps_any(promoters, peaks), "one of its peaks")
     _require_whole_annotation(source, peaks, genes)
 
@@ -133,7 +138,8 @@ def _require_whole_annotation(source: object, peaks: pd.DataFrame, genes: pd.Dat
     annotated = peaks[peaks["chrom"].isin(intervals.chromosomes_of(genes))]
     surroundings = genes.assign(start=genes["start"] - _GENE_REACH, end=genes["end"] + _GENE_REACH)
     far = ~intervals.overlaps_any(annotated, surroundings)
-    if far.sum() >= _FEWEST_FAR and far.mean() > _MOST_FAR_SHARE:
+    rivals = genes["chrom"].isin(intervals.chromosomes_of(peaks)).sum()
+    if len(annotated) > _PEAKS_A_GENE * rivals and far.mean() > _MOST_FAR_SHARE:
         raise InputError(
             f"The annotation has too few genes ({len(genes):,}) for {source}: {far.mean():.0%} of its peaks lie over "
             f"{_GENE_REACH // 1000} kb from every gene, where under a fifth is usual. Links depend on a gene's "

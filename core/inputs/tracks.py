@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes, alias_key
 from cislink.core.errors import InputError, suggestion
 from cislink.core.inputs.cell_signals import holds_coverage
-from cislink.core.inputs.regions import load_regions, require_shared_chromosome
+from cislink.core.inputs.genes import Genes
+from cislink.core.inputs.regions import load_regions, on_study_genome, require_shared_chromosome
 from cislink.core.io.contacts.loops import read_loops
 from cislink.core.io.readers.coverage import BIN, read_coverage, track_format
 from cislink.core.ledger import Ledger
@@ -74,18 +74,18 @@ def track_files(settings: StudySettings, samples: Iterable[str]) -> list[TrackFi
     return list(dict.fromkeys(files))
 
 
-def load_features(file: TrackFile, chromosomes: Chromosomes, ledger: Ledger) -> pd.DataFrame:
+def load_features(file: TrackFile, genes: Genes, ledger: Ledger) -> pd.DataFrame:
     """A BED file's intervals; or a BEDPE file's loops, each from the middle of one anchor to that of the other."""
     if file.kind == "intervals":
-        return load_regions(file.path, chromosomes, ledger)
-    first, second = (chromosomes.respell(anchors) for anchors in read_loops(file.path))
-    require_shared_chromosome(file.path, intervals.chromosomes_of(first), chromosomes)
+        return load_regions(file.path, genes, ledger)
+    given = read_loops(file.path)
+    first, second = given.first, given.second
     middles = np.sort([(anchors["start"] + anchors["end"]) // 2 for anchors in (first, second)], axis=0)
-    is_cis = first["chrom"].astype("str") == second["chrom"].astype("str")
-    loops = intervals.sort(first.assign(start=middles[0], end=middles[1])[is_cis])
-    ledger.count(
-        f"Loops of the track {file.name}", len(first), {"joins two chromosomes": (~is_cis).sum()}, kept=len(loops)
-    )
+    is_cis = (first["chrom"].astype("str") == second["chrom"].astype("str")).to_numpy()
+    spans = first.assign(start=middles[0], end=middles[1])[is_cis & given.significant]
+    loops = on_study_genome(file.path, spans, genes, ledger)
+    dropped = {"joins two chromosomes": (~is_cis).sum(), "not significant": (is_cis & ~given.significant).sum()}
+    ledger.count(f"Loops of the track {file.name}", len(first), dropped, kept=len(loops))
     return loops
 
 

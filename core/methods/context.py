@@ -19,7 +19,7 @@ from cislink.core.inputs.expression import Expression, side_by_side
 from cislink.core.inputs.genes import Genes, load_genes
 from cislink.core.inputs.panel import Panel, load_panel, pseudobulk_panel
 from cislink.core.inputs.pseudobulk import load_pseudobulks
-from cislink.core.inputs.regions import load_regions
+from cislink.core.inputs.regions import load_regions, on_scale
 from cislink.core.inputs.samples import pair_names
 from cislink.core.inputs.study_samples import Sample, sample_table, study_samples
 from cislink.core.intervals import COORDINATES
@@ -48,7 +48,7 @@ class Context:
 
     @cached_property
     def genes(self) -> Genes:
-        return load_genes(self.settings.genes, self.ledger)
+        return load_genes(self.settings.genes, self.ledger, self.settings.genome)
 
     @cached_property
     def sample_sheet(self) -> SampleSheet | None:
@@ -57,12 +57,12 @@ class Context:
     @cached_property
     def given_elements(self) -> pd.DataFrame | None:
         path = self.settings.elements
-        return load_regions(path, self.genes.chromosomes, self.ledger) if path else None
+        return on_scale(path, load_regions(path, self.genes, self.ledger), self.genes, self.ledger) if path else None
 
     @cached_property
     def blocklist(self) -> pd.DataFrame | None:
         path = self.settings.blocklist
-        return load_regions(path, self.genes.chromosomes, self.ledger) if path else None
+        return load_regions(path, self.genes, self.ledger) if path else None
 
     @cached_property
     def maps(self) -> list[ContactMap]:

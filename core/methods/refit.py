@@ -12,7 +12,8 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.accessibility import distinct_peaks, raw_scores
 from cislink.core.intervals import COORDINATES, IntervalIndex
-from cislink.core.io.readers.regions import read_bed, read_peaks
+from cislink.core.io.readers.peaks import read_peaks
+from cislink.core.io.readers.regions import read_bed
 from cislink.core.io.state_model import StateModel
 
 FOLDS = 10

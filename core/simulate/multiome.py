@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import sparse
 
 from cislink.core.intervals import COORDINATES
-from cislink.core.io.readers.cell_counts import write_10x
 from cislink.core.io.writers.link_files import element_names
 from cislink.core.io.writers.plain import write_tsv
+from cislink.core.io.writers.tenx import write_10x
 from cislink.core.simulate.world import World
 
 _COMMON = 'name = "Simulated multiome"\nsimulated = true\ngenes = "genes.bed"\nmethods = ["capp"]\n'

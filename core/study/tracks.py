@@ -42,7 +42,7 @@ def track_tables(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
             entry |= {"unit": "RPKM", "factor": coverage.rpkm_factor} if in_rpkm else {"unit": "", "factor": 1.0}
             entry |= {"chromosomes": coverage.chromosomes, "floor": coverage.floor, "floor_bases": coverage.floor_bases}
         else:
-            yield table, load_features(file, chromosomes, context.ledger)
+            yield table, load_features(file, context.genes, context.ledger)
         entries.append(entry)
     yield "tracks", pd.DataFrame(entries, columns=_LIST_COLUMNS)
 

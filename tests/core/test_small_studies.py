@@ -84,11 +84,13 @@ def test_a_cells_logs_are_not_taken_for_counts(run):
 
 
 def test_h3k27ac_peaks_of_another_build_are_refused(run):
-    def peaks(shift):
-        return "".join(f"chr1|{at + shift}|{at + shift + 200}|.|0|.|5\n" for at in range(900, 10_001_000, 1_000))
+    starts = np.random.default_rng(0).choice(np.arange(10_000, 3_000_000, 1_000), 300, replace=False)
 
-    genes = "".join(f"chr1|{at}000|{at}900|G{at}|0|+\n" for at in range(1, 300))
-    files = {"genes.bed": genes, "open.broadPeak": peaks(0), "k27.broadPeak": peaks(500)}
+    def peaks(shift):
+        return "".join(f"chr1|{at + shift - 100}|{at + shift + 100}|.|0|.|5\n" for at in starts)
+
+    genes = "".join(f"chr1|{at}|{at + 900}|G{at}|0|+\n" for at in starts)
+    files = {"genes.bed": genes, "open.broadPeak": peaks(0), "k27.broadPeak": peaks(62_000)}
     with pytest.raises(cislink.InputError, match=r"k27\.broadPeak: .* different genome builds"):
         run("[[cells]]\nname = 'K'\npeaks = 'open.broadPeak'\nh3k27ac = 'k27.broadPeak'", files)
 
@@ -142,8 +144,8 @@ def test_a_row_that_one_replicate_lacks_is_counted(run, order):
 
 def test_stranded_peaks_are_not_taken_for_reads(run):
     rows = "".join(f"chr1|{at}|{at + 200}|peak{at}|{at % 97}|+\n" for at in range(90_000, 240_000, 1_000))
-    with pytest.raises(cislink.InputError, match="homer.bed: .* seem to be peaks"):
-        run(f"methods = ['abc']\n{CELL}h3k27ac = 'homer.bed'", {"homer.bed": rows})
+    study = run(f"methods = ['abc']\n{CELL}h3k27ac = 'homer.bed'", {"homer.bed": rows})
+    assert study.manifest["notices"][0].startswith("homer.bed: the peaks have no signal, so each one's score")
 
 
 def test_a_window_past_any_genome_is_refused(run):

@@ -1,10 +1,11 @@
-"""One sample's expression: RSEM, salmon, STAR, HTSeq, featureCounts, or any table of genes with TPM or counts."""
+"""One sample's expression: the output of the usual counters, or any table of genes with TPM, FPKM or counts."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from cislink.core.errors import listed
 from cislink.core.io.text.numerals import look_like_logs
 from cislink.core.io.text.table import Table
 
@@ -14,7 +15,8 @@ _STRANDED_SHARE = 0.8
 _ROWS_TO_JUDGE = 1000  # a few genes may all have a low TPM
 _MEASURES = {
     "tpm": ("TPM", "tpm_unstranded"),
-    "count": ("expected_count", "count", "counts", "NumReads", "est_counts", "read_count", "unstranded"),
+    "fpkm": ("FPKM", "RPKM"),
+    "count": ("expected_count", "count", "counts", "NumReads", "est_counts", "read_count", "raw_count", "unstranded"),
     "length": ("effective_length", "eff_length", "length"),
 }
 
@@ -23,31 +25,44 @@ def _star_column(table: Table) -> int:
     """STAR counts reads on either strand, the first, and the second. A stranded library fills one of the two."""
     is_gene = ~table.text(0).str.fullmatch(SUMMARY_ROW)
     first, second = (table.numbers(column)[is_gene].sum() for column in (2, 3))
-    return 1 if max(first, second) <= _STRANDED_SHARE * (first + second) else 2 if first > second else 3
+    if max(first, second) <= _STRANDED_SHARE * (first + second):
+        return 1
+    return 2 if first > second else 3
+
+
+def _lone_count_column(table: Table) -> int | None:
+    """The one column of numbers beside the genes' names and positions, if they are whole and so must be counts."""
+    described = {0, *map(table.find, ("Chr", "Start", "End", "Length", "gene_id", "entrez_id"))}
+    numeric = [column for column in range(table.width) if column not in described and table.looks_numeric(column)]
+    if len(numeric) != 1:
+        return None
+    from_featurecounts = table.find("Geneid") == 0 and table.find("Length") is not None  # it can count in fractions
+    values = np.nan_to_num(table.numbers(numeric[0], allow_missing=True))
+    return numeric[0] if from_featurecounts or (values == np.rint(values)).all() else None
 
 
 def _measure_columns(table: Table) -> dict[str, int]:
+    if table.header is None and table.width == 4 and table.first_rows[0][0] == "N_unmapped":
+        return {"count": _star_column(table)}
+    measures = {key: column for key, names in _MEASURES.items() if (column := table.find(*names)) is not None}
+    if "tpm" in measures:
+        measures.pop("fpkm", None)
+    if measures.keys() & {"tpm", "fpkm", "count"}:
+        return measures
+    if (count := _lone_count_column(table)) is not None:
+        return measures | {"count": count}
     if table.header is None:
-        if table.width == 4 and table.first_rows[0][0] == "N_unmapped":
-            return {"count": _star_column(table)}
-        if table.width == 2 and table.text(0).iloc[-1].startswith("__"):  # HTSeq ends with its summary
-            return {"count": 1}
         raise table.fault(
             "has no header, so its numbers could be anything. Head the columns 'gene' and 'TPM' or 'count'."
         )
-    measures = {key: column for key, names in _MEASURES.items() if (column := table.find(*names)) is not None}
-    if table.width == 7 and table.header[0] == "Geneid":  # featureCounts names its last column by the BAM file
-        measures.setdefault("count", 6)
-    if not measures.keys() & {"tpm", "count"}:
-        table.require("TPM")
-    return measures
+    raise table.fault(f"needs a column named 'TPM', 'FPKM' or 'count'. Its header has {listed(table.header, 12)}.")
 
 
 def read_quantification(path: Path) -> pd.DataFrame:
     """`name` (the symbol, else the id), `gene_id`, and whichever of `tpm`, `count` and `length` the file has."""
     table = Table(path)
-    identifier = table.find("gene_id", "Ensembl_ID", "target_id")
-    symbol = table.find("gene_name", "symbol", "gene_symbol", "gene", "name")
+    identifier = table.find("gene_id", "Ensembl_ID", "target_id", "transcript_id")
+    symbol = table.find("gene_name", "symbol", "gene_symbol", "gene_short_name", "gene", "name")
     name = next(column for column in (symbol, identifier, 0) if column is not None)
     measures = _measure_columns(table)
     table.keep([name, identifier, *measures.values()])
@@ -66,4 +81,7 @@ def read_quantification(path: Path) -> pd.DataFrame:
             raise table.cell_fault(
                 int(genes[key].argmax()), column, "is its column's largest value, so these seem to be logs. Undo them."
             )
+    if "fpkm" in genes:  # TPM is FPKM as a share of the sample's sum
+        fpkm = genes.pop("fpkm")
+        genes["tpm"] = 1e6 * fpkm / (fpkm.sum() or 1)
     return genes

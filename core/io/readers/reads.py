@@ -3,6 +3,7 @@
 import array
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError
 from cislink.core.intervals import by_chromosome
 from cislink.core.io.readers.regions import regions_in
@@ -24,7 +26,7 @@ Spans = tuple[str, np.ndarray, np.ndarray]  # a chromosome, and its reads' start
 _BATCH = 2**20
 _OPENING_BYTES = 2**17
 _LONGEST_USUAL_READ = 151
-_PRIMARY_CHROMOSOME = re.compile(r"(chr)?([1-9XY]|[IVX]+$|[ZW]$)", re.I)
+_PRIMARY_CHROMOSOME = re.compile(r"[1-9xy]|[ivx]+$|[zw]$")
 _LEAST_PILE = 4  # reads over one base, somewhere in the file
 _ROWS_TO_JUDGE = 100
 
@@ -72,6 +74,11 @@ def _are_peaks(rows: list[list[str]]) -> bool:
     return bool(is_long and would_show_piles and not _pile_up(starts[on_first], ends[on_first]))
 
 
+def is_in_library(chrom: str) -> bool:
+    """As in ABC, a library's size leaves out the mitochondrion and unplaced scaffolds."""
+    return _PRIMARY_CHROMOSOME.match(alias_key(chrom)) is not None
+
+
 @dataclass
 class ReadStream:
     """Iterate it once for the reads. After that, `total` is the library's size."""
@@ -80,15 +87,17 @@ class ReadStream:
     format: ReadFormat
 
     def __post_init__(self) -> None:
-        self.total = 0
+        self._counts: Counter[str] = Counter()  # of aligned reads, by chromosome
         self.lengths: dict[str, int] = {}  # of the chromosomes, where the file states them
+
+    @property
+    def total(self) -> int:
+        return sum(count for chrom, count in self._counts.items() if is_in_library(chrom)) or self._counts.total()
 
     def __iter__(self) -> Iterator[Spans]:
         return self._alignments() if self.format == "bam" else self._tags()
 
     def _tags(self) -> Iterator[Spans]:
-        """ABC's library size leaves out the mitochondrion and unplaced scaffolds."""
-        primary = every = 0
         piled = self.format == "fragments"
         for table in table_chunks(self.path, header=False):
             table.keep([0, 1, 2])
@@ -99,16 +108,13 @@ class ReadStream:
                     middles = (starts + ends) // 2
                     starts, ends = np.r_[starts, np.minimum(middles + 1, ends)], np.r_[middles, ends]
                 piled = piled or _pile_up(starts, ends)
-                every += len(starts)
-                if _PRIMARY_CHROMOSOME.match(chrom):
-                    primary += len(starts)
+                self._counts[chrom] += len(starts)
                 yield chrom, starts, ends
-        if not piled and every >= _ROWS_TO_JUDGE:
+        if not piled and self._counts.total() >= _ROWS_TO_JUDGE:
             raise InputError(
                 f"{self.path}: has the six columns of reads, but its rows never pile up, so they seem to be peaks. "
                 "Give it as the sample's peaks."
             )
-        self.total = primary or every
 
     def _alignments(self) -> Iterator[Spans]:
         """Every placed record, whatever its flags and quality. One without an alignment spans one base."""
@@ -127,9 +133,9 @@ class ReadStream:
                     if not fields:
                         return
                     references, starts, ends = np.frombuffer(fields, np.int64).reshape(-1, 3).T
-                    self.total += int(np.count_nonzero(ends))
                     for reference, rows in pd.Series(references).groupby(references).indices.items():
                         if reference >= 0:
+                            self._counts[bam.references[reference]] += int(np.count_nonzero(ends[rows]))
                             spanned = np.maximum(ends[rows], starts[rows] + 1)
                             yield bam.references[reference], starts[rows], spanned
         except (OSError, ValueError) as error:

@@ -16,8 +16,9 @@ from cislink.core.io.readers.bigwig import is_bigwig
 from cislink.core.io.readers.expression import read_quantification
 from cislink.core.io.readers.link_tables import read_links
 from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
+from cislink.core.io.readers.peaks import read_peaks
 from cislink.core.io.readers.reads import read_format
-from cislink.core.io.readers.regions import REGION_NAME, coordinate_columns, read_bed, read_peaks
+from cislink.core.io.readers.regions import REGION_NAME, coordinate_columns, read_bed
 from cislink.core.io.text.files import first_bytes, first_lines, format_suffix
 from cislink.core.io.text.layout import is_number
 from cislink.core.io.text.table import StrayCell, Table

@@ -1,4 +1,4 @@
-"""Interval files: BED, block lists, narrowPeak and broadPeak, and domain lists."""
+"""Interval files: BED, and the positions in any table."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import limits
-from cislink.core.io.text.files import format_suffix
 from cislink.core.io.text.table import Table
 
 CHROM_NAMES = ("chrom", "chr", "chromosome", "seqnames", "seqname", "chr1", "chrom1")
@@ -15,15 +14,13 @@ START_NAMES = ("start", "chromStart", "x1", "start1")
 END_NAMES = ("end", "chromEnd", "stop", "x2", "end1")
 _POSITION = r"\d[\d,]*|\d(?:\.\d+)?e\+\d\d"  # R pastes 100000 as 1e+05
 REGION_NAME = re.compile(rf"^(?P<chrom>.+?)[:_\-.](?P<start>{_POSITION})[:_\-.](?P<end>{_POSITION})$")
-_SIGNAL_COLUMN, _SUMMIT_COLUMN = 6, 9
-_GAPPED_PEAK_WIDTH, _GAPPED_SIGNAL_COLUMN = 15, 12
 _TOTALS = ("total", "totals", "sum", "grand total")
 
 
 def coordinate_columns(table: Table) -> list[int] | None:
     """Where the header puts chromosome, start and end, if it names all three."""
-    found = [table.find(*names) for names in (CHROM_NAMES, START_NAMES, END_NAMES)]
-    columns = [column for column in found if column is not None]
+    named = [table.find(*names) for names in (CHROM_NAMES, START_NAMES, END_NAMES)]
+    columns = [column for column in named if column is not None]
     return columns if len(columns) == 3 else None
 
 
@@ -35,7 +32,12 @@ def bed_columns(table: Table) -> list[int]:
 
 
 def _counts_from_one(table: Table, start: int, end: int) -> bool:
-    """featureCounts, MACS's .xls and R's GRanges include both ends, as their column of lengths shows."""
+    """featureCounts, MACS's .xls and R's GRanges include both ends, as their column of lengths shows.
+
+    So does HOMER, whose first column is its PeakID.
+    """
+    if table.header and table.header[0].startswith("PeakID"):
+        return True
     length = table.find("width", "length")
     if length is None:
         return False
@@ -77,7 +79,8 @@ def _checked(table: Table, regions: pd.DataFrame, allow_empty: bool = False) -> 
         raise table.fault("is a row of totals, not a region. Remove it.", len(regions) - 1)
     if (regions["start"] > regions["end"]).all():  # the end column stands first
         return regions.assign(start=regions["end"], end=regions["start"])
-    if (empty := regions["start"] >= regions["end"] + allow_empty).any():
+    least_length = 0 if allow_empty else 1
+    if (empty := regions["end"] - regions["start"] < least_length).any():
         row = int(empty.argmax())
         raise table.fault(f"the end ({regions['end'][row]:,}) is not past the start ({regions['start'][row]:,}).", row)
     return regions
@@ -91,49 +94,3 @@ def read_bed(path: Path, allow_empty: bool = False) -> pd.DataFrame:
     columns = bed_columns(table)
     table.keep(columns)
     return regions_in(table, columns, allow_empty)
-
-
-def _peak_columns(table: Table, coordinates: list[int]) -> tuple[int | None, int | None]:
-    """The columns of the signal and of the summit's offset: by name, or else where the ENCODE formats have them."""
-    signal = table.find("signalValue", "signal", "fold_enrichment")
-    if signal is not None or coordinates != [0, 1, 2] or table.width <= _SIGNAL_COLUMN:
-        return signal, table.find("peak", "summit")
-    if table.width == _GAPPED_PEAK_WIDTH and format_suffix(table.path) != ".narrowpeak":
-        return _GAPPED_SIGNAL_COLUMN, None
-    if table.header and not all(row[5:6] in (["."], ["+"], ["-"], ["*"]) for row in table.first_rows):
-        return None, None  # some other table, whose 7th column could hold anything
-    has_summit = table.width > _SUMMIT_COLUMN and table.looks_numeric(_SUMMIT_COLUMN)
-    return _SIGNAL_COLUMN, _SUMMIT_COLUMN if has_summit else None
-
-
-def holds_peaks(path: Path) -> bool:
-    """By its suffix or, since ENCODE names its narrowPeak files .bed, by its columns."""
-    if format_suffix(path) in (".narrowpeak", ".broadpeak"):
-        return True
-    table = Table(path)
-    return not table.header and table.width in (9, 10) and all(row[5:6] == ["."] for row in table.first_rows)
-
-
-def read_peaks(path: Path) -> pd.DataFrame:
-    """narrowPeak or broadPeak rows, with `signal` and `summit` (the midpoint where the file has none)."""
-    table = Table(path)
-    columns = bed_columns(table)
-    signal, summit = _peak_columns(table, columns)
-    no_signal = "has no signal column. Give narrowPeak or broadPeak files, whose 7th column is signalValue."
-    if signal is None:
-        raise table.fault(no_signal)
-    absolute = table.find("abs_summit")
-    table.keep([*columns, signal, summit, absolute])
-    peaks = regions_in(table, columns).assign(signal=table.numbers(signal))
-    if peaks["signal"].between(peaks["start"], peaks["end"]).all() and len(peaks) > 1:
-        raise table.fault(no_signal)  # it is plain BED's thickStart
-    if (peaks["signal"] <= 0).all():
-        raise table.fault("has no signal: its signalValue column is 0 or -1 throughout.")
-    if (negative := peaks["signal"] < 0).any():
-        raise table.cell_fault(int(negative.argmax()), signal, "is a negative signal.")
-    lengths = (peaks["end"] - peaks["start"]).to_numpy()
-    offsets = np.full(len(peaks), -1.0) if summit is None else table.numbers(summit, allow_missing=True, whole=True)
-    if absolute is not None:
-        offsets = table.positions(absolute) - 1 - peaks["start"].to_numpy()
-    inside = (offsets >= 0) & (offsets <= lengths)
-    return peaks.assign(summit=peaks["start"] + np.where(inside, offsets, lengths // 2).astype(np.int64))

@@ -18,6 +18,7 @@ from xopen import xopen
 
 from cislink.core import limits
 from cislink.core.errors import InputError, listed
+from cislink.core.io.text.workbook import sheet_of_table
 
 _CHUNK_BYTES = 2**24
 _HELD_UNMEASURED = 2**28
@@ -44,7 +45,7 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
     """A stream of the file's unpacked bytes. A fault in reading it becomes a message that names it."""
     try:
         if path.suffix.lower() == ".xlsx":
-            yield _first_sheet(path)
+            yield _table_sheet(path)
         elif path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive, _only_member(path, archive) as member:
                 yield member
@@ -148,7 +149,7 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
         raise InputError(f"{path}: has a password or an unusual packing. Unpack it first.") from error
 
 
-def _first_sheet(path: Path) -> IO[bytes]:
+def _table_sheet(path: Path) -> IO[bytes]:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
@@ -156,7 +157,7 @@ def _first_sheet(path: Path) -> IO[bytes]:
     text = io.StringIO()
     try:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            csv.writer(text, delimiter="\t").writerows(book.worksheets[0].iter_rows(values_only=True))
+            csv.writer(text, delimiter="\t").writerows(sheet_of_table(path, book).iter_rows(values_only=True))
     except (LookupError, ValueError, SyntaxError) as error:
         raise InputError(f"{path}: is not a workbook, or is damaged. Save it as tab-separated text.") from error
     return io.BytesIO(text.getvalue().encode())

@@ -159,7 +159,6 @@ def test_peaks_of_another_build_are_stopped(data, tmp_path):
     [
         (9, RNA, lambda rna: rna, "CAPP needs 10 samples"),
         (12, RNA, lambda rna: rna[:1], "No testable element shares a domain or window with a gene"),
-        (12, "genes.bed", lambda genes: genes[3:4], "no links. No "),
     ],
 )
 def test_a_study_too_small_gets_a_plain_reason(tiny_study, tmp_path, samples, name, how, reason):

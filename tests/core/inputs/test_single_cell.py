@@ -1,17 +1,18 @@
 """A multiome's cells are summed into pseudobulks, which make an ordinary panel."""
 
+import gzip
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import io, sparse
 
 import cislink
 from cislink import InputError
 from cislink.core.inputs.pseudobulk import load_pseudobulks
-from cislink.core.io.readers import cell_counts
+from cislink.core.io.readers.single_cell import counts as cell_counts
 from cislink.core.ledger import Ledger
 from cislink.core.settings import SingleCellSettings
 from cislink.core.simulate.multiome import write_multiome
@@ -87,7 +88,7 @@ def test_cells_give_the_links_of_their_pseudobulk_matrices(tmp_path):
 
 @pytest.mark.parametrize("form", ["csr", "csc", "dense"])
 def test_every_cell_is_summed_once_or_counted(h5ad, pool, form, monkeypatch):
-    monkeypatch.setattr(cell_counts, "_VALUES_A_PART", 7)
+    monkeypatch.setattr(cell_counts, "VALUES_A_PART", 7)
     pooled, accounts = pool(h5ad("both.h5ad", COUNTS, GENES + PEAKS, form))
     assert pooled.samples["sample"].tolist() == ["B_d1", "T_d1"]
     assert summed(pooled) == [COUNTS[[1, 3]].sum(axis=0).tolist(), COUNTS[[0, 2]].sum(axis=0).tolist()]
@@ -147,3 +148,44 @@ def test_wrong_files_name_their_cause(h5ad, pool, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(InputError, match=r"cislink\[single-cell\]"):
         pool(rna)
+
+
+BY_LABELS = [COUNTS[[1, 3]].sum(axis=0).tolist(), COUNTS[[0, 2]].sum(axis=0).tolist()]
+
+
+def test_a_10x_matrix_folder_is_streamed(pool, tmp_path, monkeypatch):
+    monkeypatch.setattr(cell_counts, "VALUES_A_PART", 7)
+    (folder := tmp_path / "filtered_feature_bc_matrix").mkdir()
+    io.mmwrite(folder / "matrix.mtx", sparse.coo_array(COUNTS.T), comment="metadata_json: {}")
+    kinds = ["Gene Expression"] * 2 + ["Peaks"] * 2
+    features = "".join(f"id-{name}\t{name}\t{kind}\n" for name, kind in zip(GENES + PEAKS, kinds, strict=True))
+    (folder / "features.tsv.gz").write_bytes(gzip.compress(features.encode()))
+    (folder / "barcodes.tsv").write_text("\n".join(BARCODES))
+    assert summed(pool(folder)[0]) == BY_LABELS
+    (folder / "matrix.mtx").write_text("".join((folder / "matrix.mtx").read_text().splitlines(True)[:-2]))
+    with pytest.raises(InputError, match="lacks 2 of its entries"):
+        pool(folder)
+
+
+def test_mudata_gives_its_rna_and_atac(h5py, h5ad, pool, tmp_path):
+    assays = {"rna": (COUNTS[:, :2], GENES), "atac": (COUNTS[:, 2:], PEAKS), "prot": (COUNTS[:, :1], ["CD4"])}
+    with h5py.File(tmp_path / "both.h5mu", "w") as file:
+        for name, (counts, features) in assays.items():
+            with h5py.File(h5ad(f"{name}.h5ad", counts, features)) as assay:
+                file.copy(assay["/"], f"mod/{name}")
+    assert summed(pool(tmp_path / "both.h5mu")[0]) == BY_LABELS
+    assert pool(tmp_path / "both.h5mu", labels=None)[0].samples["sample"].tolist() == ["x", "y"]
+
+
+@pytest.mark.parametrize("version", ["0.6", "0.7"])
+def test_older_h5ad_files_give_labels_and_not_codes(h5py, h5ad, pool, version):
+    path, codes = h5ad("old.h5ad", COUNTS, GENES + PEAKS), [0, 1, 0, 1, 0, -1, 1]
+    with h5py.File(path, "a") as file:
+        del file["obs/leiden"]
+        if version == "0.7":
+            file["obs/leiden"], file["obs/__categories/leiden"] = codes, ["NK", "T"]
+        else:
+            del file["obs"]
+            file["obs"] = np.array(list(zip(BARCODES, codes, strict=True)), [("index", "S2"), ("leiden", "i1")])
+            file["uns/leiden_categories"] = ["NK", "T"]
+    assert pool(path, labels=None)[0].samples[["sample", "cells"]].values.tolist() == [["NK", 3], ["T", 3]]

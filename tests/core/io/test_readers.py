@@ -13,12 +13,13 @@ import pytest
 
 from cislink import InputError
 from cislink.core import limits
-from cislink.core.chromosomes import Chromosomes
+from cislink.core.inputs.genes import load_genes
 from cislink.core.inputs.regions import load_regions
 from cislink.core.io.readers.expression import read_quantification
 from cislink.core.io.readers.genes import read_genes
 from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
-from cislink.core.io.readers.regions import holds_peaks, read_bed, read_peaks
+from cislink.core.io.readers.peaks import holds_peaks, read_peaks
+from cislink.core.io.readers.regions import read_bed
 from cislink.core.io.readers.sample_sheet import read_sample_sheet
 from cislink.core.io.text import files
 from cislink.core.ledger import Ledger
@@ -249,8 +250,8 @@ LONG = gzip.compress(tabbed("".join(f"chr1|{at}|{at + 7}\n" for at in range(5000
         (read_bed, "a.bed", "chr1|1|5\n" + "chr1|9|20|a|0|+\n" * 3, "line 1: has 3 fields"),
         (read_bed, "a.bed", "chr1|1|5\n\nchr1|9|9\n", "line 3: the end .* is not past"),
         (read_bed, "a.bed", "chr1:1-5\nchr1:1-99999999999999999999999\n", "line 2: .* is not a region"),
-        (read_peaks, "a.bed", "chr1|1|5|a|0|.\n", "no signal column"),
-        (read_peaks, "a.bed", "chr1|1|5|a|0|.|1|5|0\nchr1|7|9|b|0|.|7|9|0\n", "no signal column"),
+        (read_peaks, "a.bed", "chr1|1|5|a|0|.\n", "has no signal"),
+        (read_peaks, "a.bed", "chr1|1|5|a|0|.|1|5|0\nchr1|7|9|b|0|.|7|9|0\n", "has no signal"),
         (read_peaks, "a.bed", "chr1|10|50|a|0|.|-1|5|0\n", "has no signal"),
         (read_region_matrix, "a.tsv", MATRIX + "Total|102030|103800|1|2\n", "line 5: is a row of totals"),
         (read_region_matrix, "a.tsv", MATRIX.replace("|20\n", "|\n"), "line 2: '' in column 'B' is missing"),
@@ -259,7 +260,7 @@ LONG = gzip.compress(tabbed("".join(f"chr1|{at}|{at + 7}\n" for at in range(5000
         (read_region_matrix, "a.tsv", MATRIX.replace("Zoë", "B"), "several columns named B"),
         (read_gene_matrix, "a.tsv", "gene|A|B\nX|1,038|2\nY|7|2\n", "line 2: '1,038' .* a decimal or a thousand"),
         (read_gene_matrix, "a.tsv", "gene|A|B|C\nX|1|2\nY|7|2\n", "header names 4 columns"),
-        (read_quantification, "a.tsv", "gene|FPKM\nX|1\n", "needs a column named 'TPM'"),
+        (read_quantification, "a.tsv", "gene|level\nX|1.5\n", "needs a column named 'TPM'"),
         (read_quantification, "a.tsv", "gene|TPM\nX|1\nY|\n", "line 3: .* is missing"),
         (read_genes, "a.bed", "chr1|1|5|A|0|.\n", "is not a strand"),
         (read_genes, "a.gtf", GTF + "1|s|gene|50", "not a whole GTF"),
@@ -298,5 +299,8 @@ def test_a_large_file_within_the_limit_is_read_whole(file, monkeypatch):
 def test_a_row_that_holds_no_base_is_dropped_and_counted(tmp_path):
     (tmp_path / "blocked.bed").write_text("chr1\t10\t20\nchr1\t30\t30\n")
     ledger = Ledger()
-    assert load_regions(tmp_path / "blocked.bed", Chromosomes(["chr1"]), ledger)["start"].tolist() == [10]
+    (tmp_path / "genes.bed").write_text("chr1\t0\t90\tA\t0\t+\n")
+    assert load_regions(tmp_path / "blocked.bed", load_genes(tmp_path / "genes.bed", Ledger()), ledger)[
+        "start"
+    ].tolist() == [10]
     assert (ledger.accounts[0].given, ledger.accounts[0].kept) == (2, 1)

@@ -9,7 +9,8 @@ from cislink.core.analysis.peer_tables import abc_layout, ivea_layout
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.inputs.cell_elements import Summits, centred, xy_doubling
 from cislink.core.inputs.cell_signals import load_signal
-from cislink.core.io.readers.regions import read_bed, read_peaks
+from cislink.core.io.readers.peaks import read_peaks
+from cislink.core.io.readers.regions import read_bed
 from cislink.core.ledger import Ledger
 
 
@@ -38,7 +39,9 @@ def test_counts_equal_abcs(data, file):
     regions, expected = read_bed(folder / "input/counting/regions.bed"), table(folder / "expected/counting.tsv")
     signal = load_signal(folder / "input/counting" / file, "cell", Chromosomes(["chr1", "chrX"]), regions)
     assert list(signal.count(regions) * xy_doubling(regions)) == list(expected[file])
-    assert signal.total == pytest.approx(expected[f"{file}.total"][0], rel=1e-12)
+    # ABC leaves the mitochondrion out of a tagAlign's total only. It has a third of the reads, and of the track.
+    mitochondrial = {"reads.bam": 542, "reads.tagAlign.gz": 0, "signal.bw": 94_687.5}[file]
+    assert signal.total + mitochondrial == pytest.approx(expected[f"{file}.total"][0], rel=1e-12)
 
 
 def summit_elements(peaks, counts, blocklist, included, top):

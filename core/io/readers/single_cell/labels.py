@@ -11,7 +11,7 @@ from cislink.core.io.text.table import Table, plain_name
 from cislink.core.pooling import Pooling
 
 _USUAL_NAMES = {
-    "cell_type": ("cell_type", "annotation", "cluster", "seurat_clusters", "leiden"),
+    "cell_type": ("cell_type", "annotation", "cluster", "seurat_clusters", "leiden", "louvain"),
     "donor": ("donor", "donor_id", "individual", "subject", "patient", "sample", "sample_id"),
 }
 
@@ -21,12 +21,12 @@ def _chosen(source: Path, header: list[str], key: str, named: str | None) -> str
         return named
     by_plain = {plain_name(name): name for name in reversed(header) if name}
     wanted = [plain_name(name) for name in (_USUAL_NAMES[key] if named is None else [named])]
-    found = next((by_plain[name] for name in wanted if name in by_plain), None)
-    if found is None and (named or key == "cell_type"):
+    column = next((by_plain[name] for name in wanted if name in by_plain), None)
+    if column is None and (named or key == "cell_type"):
         raise InputError(
             f"{source}: has no column '{named or key}'. Set '{key}' in [single_cell] to one of {listed(header, 20)}."
         )
-    return found
+    return column
 
 
 def labels_from(

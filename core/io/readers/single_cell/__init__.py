@@ -1,0 +1,1 @@
+"""Single-cell counts and labels. Counts are streamed, so memory does not grow with the cells."""
