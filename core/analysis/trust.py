@@ -11,6 +11,10 @@ from cislink.core.schema import EFFECTS
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
+EVEN_ODDS = 0.5
+# An FDR is a mean over all stronger pairs, so the weakest pair at this one is false about twice as often.
+_LIKELY_TRUE_FDR = 0.25
+
 
 @dataclass(frozen=True)
 class Trust:
@@ -68,6 +72,24 @@ def trust_of(links: Links) -> list[Trust]:
         total = int(of_effect.sum())
         trusts.append(Trust(effect, total, weakest, false / total, other_chromosome, far))
     return trusts
+
+
+def likely_true(links: Links, sample: str | None = None) -> np.ndarray:
+    """Which links are active there and likelier true than false, as far as their method can tell."""
+    if links.result.method.score_is_probability:
+        return links.scores_in(sample) >= EVEN_ODDS
+    active = links.active_in(sample)
+    if "empirical_fdr" not in links.result.pairs:
+        return active
+    return active & ~(links.column("empirical_fdr") > _LIKELY_TRUE_FDR)
+
+
+def expected_precision(links: Links, sample: str | None = None) -> float:
+    """The mean chance of the links that are no gene's own promoter; NaN where the score is no probability."""
+    scores = links.scores_in(sample)[~links.self_promoter]
+    if not links.result.method.score_is_probability or np.isnan(scores).all():
+        return np.nan
+    return float(np.nanmean(scores))
 
 
 def measured_yields(study: Study) -> dict[MethodResult, pd.DataFrame]:
