@@ -124,7 +124,7 @@ def export(
     results: Results,
     out: OutFile,
     method: Annotated[str | None, typer.Option(help="Default: the study's first.")] = None,
-    sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
+    sample: Annotated[str | None, typer.Option(help="Only the active links of this sample or group.")] = None,
     all_pairs: Annotated[bool, typer.Option("--all", help="Every scored pair, not only the links.")] = False,
     layout: Annotated[str | None, typer.Option(metavar="abc|ivea", help="Use that program's own columns.")] = None,
 ) -> None:
@@ -155,7 +155,7 @@ def report(
     out: OutFile,
     locus: Annotated[str | None, typer.Option(metavar="Q", help="A gene or region. Default: the whole study.")] = None,
     method: Annotated[str | None, typer.Option(help="Default: the study's first.")] = None,
-    sample: Annotated[str | None, typer.Option(help="Light this sample's active links.")] = None,
+    sample: Annotated[str | None, typer.Option(help="Light the active links of this sample or group.")] = None,
 ) -> None:
     """Write one HTML file with figures, methods and citations, which opens offline."""
     from cislink.components.report import write_report
@@ -261,7 +261,7 @@ def variants(
     table: Annotated[str, typer.Option(metavar="variants|genes|cell-types|gene-sets", help="Which one.")] = "variants",
     trait: Annotated[str | None, typer.Option(help="Only this trait, or those that contain these words.")] = None,
     method: Annotated[str | None, typer.Option(help="Default: each in turn.")] = None,
-    sample: Annotated[str | None, typer.Option(help="Only this sample's active links.")] = None,
+    sample: Annotated[str | None, typer.Option(help="Only the active links of this sample or group.")] = None,
 ) -> None:
     """Rank the genes that variants may act on, in each sample."""
     from cislink.core.commands.evidence import write_variants

@@ -75,7 +75,7 @@ def _view(study: Study, locus: str | None, method: str | None, sample: str | Non
     """A page falls back on its defaults, but a report of something that was not asked for would mislead."""
     result = study.method(method)
     if sample is not None:
-        result.active_in(sample)
+        result.members(sample)
     if locus is not None and not locus.strip():
         raise InputError("The locus is empty. Give a gene or a region, or leave it out for the whole study.")
     view = View.of(Library([study]), target(method=result.name, sample=sample, q=locus))
@@ -83,7 +83,8 @@ def _view(study: Study, locus: str | None, method: str | None, sample: str | Non
         if locus:
             chosen_locus(view)
     except NotFound as miss:
-        raise InputError(f"{study.folder}: {miss}" + f" Did you mean {listed(miss.near)}?" * bool(miss.near)) from miss
+        guess = f" Did you mean {listed(miss.near)}?" if miss.near else ""
+        raise InputError(f"{study.folder}: {miss}{guess}") from miss
     return view
 
 
@@ -137,7 +138,9 @@ def _methods(study: Study) -> Chapter:
 
 def _masthead(view: View, title: str) -> html.Header:
     study, result = view.study, view.result
-    about = [("Study", study.name)] * bool(view.get("q")) + [("Genome", study.genome)] * bool(study.genome)
+    about = [("Study", study.name)] if view.get("q") else []
+    if study.genome:
+        about.append(("Genome", study.genome))
     about += [("Method", result.title), ("Sample", view.sample or "All samples")]
     about.append(("Results from", f"cislink {study.record.cislink_version}"))
     kind = html.P("cislink locus report" if view.get("q") else "cislink study report", className="kind")
@@ -158,16 +161,16 @@ def write_report(
     chapters = [_page(pages[path], view) for path in (["/locus"] if locus else _STUDY_PAGES)]
     if locus and chosen_locus(view).gene_row is None:
         chapters = [chapters[0]._replace(question="Which links start or end in this region?")]
-    chapters = [each for each in chapters if each.parts] + [_methods(study)]
-    chapters += [] if locus else [_appendix(pages["/"], view)]
-    contents = (
-        None if locus else html.P([html.A(each.title, href=f"#{each.anchor}") for each in chapters], id="contents")
-    )
+    chapters = [chapter for chapter in chapters if chapter.parts] + [_methods(study)]
+    contents = None
+    if not locus:
+        chapters.append(_appendix(pages["/"], view))
+        contents = html.P([html.A(chapter.title, href=f"#{chapter.anchor}") for chapter in chapters], id="contents")
     markup = Markup()
-    body = markup.of(html.Main([_masthead(view, title), contents, *(each.drawn() for each in chapters)]))
+    body = markup.of(html.Main([_masthead(view, title), contents, *(chapter.drawn() for chapter in chapters)]))
     document = _DOCUMENT.format(
         policy=_POLICY,
-        title=escape(title + " (simulated data)" * study.simulated + " · cislink"),
+        title=escape(f"{title} (simulated data) · cislink" if study.simulated else f"{title} · cislink"),
         styles=_read("assets", "shell.css", "widgets.css") + _read("data", "report.css"),
         body=body,
         figures=to_json_plotly(markup.figures).replace("<", "\\u003c"),

@@ -390,10 +390,12 @@ class StudyFile:
                 cause = f"there can be several, so head each one [[{key}]]"
             elif fault["type"] == "model_type":
                 cause = "must be one table of settings"
-            raise self.fault(f"{key}: " * bool(key) + cause.removeprefix("Value error, ")) from error
+            cause = cause.removeprefix("Value error, ")
+            raise self.fault(f"{key}: {cause}" if key else cause) from error
 
     def fault(self, cause: str) -> InputError:
-        return InputError(f"{self.path}: {cause}" + "." * (not cause.endswith((".", "?"))))
+        sentence = cause if cause.endswith((".", "?")) else f"{cause}."
+        return InputError(f"{self.path}: {sentence}")
 
     def record(self, settings: Settings) -> dict[str, Any]:
         """Effective settings, as the manifest keeps them."""

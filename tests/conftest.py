@@ -147,7 +147,7 @@ def tiny_study(tmp_path, _simulated):
     def write(methods=("capp",), extra="", seed=0, bare=False, **knobs):
         recipe = replace(preset("demo"), **{"name": "Tiny simulated study", "stand_ins": False, **TINY, **knobs})
         toml = shutil.copytree(_simulated(recipe, seed), tmp_path / f"tiny-{next(numbers)}") / "study.toml"
-        text = toml.read_text(encoding="utf-8")
+        text = re.sub(r"(?m)^methods = .*\n", "", toml.read_text(encoding="utf-8"))
         text = re.split(r"\[evidence\]|\[\[contacts\]\]", text)[0] if bare else text
         chosen = "" if methods is None else f"methods = {list(methods)}\n"
         toml.write_text(f"{chosen}{text}\n{extra}\n", encoding="utf-8")

@@ -94,7 +94,7 @@ def test_bad_arguments(main, demo, demo_inputs, tmp_path):
         (["run", demo_inputs / "study.toml", "--out", "file/results"], "could not be written"),
         (["export", "absent", "--out", "links.tsv"], "is not a results folder"),
         (["export", demo.folder, "--out", "file/links.tsv"], "cannot be written"),
-        (["export", demo.folder, "--sample", "\x1b[2J\n", "--out", "links.tsv"], "has no sample ' [2J '"),
+        (["export", demo.folder, "--sample", "\x1b[2J\n", "--out", "links.tsv"], "has no sample or group ' [2J '"),
         (["export", "x" * 300, "--out", "links.tsv"], "too long"),
         (["benchmark", demo.folder, "--out", "areas.tsv.zip"], "must end in .tsv"),
         (["simulate", "--preset", "dem", "--out", "new"], "Did you mean 'demo'"),

@@ -47,6 +47,10 @@ def _distances(links: Links) -> np.ndarray:
     return links.result.pairs["distance"].to_numpy(float, na_value=np.nan)[links.rows]
 
 
+def _samples_in_view(links: Links, sample: str | None) -> list[str]:
+    return links.result.members(sample) if sample else links.result.samples
+
+
 def _marker_strengths(levels: np.ndarray) -> np.ndarray:
     """Genes by samples: level × log₂ fold over the gene's median, and 0 below _MARKER_FOLD.
 
@@ -58,10 +62,10 @@ def _marker_strengths(levels: np.ndarray) -> np.ndarray:
 
 def _marker_enhancers(links: Links, sample: str | None) -> Iterator[Highlight]:
     """For the most distinctive genes, in the sample where they stand out, the farthest enhancer that is likely true."""
-    result, measurements = links.result, links.result.measurements
+    measurements = links.result.measurements
     measured = measurements.samples["has_expression"].to_numpy(bool)
     names = measurements.samples["sample"][measured].tolist()
-    wanted = set(result.members(sample) if sample else result.samples)
+    wanted = set(_samples_in_view(links, sample))
     columns = [column for column, name in enumerate(names) if name in wanted]
     if not columns:
         return
@@ -87,13 +91,24 @@ def _marker_enhancers(links: Links, sample: str | None) -> Iterator[Highlight]:
 
 def _markers(links: Links, sample: str | None) -> list[Highlight]:
     """Each gene once and, where several samples are in view, each sample once."""
-    one_sample = len(links.result.members(sample) if sample else links.result.samples) == 1
+    one_sample = len(_samples_in_view(links, sample)) == 1
     most = 1 if len(links.result.measurements.samples) == 1 else _MOST_MARKERS
     chosen: list[Highlight] = []
     for marker in _marker_enhancers(links, sample):
         if all(marker.gene_row != other.gene_row and (one_sample or marker.sample != other.sample) for other in chosen):
             chosen.append(marker)
     return chosen[:most]
+
+
+def _is_well_expressed(links: Links, sample: str | None) -> np.ndarray:
+    """For each link, whether its gene is in the top quarter of the expressed ones. All are, without expression."""
+    measurements = links.result.measurements
+    samples = measurements.samples
+    measured = samples["has_expression"] & samples["sample"].isin(_samples_in_view(links, sample))
+    highest = np.nan_to_num(measurements.expression[:, measured.to_numpy(bool)]).max(axis=1, initial=0)
+    if not highest.any():
+        return np.ones(len(links), bool)
+    return np.isin(links.gene_row, np.flatnonzero(highest >= np.quantile(highest[highest > 0], 0.75)))
 
 
 def _strongest(links: Links, chosen: np.ndarray, scores: np.ndarray) -> int:
@@ -108,6 +123,9 @@ def _remarkable(links: Links, sample: str | None) -> Iterator[Highlight]:
     trusted = likely_true(links, sample) & ~links.self_promoter
     if not trusted.any():
         return
+    # A score from activity and contact is highest for a lone gene in a desert, whether or not it is on.
+    if links.result.method.decoy_counts is None and (expressed := trusted & _is_well_expressed(links, sample)).any():
+        trusted = expressed
     distance, scores = _distances(links), np.nan_to_num(links.scores_in(sample))
     enhancers = trusted & ~links.silences
     distal = enhancers & (distance >= _TELLING_DISTANCE[0]) & (distance <= _TELLING_DISTANCE[1])
@@ -124,10 +142,10 @@ def _remarkable(links: Links, sample: str | None) -> Iterator[Highlight]:
         "A distant enhancer with a measured contact": distal & has_contact & ~has_contact.all(),
         "An enhancer that skips nearer genes": distal & (intervening_genes(links) > 0) & well_linked,
         "The strongest silencer": trusted & links.silences,
-        "The strongest enhancer": enhancers,
-        "The gene with the most confident links": trusted & (regulators == regulators.max()) & (regulators > 1),
-        "The element with the most targets": trusted & (targets == targets.max()) & (targets > 1),
-        "The longest confident link": trusted & (distance == np.nan_to_num(distance[trusted]).max()),
+        "A strong enhancer": enhancers & ~(distance < _BEYOND_PROMOTER),
+        "A gene with many links": trusted & (regulators == regulators.max()) & (regulators > 1),
+        "An element with several targets": trusted & (targets == targets.max()) & (targets > 1),
+        "A long-range link": trusted & (distance == np.nan_to_num(distance[trusted]).max()),
     }
     for reason, fits in kinds.items():
         if fits.any():

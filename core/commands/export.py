@@ -29,14 +29,16 @@ def _writer(study: Study, result: MethodResult, sample: str | None, out: Path, l
     packed = suffix != out.suffix.lower()
     refuse_overwriting_inputs(out, study.folder)
     suffixes = [".tsv", ".txt", ".bedpe"] if layout else list(WRITERS)
-    if suffix not in suffixes or packed and (suffix in (".parquet", ".graphml") or out.suffix != ".gz"):
+    can_be_packed = suffix not in (".parquet", ".graphml") and out.suffix == ".gz"
+    if suffix not in suffixes or (packed and not can_be_packed):
         raise InputError(f"{out}: its suffix must be one of {listed(suffixes)}; tables of text may add .gz.")
     if layout is None:
         return WRITERS[suffix]
     if layout not in ("abc", "ivea"):
         raise InputError(f"There is no layout '{layout}'. Choose abc or ivea.")
-    if layout == "ivea" and sample is None and not result.on_panel and len(result.samples) > 1:
-        raise InputError(f"IVEA's layout has no column for the cell type. Give --sample: {listed(result.samples)}.")
+    samples = result.samples if sample is None else result.members(sample)
+    if layout == "ivea" and not result.on_panel and len(samples) > 1:
+        raise InputError(f"IVEA's layout has no column for the cell type. Give --sample: {listed(samples)}.")
     return partial(write_tsv, header=layout == "abc")
 
 

@@ -5,12 +5,12 @@ from importlib import import_module
 from cislink.core.methods.base import Method
 
 # Imported on first use, so that the dashboard starts without their libraries. A study opens on its first method,
-# so the most accurate one for a cell type leads the others.
+# so the most accurate one leads.
 MODULES = {
+    "learned": ".cells.learned",
     "capp": ".panel.capp",
     "calibrated": ".panel.calibrated",
     "nearest": ".panel.nearest",
-    "learned": ".cells.learned",
     "ivea": ".cells.ivea",
     "abc": ".cells.abc",
     "abc-tss": ".cells.abc_tss",

@@ -16,6 +16,8 @@ from cislink.core.simulate.stand_ins import write_stand_ins
 from cislink.core.simulate.world import World
 from cislink.core.workers import Workers
 
+# The planted silencers are what CAPP is for, so the demo opens on it.
+_DEMO_METHODS = 'methods = ["capp", "calibrated", "nearest", "learned", "ivea", "abc", "abc-tss", "gabc"]\n'
 _STUDY = """\
 # Simulated data, made by `cislink simulate` with seed {seed}. truth.tsv lists the planted links.
 name = "{name}"
@@ -24,7 +26,7 @@ simulated = true
 genes = "genes.bed"
 elements = "elements.bed.gz"
 samples = "samples.tsv"
-
+{methods}
 [panel]
 peaks = "atac/{{sample}}.narrowPeak.gz"
 expression = "rna_counts.tsv.gz"
@@ -75,7 +77,8 @@ def _write_files(world: World, folder: Path, workers: Workers) -> None:
     write_cool(folder / "contacts.cool", genome.lengths, recipe.resolution, pixels(world))
     workers.progress("Simulating Hi-C", 1, 1)
     stand_ins = write_stand_ins(world, counts, folder) if recipe.stand_ins else ""
-    text = _STUDY.format(seed=world.seed, name=recipe.name, stand_ins=stand_ins)
+    methods = _DEMO_METHODS if recipe.stand_ins else ""
+    text = _STUDY.format(seed=world.seed, methods=methods, name=recipe.name, stand_ins=stand_ins)
     (folder / "study.toml").write_text(text, encoding="utf-8")
 
 

@@ -42,7 +42,7 @@ class MethodResult:
         self.pairs_tested, self.why_empty = entry.pairs_tested, entry.why_empty
         self._annotated, self.panel, self._tables = genes, panel, tables
         self._loaded: dict[str, pd.DataFrame] = {}
-        self._measurements = measurements
+        self.measurements = measurements
         self._shared = SavedSharedScores(tables, entry.tables)
         self.shared_samples = self._shared.samples
 
@@ -120,7 +120,7 @@ class MethodResult:
     @cached_property
     def groups(self) -> dict[str, list[str]]:
         """The study's groups, each with those of its samples that the method has."""
-        samples = self._measurements.samples
+        samples = self.measurements.samples
         groups = {
             name: [each for each in members if each in self.samples] for name, members in groups_of(samples).items()
         }

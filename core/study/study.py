@@ -12,6 +12,7 @@ from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, suggestion
 from cislink.core.study.folder import current
+from cislink.core.study.groups import groups_of, members_of
 from cislink.core.study.manifest import Manifest, read_manifest
 from cislink.core.study.measurements import Measurements
 from cislink.core.study.measurements_format_1 import Format1Measurements
@@ -19,6 +20,13 @@ from cislink.core.study.panel import SavedPanel
 from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Search
 from cislink.core.study.tables import Tables
+
+
+def _cutoffs_for(result: MethodResult, results: list[MethodResult], cutoffs: Mapping[str, float]) -> dict[str, float]:
+    """Without those that belong to the other methods alone. A key that none has is kept, and so refused."""
+    known = {cutoff.key for other in results for cutoff in other.rule}
+    foreign = known - {cutoff.key for cutoff in result.rule}
+    return {key: value for key, value in cutoffs.items() if key not in foreign}
 
 
 class Study:
@@ -58,6 +66,15 @@ class Study:
     def samples(self) -> pd.DataFrame:
         """sample, group, in_panel, has_expression, has_h3k27ac, and the sample sheet's other columns."""
         return self.measurements.samples.copy(deep=False)
+
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        """Each group's samples."""
+        return groups_of(self.samples)
+
+    def members(self, name: str) -> list[str]:
+        """The sample of this name, or the samples of this group."""
+        return members_of(name, list(self.samples["sample"]), self.groups, "The study")
 
     @property
     def methods(self) -> list[str]:
@@ -105,7 +122,7 @@ class Study:
     ) -> pd.DataFrame:
         """The link table of one method, or by default of all that have the sample.
 
-        `sample` keeps that sample's active links, `region` those whose element overlaps it, and `gene`
+        `sample` keeps a sample's or a group's active links, `region` those whose element overlaps it, and `gene`
         (one or more symbols or identifiers) those genes'. `all_pairs` adds the scored pairs that are not links.
         `cutoffs` calls links at other thresholds, such as `{"fdr": 0.05}`.
         """
@@ -116,18 +133,15 @@ class Study:
             raise InputError(f"'cutoffs' takes a dict such as {{'fdr': 0.05}}, not {cutoffs!r}.")
         if gene is not None:
             gene = list(map(str, gene if isinstance(gene, Iterable) and not isinstance(gene, str) else [gene]))
-        results = [self.method(method)] if method else list(self._results.values())
-        results = [result for result in results if sample is None or result.knows(sample)] or results[:1]
-        own = {result.name: dict(cutoffs or {}) for result in results}
-        for key in cutoffs or {}:
-            without = [result for result in results if key not in {cutoff.key for cutoff in result.rule}]
-            for result in without if len(without) < len(results) else []:
-                del own[result.name][key]
-        tables = [
-            result.link_table(pairs, sample, own[result.name])
-            for result in results
-            for pairs in self.select(result, sample, region, gene, all_pairs, own[result.name])
-        ]
+        results = [self.method(method)] if method else self.results
+        if sample is not None:
+            # Where no method knows the name, the first one refuses it.
+            results = [result for result in results if result.knows(sample)] or results[:1]
+        tables = []
+        for result in results:
+            limits = _cutoffs_for(result, results, cutoffs or {})
+            for pairs in self.select(result, sample, region, gene, all_pairs, limits):
+                tables.append(result.link_table(pairs, sample, limits))
         return pd.concat(tables, ignore_index=True)
 
     def select(
@@ -143,8 +157,8 @@ class Study:
         wanted = np.ones(len(result.elements), bool) if sample is None else result.active_in(sample)
         gene_rows = None
         if gene is not None:
-            found = map(Search(result.genes, self.chromosomes).require_gene, [gene] if isinstance(gene, str) else gene)
-            gene_rows = np.concatenate([np.empty(0, int), *found])
+            search, names = Search(result.genes, self.chromosomes), [gene] if isinstance(gene, str) else gene
+            gene_rows = np.concatenate([np.empty(0, int), *map(search.require_gene, names)])
         if region is not None:
             place = self.search.require_region(region)
             wanted = wanted & intervals.in_region(result.elements, place.chrom, place.start, place.end)

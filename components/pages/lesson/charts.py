@@ -25,7 +25,7 @@ from cislink.core.analysis.lesson.power import DEFAULTS, NOISES, SAMPLE_COUNTS, 
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.locus import Locus, element_region, locus_links, widened
 from cislink.core.analysis.trust import trust_of
-from cislink.core.commands.summary import counted
+from cislink.core.numbers import counted
 from cislink.core.simulate.recipe import preset
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
@@ -49,24 +49,24 @@ def neighbourhood(study: Study, links: Links, shown: Sequence[pd.Series], layers
     element = element_region(links.result, shown[0]["element"])
     ends = [element.start, *(int(link["tss"]) for link in shown)]
     region = widened(Region(element.chrom, min(ends), max(ends)), (2.6 if "contact" in layers else 1.7) * np.ptp(ends))
-    own = locus_links(links, Locus(region, None), None)
-    own = own[own["element"] == shown[0]["element"]].assign(emphasis=THE_GENE)
+    arcs = locus_links(links, Locus(region, None), None)
+    arcs = arcs[arcs["element"] == shown[0]["element"]].assign(emphasis=THE_GENE)
     elements, linked = window.elements_in(links, region, None), "links" in layers
-    genes = window.within(study.genes, region).assign(linked=lambda genes: genes.index.isin(own["gene_row"]) & linked)
+    genes = window.within(study.genes, region).assign(linked=lambda genes: genes.index.isin(arcs["gene_row"]) & linked)
     stack = []
     if "contact" in layers and (contacts := window.contact_window(study, region)):
         stack.append(tracks.contact_track(contacts, region, None))
         stack[0].traces.append(lesson.meeting_point(min(ends), max(ends)))
     if linked:
-        stack.append(replace(arc_track(own, elements, region), keys=arc_keys(own, elements, None)))
+        stack.append(replace(arc_track(arcs, elements, region), keys=arc_keys(arcs, elements, None)))
     stack.append(gene_track(place_genes(genes.sort_values("linked", ascending=False), region), region, None))
     if "accessibility" in layers and (accessibility := window.accessibility_in(study, region)):
         stack.append(tracks.accessibility_track(accessibility, region, None))
     drawn = locus_figure(stack, region, study.genome, element)
     held = f"{counted(len(genes), 'gene')} and {counted(len(elements), 'element')}"
-    told = "Only the marked element's links are drawn." if linked else "Each row is a sample; dark marks are open DNA."
-    reading = f"These {numbers.length(region.end - region.start)} hold {held}. {told}"
-    return Chart(still(drawn), reading, links.result.link_table(own) if linked else elements.drop(columns="state"))
+    key = "Only the marked element's links are drawn." if linked else "Each row is a sample; dark marks are open DNA."
+    reading = f"These {numbers.length(region.end - region.start)} hold {held}. {key}"
+    return Chart(still(drawn), reading, links.result.link_table(arcs) if linked else elements.drop(columns="state"))
 
 
 def expression_by_state(study: Study, pair: pd.Series) -> Chart:
@@ -75,19 +75,19 @@ def expression_by_state(study: Study, pair: pd.Series) -> Chart:
     return _still(evidence.by_state(samples, pair["gene"], window.expression_unit(study), colour, None))
 
 
-def _elements(found: Examples, view: View) -> Cards:
-    kinds = {kind: _KINDS[kind] for kind in found.kinds_of_element}
+def _elements(examples: Examples, view: View) -> Cards:
+    kinds = {kind: _KINDS[kind] for kind in examples.kinds_of_element}
     kind = view.choice("kind", kinds)
-    states = lesson.element_states(window.pair_samples(found.study, found.kinds_of_element[kind], 0))
-    around = neighbourhood(found.study, found.links, [found.skipping], ["accessibility"])
+    states = lesson.element_states(window.pair_samples(examples.study, examples.kinds_of_element[kind], 0))
+    around = neighbourhood(examples.study, examples.links, [examples.skipping], ["accessibility"])
     return (
         Card(states, "One element in every sample", toolbar(switch("", "kind", kinds, kind))),
         Card(around, "Our element (the pale stripe) among its neighbours"),
     )
 
 
-def _ranks(found: Examples, view: View) -> Cards:
-    samples = found.few_samples
+def _ranks(examples: Examples, view: View) -> Cards:
+    samples = examples.few_samples
     chosen = ticked(view, "flip", len(samples))
     flips, flipped = [toggle("flip", chosen, row + 1) for row in samples.index], (samples.index + 1).isin(chosen)
     samples = samples.assign(active=samples["active"] ^ flipped, flipped=flipped)
@@ -100,92 +100,99 @@ def _ranks(found: Examples, view: View) -> Cards:
     else:
         reading = "All samples are now in one state, so there is nothing to compare. Flip one back."
     buttons = [
-        go(str(row + 1), flips[row], "chosen" * (row + 1 in chosen), **attributes(aria_label=f"Flip {name}"))
+        go(str(row + 1), flips[row], "chosen" if flipped[row] else "", **attributes(aria_label=f"Flip {name}"))
         for row, name in samples["sample"].items()
     ]
     flipper = html.Div([html.Span("Flip, from the left"), html.Div(buttons, className="switch")], className="control")
     controls = toolbar(flipper, go("Undo all", target(flip=None)) if chosen else None)
-    chart = lesson.ranked_samples(samples, found.skipping["gene"], flips, reading)
+    chart = lesson.ranked_samples(samples, examples.skipping["gene"], flips, reading)
     return Card(chart, "The samples in order", controls), chance
 
 
-def _fdr(found: Examples, view: View) -> Cards:
+def _fdr(examples: Examples, view: View) -> Cards:
     labels = {"measured": "As measured", "shuffled": "Shuffled"}
     chosen = view.choice("labels", labels)
-    tests = found.enhancer_tests(shuffled=chosen == "shuffled")
+    tests = examples.enhancer_tests(shuffled=chosen == "shuffled")
     return (
         Card(lesson.p_values(tests), "Every pair's p-value", toolbar(switch("Samples", "labels", labels, chosen))),
         Card(lesson.calls_by_rule(tests, DEFAULTS.fdr), "Two rules for calling an enhancer"),
     )
 
 
-def _two_genes(found: Examples, view: View, pairs: dict[str, pd.Series]) -> Card:
+def _two_genes(examples: Examples, view: View, pairs: dict[str, pd.Series]) -> Card:
     chosen = view.choice("whose", pairs)
     names = {role: f"{pair['gene']} ({role})" for role, pair in pairs.items()}
-    chart = expression_by_state(found.study, pairs[chosen])
+    chart = expression_by_state(examples.study, pairs[chosen])
     return Card(chart, "Does the gene follow the element?", toolbar(switch("Gene", "whose", names, chosen)))
 
 
-def _nearest(found: Examples, view: View) -> Cards:
+def _nearest(examples: Examples, view: View) -> Cards:
     return (
-        Card(neighbourhood(found.study, found.links, [found.skipping], ["links"]), "An enhancer that skips genes"),
-        _two_genes(found, view, {"nearest": found.nearest, "target": found.skipping}),
+        Card(
+            neighbourhood(examples.study, examples.links, [examples.skipping], ["links"]),
+            "An enhancer that skips genes",
+        ),
+        _two_genes(examples, view, {"nearest": examples.nearest, "target": examples.skipping}),
     )
 
 
-def _contact(found: Examples, view: View) -> Cards:
+def _contact(examples: Examples, view: View) -> Cards:
     threshold = _step_of(view, "contact", _CONTACTS, 0)
     control = toolbar(slider("Contact at least", "contact", _CONTACTS, threshold))
     return (
         Card(
-            neighbourhood(found.study, found.links, [found.skipping], ["contact", "links"]), "The fold behind our link"
+            neighbourhood(examples.study, examples.links, [examples.skipping], ["contact", "links"]),
+            "The fold behind our link",
         ),
-        Card(lesson.contact_by_distance(found.significant, threshold), "All pairs that passed the rank test", control),
+        Card(
+            lesson.contact_by_distance(examples.significant, threshold), "All pairs that passed the rank test", control
+        ),
     )
 
 
-def _silencers(found: Examples, view: View) -> Cards:
+def _silencers(examples: Examples, view: View) -> Cards:
     return (
-        Card(neighbourhood(found.study, found.links, list(found.dual.values()), ["links"]), "A dual element"),
-        _two_genes(found, view, {"silenced": found.dual["silencer"], "enhanced": found.dual["enhancer"]}),
+        Card(neighbourhood(examples.study, examples.links, list(examples.dual.values()), ["links"]), "A dual element"),
+        _two_genes(examples, view, {"silenced": examples.dual["silencer"], "enhanced": examples.dual["enhancer"]}),
     )
 
 
-def _lineage(found: Examples, view: View) -> Cards:
-    link, ways = found.lineage_artefact, {"state": "The element's state", "lineage": "Lineage"}
+def _lineage(examples: Examples, view: View) -> Cards:
+    link, ways = examples.lineage_artefact, {"state": "The element's state", "lineage": "Lineage"}
     by = view.choice("by", ways)
-    samples = found.samples_of(link)
-    chart = expression_by_state(found.study, link) if by == "state" else lesson.by_lineage(samples, link["gene"])
-    nulls = thresholds.passing_by_p(found.result, "enhancer").assign(far=np.nan)
-    decoys = overview.real_against_null(nulls, "enhancer", replace(trust_of(found.links)[0], far=np.nan))
+    samples = examples.samples_of(link)
+    chart = expression_by_state(examples.study, link) if by == "state" else lesson.by_lineage(samples, link["gene"])
+    nulls = thresholds.passing_by_p(examples.result, "enhancer").assign(far=np.nan)
+    decoys = overview.real_against_null(nulls, "enhancer", replace(trust_of(examples.links)[0], far=np.nan))
     return (
         Card(chart, f"The evidence for {link['gene']}", toolbar(switch("Group by", "by", ways, by))),
         Card(decoys, "How many decoys pass?"),
     )
 
 
-def _abc(found: Examples, view: View) -> Cards:
-    link, rivals = found.outranking, found.competitors
-    asked = found.study.search.region(view.get("element")) if view.get("element") else None
+def _abc(examples: Examples, view: View) -> Cards:
+    link, rivals = examples.outranking, examples.competitors
+    asked = examples.study.search.region(view.get("element")) if view.get("element") else None
     clicked = rivals["element"][(rivals["start"] == asked.start) & (rivals["end"] == asked.end)] if asked else []
     element = next(iter(clicked), link["element"])
-    removal = evidence.removal(competition.removal_effects(found.study.method("abc"), element), link["gene_row"])
+    effects = competition.removal_effects(examples.study.method("abc"), element, link["sample"])
+    removal = evidence.removal(effects, link["gene_row"])
     return (
         Card(
-            evidence.score_parts(rivals, element, found.study.genes.iloc[link["gene_row"]]),
+            evidence.score_parts(rivals, element, examples.study.genes.iloc[link["gene_row"]]),
             f"The elements of {link['gene']}",
         ),
         Card(_still(removal), "If the green element were deleted", below=note(competition.ARITHMETIC_NOTE)),
     )
 
 
-def _power(found: Examples, view: View) -> Cards:
+def _power(examples: Examples, view: View) -> Cards:
     recipe = preset("demo")
     samples = int(_step_of(view, "samples", SAMPLE_COUNTS, SAMPLE_COUNTS[2]))
     noise = _step_of(view, "noise", NOISES, recipe.noise)
     curve = power_curve(noise)
     row = curve.set_index("samples").loc[samples]
-    false_share = numbers.share(row["false_share"]) if row["called"] else numbers.MISSING
+    fdr = numbers.share(row["false_share"]) if row["called"] else numbers.MISSING
     controls = toolbar(
         slider("Samples", "samples", SAMPLE_COUNTS, samples),
         slider("Noise", "noise", NOISES, noise, "The standard deviation of the natural log of expression."),
@@ -193,10 +200,10 @@ def _power(found: Examples, view: View) -> Cards:
     score = tiles(
         (numbers.share(row["recall"]), "Recall", f"{row['true']:,.0f} of {row['planted']:,.0f} planted links"),
         (numbers.count(row["false"]), "False links", "called, but never planted"),
-        (false_share, "False share", f"of {counted(row['called'], 'call')}"),
+        (fdr, "FDR", f"of {counted(row['called'], 'call')}"),
     )
     chart = lesson.power(curve, samples, [target(samples=size) for size in SAMPLE_COUNTS])
-    gap = note(f"The false share is drawn only where there are at least {lesson.FEWEST_CALLS} calls.")
+    gap = note(f"The FDR is drawn only where there are at least {lesson.FEWEST_CALLS} calls.")
     return Card(chart, "Your study against the truth", html.Div([controls, score]), gap), None
 
 

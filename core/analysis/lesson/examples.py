@@ -122,8 +122,8 @@ class Examples:
         apart &= by_element["tss"].transform("max") - by_element["tss"].transform("min") > _IN_ONE_VIEW[0]
         near_enough = by_element["distance"].transform("max") < _IN_ONE_VIEW[1]
         element = _best(true, "weaker", both, near_enough, apart)["element"]
-        own = true[true["element"] == element].sort_values("effect")
-        return {pair["effect"]: pair for _, pair in own.astype(object).iterrows()}
+        both_links = true[true["element"] == element].sort_values("effect")
+        return {pair["effect"]: pair for _, pair in both_links.astype(object).iterrows()}
 
     @cached_property
     def lineage_artefact(self) -> pd.Series:
@@ -142,8 +142,8 @@ class Examples:
     def outranking(self) -> pd.Series:
         """A true link that has its gene's highest ABC score although another element is closer."""
         result = self.study.method("abc")
-        pairs = with_places(result, result.pairs)
-        pairs = pairs[~pairs["self_promoter"] & (pairs["sample"] == result.samples[0])]
+        pairs = with_places(result, result.pairs_in(result.samples[0]))
+        pairs = pairs[~pairs["self_promoter"]]
         on_panel = pairs.assign(element=panel_element_of(self.study, pairs))
         by_gene = pairs.groupby("gene_row")
         leads, not_closest = by_gene["score"].rank(ascending=False) == 1, by_gene["distance"].rank() > 1
