@@ -58,18 +58,20 @@ class World:
     def _element_habits(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each element's chance of being open in each lineage, and its signal when it is."""
         count, lineages = self.recipe.elements, self.recipe.lineages
-        shares = np.array([0.07, 0.12, 0.36, 0.06, 0.39]) * (1 - self.recipe.silent_share)
+        openness = self.recipe.openness
+        shares = np.array([0.07 * openness, 0.12, 0.36, 0.06 * openness, 0.39 + 0.13 * (1 - openness)])
+        shares *= 1 - self.recipe.silent_share
         kind = rng.choice(6, count, p=[*shares, self.recipe.silent_share])
         constant, by_lineage, scattered, marginal, rare = (kind == code for code in range(5))
         chance = np.zeros((count, lineages), np.float32)
         chance[constant | marginal], chance[rare] = 0.99, 0.8 / self.recipe.samples
-        chance[scattered] = rng.uniform(0.03, 0.4, (scattered.sum(), 1))
+        chance[scattered] = rng.uniform(0.03, 0.4 * openness, (scattered.sum(), 1))
         own = rng.random((by_lineage.sum(), lineages)) < 0.5 / lineages
         own[np.arange(len(own)), rng.integers(lineages, size=len(own))] = True
         chance[by_lineage] = np.where(own, 0.88, 0.01)
         strength = np.where(marginal, 2.6, rng.lognormal(np.log(35), 0.6, count).clip(14))
         strength[self.programs.of_element >= 0] = rng.lognormal(np.log(45), 0.5, (self.programs.of_element >= 0).sum())
-        promoters = self.genome.genes["promoter"].to_numpy()[rng.random(self.recipe.genes) < 0.75]
+        promoters = self.genome.genes["promoter"].to_numpy()[rng.random(self.recipe.genes) < 0.75 * openness]
         chance[promoters], strength[promoters] = 1, rng.lognormal(np.log(160), 0.7, len(promoters))
         return chance, strength
 
@@ -81,7 +83,8 @@ class World:
         follows = self._levels[self.programs.of_element[members], sample]
         level[members] = np.where(rng.random(len(members)) < 0.03, follows == 0, follows)
         signal = level * self._strength
-        faint = (level == 0) & (rng.random(count) < np.where(self.programs.of_element >= 0, 0.5, 0.02))
+        faint_chance = np.where(self.programs.of_element >= 0, 0.5, 0.02) * self.recipe.openness**2
+        faint = (level == 0) & (rng.random(count) < faint_chance)
         signal[faint] = rng.uniform(0.4, 2, faint.sum())
         peaks = np.flatnonzero(signal)
         copies = self._copies[self.genome.elements["block"].to_numpy()[peaks], sample]
