@@ -53,8 +53,8 @@ def _write_peaks(world: World, folder: Path, sample: int) -> None:
         "score": np.minimum(signal * 10, 1000).astype(int),
         "strand": ".",
         "signal": signal.round(5),
-        "p": (signal * 2.1).round(5),
-        "q": (signal * 1.7).round(5),
+        "p": -1,
+        "q": -1,
         "summit": (peaks["end"] - peaks["start"]) // 2,
     }
     write_tsv(folder / "atac" / f"{name}.narrowPeak.gz", peaks.assign(**columns), header=False)
