@@ -24,6 +24,8 @@ commands = typer.Typer(
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
 Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.")]
+EachSample = Annotated[str | None, typer.Option(help="One sample or group. Default: each sample in turn.")]
+OneMethod = Annotated[str | None, typer.Option(help="Whose links to use. Default: the study's first.")]
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]
 Genome = Annotated[str | None, typer.Option(help="The file's genome build, if it is not the study's.")]
 Chain = Annotated[Path | None, typer.Option(metavar="FILE", help="A chain file that lifts it to the study's.")]
@@ -133,6 +135,40 @@ def export(
     from cislink.core.study.study import Study
 
     _say([f"Wrote {export_links(Study(results), method, sample, all_pairs, out, layout):,} rows to {out}"])
+
+
+@commands.command()
+def specific(results: Results, out: OutFile, sample: EachSample = None, method: OneMethod = None) -> None:
+    """Rank the genes that are particular to each sample, by their links and their expression."""
+    from cislink.core.commands.identity import write_specific
+    from cislink.core.study.study import Study
+
+    _say(write_specific(Study(results), method, sample, out))
+
+
+@commands.command()
+def factors(results: Results, out: OutFile, sample: EachSample = None) -> None:
+    """Rank each sample's transcription factors, by their sites' accessibility and their own expression."""
+    from cislink.core.commands.identity import write_factors
+    from cislink.core.study.study import Study
+
+    _say(write_factors(Study(results), sample, out))
+
+
+@commands.command()
+def targets(
+    results: Results,
+    out: OutFile,
+    sample: Annotated[str | None, typer.Option(help="Only this sample's or group's active links.")] = None,
+    factor: Annotated[str | None, typer.Option(help="Default: those that stand out in the sample.")] = None,
+    gene: Annotated[str | None, typer.Option(help="Only this gene, with all its factors.")] = None,
+    method: OneMethod = None,
+) -> None:
+    """Write each path from a factor through an element to a gene, as .tsv or .graphml."""
+    from cislink.core.commands.identity import write_targets
+    from cislink.core.study.study import Study
+
+    _say(write_targets(Study(results), method, sample, factor, gene, out))
 
 
 @commands.command()

@@ -108,7 +108,7 @@ def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
             methods=methods,
             files=table_sizes(folder),
         )
-        for name, table in digest(Study(folder, manifest), evidence, study.settings.evidence, context.ledger):
+        for name, table in digest(Study(folder, manifest), evidence, study.settings.evidence, context.ledger, workers):
             write_table(folder, name, table)
         manifest.accounts, manifest.notices = context.ledger.accounts, context.ledger.notices
         manifest.files = table_sizes(folder)

@@ -239,15 +239,15 @@ class EvidenceSettings(Settings):
     gene_sets: Source | None = None
     conservation: Source | None = None
     sequence: Source | None = None
-    motifs: Source | None = None
+    motifs: Source | None = None  # default: JASPAR's
+    factors: Source | None = None  # binding sites
     signals: list[SignalSettings] = []
 
     @model_validator(mode="after")
     def _all_is_read(self) -> Self:
-        if bool(self.sequence) != bool(self.motifs):
-            raise ValueError("give both 'sequence' and 'motifs', or neither")
-        if self.footprints and not self.motifs:
-            raise ValueError("nothing reads 'footprints' without 'sequence' and 'motifs'")
+        for key in "motifs", "footprints":
+            if getattr(self, key) and not self.sequence:
+                raise ValueError(f"nothing reads '{key}' without 'sequence'")
         for key in "gene_sets", "conservation", "sequence", "motifs":
             if (source := getattr(self, key)) and source.chain:
                 raise ValueError(f"'{key}' cannot be lifted through a chain. Give a file of the study's genome")

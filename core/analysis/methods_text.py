@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from cislink.core.analysis.factors.methods_text import factor_paragraph
+from cislink.core.analysis.factors.sites import has_factors
 from cislink.core.methods.base import Cutoff
 from cislink.core.methods.domains import arrowhead
 from cislink.core.methods.panel import capp
@@ -123,6 +125,8 @@ def methods_of(study: Study) -> Methods:
     for result in study.results:
         paragraphs.append((result.title, f"{_description(study, result)} {_outcome(result)}"))
         known.update(result.method.citations)
+    if has_factors(study):
+        paragraphs.append(("Transcription factors", factor_paragraph(study)))
     text = " ".join(paragraph for _, paragraph in paragraphs)
     cited = [citation for citation in known if str(citation) in text]
     return Methods(paragraphs, sorted(cited, key=lambda citation: text.index(str(citation))))

@@ -5,14 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cislink.core.analysis.highlights import highlights
+from cislink.core.analysis.evidence.at_locus import variant_region
+from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.locus import NotFound, best_gene_row, in_window, search_in
+from cislink.core.analysis.locus import NotFound, best_gene_row, in_window, search_in, widened
+from cislink.core.analysis.specific import specific_genes
 from cislink.core.memoize import remembered
 from cislink.core.schema import ELEMENT_TYPES
+from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 
+MOST_DRAWN = 800
 _READABLE_LINKS = 200  # up to this many, genes' names can be read without zooming
+_SPECIFIC_GENES = 12
+_AROUND_A_VARIANT = 400_000
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Scope:
     title: str
     chrom: str
     chosen: np.ndarray  # places in the Links
-    gene_row: int | None = None
+    asked: tuple[int, ...] = ()  # the rows of the genes that it is about
 
 
 @remembered(8)
@@ -38,6 +44,7 @@ def component_table(links: Links) -> pd.DataFrame:
     table = spans.rename_axis("component").reset_index()
     return table.assign(
         hub=links.result.genes["gene"].array.take(busiest.to_numpy()),
+        hub_row=busiest.to_numpy(),
         genes=tally(links.gene_components),
         elements=tally(of_member),
         links=tally(links.components),
@@ -51,32 +58,77 @@ def on_chromosome(links: Links, chrom: str) -> np.ndarray:
 
 def _neighbourhood(links: Links, gene_row: int) -> Scope:
     """The gene, its elements and their other genes; and those genes' other elements while the picture stays small."""
-    own = np.zeros(len(links.result.elements), bool)
-    own[links.element[links.gene_row == gene_row]] = True
-    near = np.flatnonzero(own[links.element])
+    near = np.flatnonzero(np.isin(links.element, links.element[links.gene_row == gene_row], kind="table"))
     wider = np.flatnonzero(np.isin(links.gene_row, links.gene_row[near], kind="table"))
     gene = links.result.genes.iloc[gene_row]
-    return Scope(f"Around {gene['gene']}", gene["chrom"], wider if len(wider) <= _READABLE_LINKS else near, gene_row)
+    chosen = wider if len(wider) <= _READABLE_LINKS else near
+    return Scope(f"Around {gene['gene']}", gene["chrom"], chosen, (gene_row,))
 
 
-def find_scope(study: Study, links: Links, query: str, component: int = 0) -> Scope:
-    """A component by number; else a gene's neighbourhood, a chromosome or a region; else a telling default."""
-    if len(members := np.flatnonzero(links.components == component)):
-        row = component_table(links).iloc[component - 1]
-        return Scope(f"The component of {row['hub']} · {row['chrom']}", row["chrom"], members)
+def _component(links: Links, gene_row: int) -> Scope:
+    gene = links.result.genes.iloc[gene_row]
+    members = np.flatnonzero(links.components == links.gene_components[gene_row])
+    return Scope(f"The component of {gene['gene']} · {gene['chrom']}", gene["chrom"], members, (gene_row,))
+
+
+def _around_variant(links: Links, name: str, place: Region) -> Scope:
+    """The genes of the elements that hold it; or, where no linked element does, the links nearby."""
+    gene_rows = np.unique(links.gene_row[in_window(links, place)])
+    if not len(gene_rows):
+        nearby = np.flatnonzero(in_window(links, widened(place, _AROUND_A_VARIANT)))
+        return Scope(f"Near {name}, which lies in no linked element", place.chrom, nearby)
+    chosen = np.flatnonzero(np.isin(links.gene_row, gene_rows))
+    return Scope(f"Around {name}", place.chrom, chosen, tuple(gene_rows.tolist()))
+
+
+def find_scope(study: Study, links: Links, query: str, component: str = "") -> Scope:
+    """The component of the gene of that name; else the surroundings of a gene or variant, a chromosome or a region."""
     search = search_in(study, links.result)
-    if not query:
-        table = component_table(links).query("links <= @_READABLE_LINKS")
-        if table.empty:
-            return _neighbourhood(links, highlights(links)[0].gene_row)
-        interest = table["links"] + 4 * table["genes"] + 12 * table["silencer_links"].clip(upper=5)
-        return find_scope(study, links, "", table["component"][interest.idxmax()])
+    if component and len(rows := search.gene_rows(component)):
+        return _component(links, best_gene_row(links, rows))
     if len(rows := search.gene_rows(query)):
         return _neighbourhood(links, best_gene_row(links, rows))
-    if region := search.region(query):
-        title = region.chrom if study.chromosomes.match(query) else str(region)
-        return Scope(title, region.chrom, np.flatnonzero(in_window(links, region)))
-    raise NotFound(query, search.near_matches(query))
+    region = search.region(query) or variant_region(study, query)
+    if region is None:
+        raise NotFound(query or component, search.near_matches(query or component))
+    if region.end - region.start == 1:
+        return _around_variant(links, query, region)
+    title = region.chrom if study.chromosomes.match(query) else str(region)
+    return Scope(title, region.chrom, np.flatnonzero(in_window(links, region)))
+
+
+def _telling_gene(links: Links) -> int:
+    """The busiest gene of the richest component that can be read without zooming; or else a highlight's."""
+    table = component_table(links).query("links <= @_READABLE_LINKS")
+    if table.empty:
+        highlight = telling_link(links)
+        assert highlight is not None, "there are links"
+        return highlight.gene_row
+    interest = table["links"] + 4 * table["genes"] + 12 * table["silencer_links"].clip(upper=5)
+    return int(table["hub_row"][interest.idxmax()])
+
+
+def default_scope(links: Links, unmoved: Links) -> Scope:
+    """The gene is chosen among the links at the method's own thresholds, so that a slider does not swap it."""
+    gene_row = _telling_gene(unmoved if len(unmoved) else links)
+    if not links.gene_degrees[gene_row]:
+        gene_row = _telling_gene(links)
+    component = _component(links, gene_row)
+    return component if len(component.chosen) <= 2 * _READABLE_LINKS else _neighbourhood(links, gene_row)
+
+
+def sample_scope(study: Study, links: Links, sample: str) -> Scope | None:
+    """The sample's most specific genes, their active elements, and those elements' other active links."""
+    gene_rows = specific_genes(links, study, sample).index.to_numpy()[:_SPECIFIC_GENES]
+    if not len(gene_rows):
+        return None
+    active = links.active_in(sample)
+    theirs = active & np.isin(links.gene_row, gene_rows)
+    neighbours = active & np.isin(links.element, links.element[theirs], kind="table")
+    chosen = neighbours if neighbours.sum() <= 2 * _READABLE_LINKS else theirs
+    kind = "specific" if len(links.result.members(sample)) < len(links.result.samples) else "strongly linked"
+    chrom = links.result.genes["chrom"].iloc[gene_rows[0]]
+    return Scope(f"Around the most {kind} genes of {sample}", chrom, np.flatnonzero(chosen), tuple(gene_rows.tolist()))
 
 
 def of_type(links: Links, chosen: np.ndarray, element_type: str) -> np.ndarray:
@@ -86,9 +138,9 @@ def of_type(links: Links, chosen: np.ndarray, element_type: str) -> np.ndarray:
     return chosen[links.element_types[links.element[chosen]] == ELEMENT_TYPES.index(element_type)]
 
 
-def strongest(links: Links, chosen: np.ndarray, most: int, gene_row: int | None = None) -> np.ndarray:
-    """At most this many of the chosen links, in their order. That gene's own are kept first."""
+def strongest(links: Links, chosen: np.ndarray, most: int, asked: tuple[int, ...] = ()) -> np.ndarray:
+    """At most this many of the chosen links, in their order. Those of the `asked` genes are kept first."""
     if len(chosen) <= most:
         return chosen
-    order = np.lexsort((-links.column("score")[chosen], links.gene_row[chosen] != gene_row))
+    order = np.lexsort((-links.column("score")[chosen], ~np.isin(links.gene_row[chosen], asked)))
     return np.sort(chosen[order[:most]])

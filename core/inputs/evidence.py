@@ -12,6 +12,7 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError
 from cislink.core.inputs.crispr import load_crispr
 from cislink.core.inputs.eqtls import load_eqtls
+from cislink.core.inputs.factors import NamedMotif, load_binding_sites, load_motifs
 from cislink.core.inputs.genes import Genes, match_genes
 from cislink.core.inputs.links import load_links
 from cislink.core.inputs.placing import UNLIFTED, chain_for, placed, with_chain
@@ -21,8 +22,8 @@ from cislink.core.inputs.variants import Destination, load_variants
 from cislink.core.io.readers import bigwig
 from cislink.core.io.readers.gene_sets import read_gene_sets
 from cislink.core.io.readers.link_tables import read_links
-from cislink.core.io.readers.motifs import Motif, read_motifs, require_fasta
 from cislink.core.io.readers.regions import read_bed
+from cislink.core.io.readers.sequence import stated_lengths
 from cislink.core.io.text.table import OnlyHeader
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source, StudySettings, VariantSource
@@ -31,8 +32,9 @@ from cislink.core.settings import Source, StudySettings, VariantSource
 @dataclass(frozen=True)
 class Evidence:
     tables: dict[str, pd.DataFrame]  # crispr, those of the GWAS, eqtl, truth and gene_sets, as far as given
-    motifs: list[Motif]
+    motifs: list[NamedMotif]
     footprints: pd.DataFrame | None
+    binding_sites: pd.DataFrame | None
 
 
 def _gene_sets(path: Path, genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -86,6 +88,12 @@ def _require_track(path: Path, genes: Genes) -> None:
             raise InputError(f"{path}: its {name} ends before the annotation's last gene. Use one genome build.")
 
 
+def _require_sequence(path: Path, genes: Genes) -> None:
+    if lengths := stated_lengths(path):
+        require_shared_chromosome(path, list(lengths), genes.chromosomes)
+        require_same_lengths(path, lengths, genes.genome)
+
+
 def load_evidence(settings: StudySettings, genes: Genes, ledger: Ledger) -> Evidence:
     """Everything on the annotation's chromosomes. The large tracks are only checked."""
     given, genome, chromosomes = settings.evidence, settings.genome, genes.chromosomes
@@ -111,6 +119,9 @@ def load_evidence(settings: StudySettings, genes: Genes, ledger: Ledger) -> Evid
         chain_for(source, genome)
     for track in filter(None, (given.conservation, *given.signals)):
         _require_track(track.file, genes)
+    motifs = []
     if given.sequence:
-        require_fasta(given.sequence.file)
-    return Evidence(tables, read_motifs(given.motifs.file) if given.motifs else [], footprints)
+        _require_sequence(given.sequence.file, genes)
+        motifs = load_motifs(given.motifs.file if given.motifs else None, genes, ledger)
+    binding_sites = load_binding_sites(liftable(given.factors), genome, genes, ledger) if given.factors else None
+    return Evidence(tables, motifs, footprints, binding_sites)

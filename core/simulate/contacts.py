@@ -25,7 +25,8 @@ def _expected(world: World, chrom: str, links: pd.DataFrame) -> np.ndarray:
     ends = np.sort(links.loc[links["chrom"] == chrom, ["start", "tss"]].to_numpy() // step, axis=1)
     ends = ends[ends[:, 1] - ends[:, 0] < len(offsets)]
     expected[ends[:, 0], ends[:, 1] - ends[:, 0]] += _LOOP_COUNT
-    return expected * (np.arange(bins)[:, None] + offsets < bins)
+    on_chromosome = np.arange(bins)[:, None] + offsets < bins
+    return np.where(on_chromosome, expected, 0)
 
 
 def pixels(world: World) -> Iterator[pd.DataFrame]:
@@ -37,9 +38,8 @@ def pixels(world: World) -> Iterator[pd.DataFrame]:
         expected = _expected(world, chrom, links)
         bins, width = expected.shape
         bias = rng.lognormal(0, 0.15, bins + width)
-        counts = rng.poisson(
-            expected * bias[:bins, None] * np.lib.stride_tricks.sliding_window_view(bias, width)[:bins]
-        )
+        partner_bias = np.lib.stride_tricks.sliding_window_view(bias, width)[:bins]
+        counts = rng.poisson(expected * bias[:bins, None] * partner_bias)
         row, offset = np.nonzero(counts)
         yield pd.DataFrame({"bin1_id": before + row, "bin2_id": before + row + offset, "count": counts[row, offset]})
         before += bins

@@ -35,14 +35,14 @@ class Experiments:
         """Half of the planted links, on elements with other bounds; wrong genes; and some on no element at all."""
         rng = self.world.rng("peer")
         right = self.planted.sample(frac=0.5, random_state=rng)
-        chance = 1 + 6 * self.active + 6 * (self.world.programs.of_element >= 0)
+        chance = 1 + np.where(self.active, 6, 0) + np.where(self.world.programs.of_element >= 0, 6, 0)
         weights = chance[self.unlinked["element"]]
         wrong = self.unlinked.iloc[rng.choice(len(weights), len(right), replace=False, p=weights / weights.sum())]
         wrong = wrong.assign(effect=np.where(rng.random(len(wrong)) < 0.3, "silencer", "enhancer"))
         links = self._spelled(pd.concat([right.assign(size=0.62), wrong.assign(size=0.48)], ignore_index=True))
         astray = (links.index >= len(right)) & (rng.random(len(links)) < 0.3)
         middle = (links["start"] + links["end"]) // 2 + rng.integers(-90, 90, len(self.elements))[links["element"]]
-        middle = np.maximum(middle - 6_000 * astray, 200)
+        middle = np.maximum(middle - np.where(astray, 6_000, 0), 200)
         weight = rng.normal(links["size"], 0.12).clip(0.2, 0.99) * np.where(links["effect"] == "silencer", -1, 1)
         return intervals.sort(links.assign(start=middle - 200, end=middle + 200, weight=weight.round(4)))
 
@@ -58,7 +58,8 @@ class Experiments:
         pairs = pd.concat([planted, unlinked.sample(min(len(unlinked), 8 * len(planted)), random_state=rng)])
         pairs = intervals.sort(self._spelled(pairs))
         regulated = rng.random(len(pairs)) < np.where(pairs["effect"] == "enhancer", 0.9, 0.004)
-        size = rng.normal(0.25 * (pairs["effect"] == "silencer") - 0.3 * regulated, 0.05)
+        rise, fall = np.where(pairs["effect"] == "silencer", 0.25, 0), np.where(regulated, 0.3, 0)
+        size = rng.normal(rise - fall, 0.05)
         columns = {"measuredGeneSymbol": pairs["gene"], "EffectSize": size.round(3), "Regulated": regulated}
         return pairs[COORDINATES].assign(**columns, CellType=self.name, Reference="simulated")
 
@@ -68,23 +69,21 @@ class Experiments:
         rng, world, parts = self.world.rng("traits"), self.world, []
         for trait in range(min(_TRAITS, world.recipe.lineages)):
             members = np.flatnonzero(world.lineage == trait).tolist()
-            weights = (
-                np.mean([world.signal(sample) > 8 for sample in members], axis=0)[self.planted["element"]] ** 4 + 1e-9
-            )
-            chosen = rng.choice(
-                len(weights), min(_LOCI_A_TRAIT, len(weights)), replace=False, p=weights / weights.sum()
-            )
+            share_open = np.mean([world.signal(sample) > 8 for sample in members], axis=0)
+            weights = share_open[self.planted["element"]] ** 4 + 1e-9
+            loci = min(_LOCI_A_TRAIT, len(weights))
+            chosen = rng.choice(len(weights), loci, replace=False, p=weights / weights.sum())
             parts.append(self.planted.iloc[chosen].assign(trait=f"Simulated trait {'ABC'[trait]}"))
-        return self._spelled(
-            pd.concat(parts, ignore_index=True).drop_duplicates(["trait", "element"], ignore_index=True)
-        )
+        links = pd.concat(parts, ignore_index=True)
+        return self._spelled(links.drop_duplicates(["trait", "element"], ignore_index=True))
 
     def gwas_table(self) -> pd.DataFrame:
         """Credible sets. The causal variant is not always the likeliest, and its neighbours lie outside elements."""
         rng = self.world.rng("gwas")
         loci = self._causal.loc[self._causal.index.repeat(rng.integers(2, 9, len(self._causal)))]
         causal = ~loci.index.duplicated()
-        position = rng.integers(loci["start"], loci["end"]) + 1 + ~causal * rng.integers(-15_000, 15_000, len(loci))
+        in_element = rng.integers(loci["start"], loci["end"]) + 1
+        position = in_element + np.where(causal, 0, rng.integers(-15_000, 15_000, len(loci)))
         odds = pd.Series(rng.gamma(np.where(causal, 3, 0.6)), loci.index)
         columns = {
             "variant": [f"simvar{number + 1}" for number in range(len(loci))],

@@ -73,11 +73,12 @@ def _blocks(rng: np.random.Generator, lengths: dict[str, int], share: float, siz
 
 
 def _holder(elements: pd.DataFrame, holders: pd.DataFrame) -> np.ndarray:
-    found = np.full(len(elements), -1)
+    """For each element, the row of the interval that holds its middle, or -1."""
+    rows = np.full(len(elements), -1)
     middles = elements.assign(middle=(elements["start"] + elements["end"]) // 2)
     element, holder = intervals.overlaps(intervals.around(middles, "middle", 0, 1), holders)
-    found[element] = holders.index[holder]
-    return found
+    rows[element] = holders.index[holder]
+    return rows
 
 
 def make_genome(rng: np.random.Generator, recipe: Recipe) -> Genome:

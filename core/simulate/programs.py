@@ -42,11 +42,11 @@ def plant_programs(rng: np.random.Generator, genome: Genome, recipe: Recipe) -> 
         near = genes_in[domain_of[anchor]]
         near = near[load[near] < _MOST_PROGRAMS_A_GENE]
         wanted = (2 if kind == "dual" else 1) + rng.poisson(0.2 if kind == "silencer" else 0.6)
-        genes = near[np.argsort(np.abs(tss[near] - tss[anchor]) * rng.lognormal(0, 0.8, len(near)))[:wanted]]
+        blurred_distance = np.abs(tss[near] - tss[anchor]) * rng.lognormal(0, 0.8, len(near))
+        genes = near[np.argsort(blurred_distance)[:wanted]]
         count = 1 + rng.poisson(recipe.elements_per_program - 1)
-        places = tss[anchor] + np.exp(rng.uniform(np.log(_REACH[0]), np.log(_REACH[1]), count)) * rng.choice(
-            [-1, 1], count
-        )
+        distances = np.exp(rng.uniform(np.log(_REACH[0]), np.log(_REACH[1]), count))
+        places = tss[anchor] + distances * rng.choice([-1, 1], count)
         room = elements_in[domain_of[anchor]]
         room = room[free[room]]
         if len(genes) < wanted or not len(room):
@@ -59,6 +59,5 @@ def plant_programs(rng: np.random.Generator, genome: Genome, recipe: Recipe) -> 
         load[genes] += 1
         targets += [(len(types), gene, sign) for gene, sign in zip(genes, signs, strict=True)]
         types.append(kind)
-    return Programs(
-        np.array(types), of_element, pd.DataFrame(targets, columns=["program", "gene_row", "sign"], dtype=int)
-    )
+    target_table = pd.DataFrame(targets, columns=["program", "gene_row", "sign"], dtype=int)
+    return Programs(np.array(types), of_element, target_table)

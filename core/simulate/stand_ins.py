@@ -1,5 +1,6 @@
 """Writing the stand-ins that fill every page of the demo, and their part of its study file."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from cislink.core.io.writers.plain import write_tsv
 from cislink.core.io.writers.track_files import write_bigwig, write_fasta
 from cislink.core.simulate import tracks
 from cislink.core.simulate.experiments import Experiments
+from cislink.core.simulate.factors import plant_factors
 from cislink.core.simulate.world import World
 
 _TRANSCRIPT_LENGTH = 2_000
@@ -48,6 +50,19 @@ def _write_cell(name: str, counts: pd.Series, folder: Path) -> str:
     return _CELL.format(sample=name)
 
 
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def _write_sequence(lab: Experiments, counts: pd.DataFrame, folder: Path) -> None:
+    """The genome, the motifs that are planted in it, and the truth about each lineage's factors."""
+    factors, site_chances = plant_factors(lab.world, counts)
+    markers = counts.drop(factors["factor"]).mean(axis=1).nlargest(tracks.MARKER_MOTIFS).index
+    write_tsv(folder / "truth_factors.tsv", factors)
+    _write_lines(folder / "simulated_motifs.jaspar", tracks.motif_lines(lab, [*markers, *factors["factor"]]))
+    write_fasta(folder / "simulated_genome.fa.gz", tracks.sequences(lab, site_chances))
+
+
 def write_stand_ins(world: World, counts: pd.DataFrame, folder: Path) -> str:
     """Returns the rest of the study file's [evidence], and the tables that follow it."""
     lab, lengths = Experiments(world, 0), world.genome.lengths
@@ -59,13 +74,12 @@ def write_stand_ins(world: World, counts: pd.DataFrame, folder: Path) -> str:
     }
     for name, table in tables.items():
         write_tsv(folder / f"simulated_{name}.tsv", table)
-    factors = list(counts.mean(axis=1).sort_values(ascending=False).index)
-    for name, lines in ("sets.gmt", lab.gene_set_lines()), ("motifs.jaspar", tracks.motif_lines(lab, factors)):
-        (folder / f"simulated_{name}").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    _write_lines(folder / "simulated_sets.gmt", lab.gene_set_lines())
+    _write_sequence(lab, counts, folder)
     silencing = np.isin(lab.elements.index, lab.planted["element"][lab.planted["effect"] == "silencer"])
     write_bigwig(folder / "simulated_conservation.bw", lengths, tracks.conservation(lab))
     write_bigwig(folder / "simulated_atac.bw", lengths, tracks.signal(lab, lab.signal, 300))
-    write_bigwig(folder / "simulated_h3k27me3.bw", lengths, tracks.signal(lab, silencing * (1 + 5.0 * lab.active), 900))
-    write_fasta(folder / "simulated_genome.fa.gz", tracks.sequences(lab))
+    repression = np.where(silencing, np.where(lab.active, 6.0, 1.0), 0)
+    write_bigwig(folder / "simulated_h3k27me3.bw", lengths, tracks.signal(lab, repression, 900))
     cells = world.samples.drop_duplicates("group")["sample"][:2]
     return _EVIDENCE.format(sample=lab.name) + "".join(_write_cell(name, counts[name], folder) for name in cells)

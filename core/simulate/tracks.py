@@ -10,7 +10,12 @@ from cislink.core.io.readers.motifs import BASES
 from cislink.core.simulate.experiments import Experiments
 
 _BIN = 200
-_MOTIFS, _MOTIF_LENGTH = 5, 10
+MARKER_MOTIFS = 5  # two mark enhancers, one marks silencers, and two mark nothing
+_MARKS = [("enhancer", 0.7), ("enhancer", 0.35), ("silencer", 0.7)]  # and the chance of a site there
+_STRAY_CHANCE = 0.06
+_MOTIF_LENGTH = 10
+_MARKER_OFFSETS = 15 * np.arange(MARKER_MOTIFS) - 35  # from an element's middle
+_FACTOR_OFFSETS = np.r_[-95:-40:11, 40:95:11]  # beside the markers, and inside the shortest element
 _LETTERS = np.frombuffer(BASES.encode(), np.uint8)
 
 
@@ -30,41 +35,47 @@ def signal(lab: Experiments, heights: np.ndarray, spread: int) -> pd.DataFrame:
     cells = peaks.loc[peaks.index.repeat(len(offsets))]
     middle = (cells["start"] + cells["end"]) // 2
     start = (middle // _BIN + np.tile(offsets, len(peaks))) * _BIN
-    value = (
-        cells["height"] * np.exp(-(((start + _BIN / 2 - middle) / spread) ** 2) / 2) * rng.lognormal(0, 0.3, len(cells))
-    )
-    rows = (
-        cells.assign(start=start, value=value).groupby(["chrom", "start"], observed=True)["value"].sum().reset_index()
-    )
+    bell = np.exp(-(((start + _BIN / 2 - middle) / spread) ** 2) / 2)
+    cells = cells.assign(start=start, value=cells["height"] * bell * rng.lognormal(0, 0.3, len(cells)))
+    rows = cells.groupby(["chrom", "start"], observed=True)["value"].sum().reset_index()
     rows["end"] = rows["start"] + _BIN
     return rows[(rows["start"] >= 0) & (rows["end"] <= rows["chrom"].map(lab.world.genome.lengths).astype(int))]
 
 
-def _consensus(lab: Experiments) -> np.ndarray:
-    return lab.world.rng("motifs").integers(len(BASES), size=(_MOTIFS, _MOTIF_LENGTH))
+def _consensus(lab: Experiments, motifs: int) -> np.ndarray:
+    return lab.world.rng("motifs").integers(len(BASES), size=(motifs, _MOTIF_LENGTH))
 
 
 def motif_lines(lab: Experiments, factors: list[str]) -> Iterator[str]:
-    """In JASPAR's format, each named for a simulated gene."""
-    for number, (bases, factor) in enumerate(zip(_consensus(lab), factors, strict=False), 1):
+    """In JASPAR's format, each named for a simulated gene: the markers, and then the lineages' factors."""
+    for number, (bases, factor) in enumerate(zip(_consensus(lab, len(factors)), factors, strict=True), 1):
         yield f">SIMMOTIF{number} {factor}"
-        yield from (f"{base} [ {' '.join(np.where(bases == code, '37', '1'))} ]" for code, base in enumerate(BASES))
+        for code, base in enumerate(BASES):
+            yield f"{base} [ {' '.join(np.where(bases == code, '37', '1'))} ]"
 
 
-def sequences(lab: Experiments) -> Iterator[tuple[str, bytes]]:
-    """Bases in the elements and N between them, which packs small. Two motifs mark enhancers, and one silencers."""
-    rng, consensus = lab.world.rng("sequence"), _LETTERS[_consensus(lab)]
-    filled = intervals.merge(lab.elements, lab.peer_links)
-    chances = np.full((len(lab.elements), _MOTIFS), 0.06)
-    for motif, (effect, chance) in enumerate([("enhancer", 0.7), ("enhancer", 0.35), ("silencer", 0.7)]):
-        chances[lab.planted["element"][lab.planted["effect"] == effect], motif] = chance
-    element, planted = np.nonzero(rng.random(chances.shape) < chances)
-    sites = lab.elements.take(element).assign(motif=planted)
+def _sites(lab: Experiments, rng: np.random.Generator, factor_chances: np.ndarray) -> pd.DataFrame:
+    """The `motif` and the `start` of each planted site, with its chromosome."""
+    marker_chances = np.full((len(lab.elements), MARKER_MOTIFS), _STRAY_CHANCE)
+    for motif, (effect, chance) in enumerate(_MARKS):
+        marker_chances[lab.planted["element"][lab.planted["effect"] == effect], motif] = chance
+    markers = rng.random(marker_chances.shape) < marker_chances
+    factors = lab.world.rng("factor sites").random(factor_chances.shape) < factor_chances
+    element, motif = np.nonzero(np.hstack([markers, factors]))
+    offsets = np.r_[_MARKER_OFFSETS, np.resize(_FACTOR_OFFSETS, factors.shape[1])]
+    holders = lab.elements.take(element)
+    return holders.assign(motif=motif, start=(holders["start"] + holders["end"]) // 2 + offsets[motif])
+
+
+def sequences(lab: Experiments, factor_chances: np.ndarray) -> Iterator[tuple[str, bytes]]:
+    """Random bases with planted sites in the elements, and N between them, which packs small."""
+    rng = lab.world.rng("sequence")
+    consensus = _LETTERS[_consensus(lab, MARKER_MOTIFS + factor_chances.shape[1])]
+    filled, sites = intervals.merge(lab.elements, lab.peer_links), _sites(lab, rng, factor_chances)
     for chrom, length in lab.world.genome.lengths.items():
         bases = np.full(length, ord("N"), np.uint8)
         spans, here = filled[filled["chrom"] == chrom], sites[sites["chrom"] == chrom]
         places = intervals.expand_ranges(spans["start"].to_numpy(), spans["end"].to_numpy().clip(max=length))[1]
         bases[places] = _LETTERS[rng.integers(len(BASES), size=len(places), dtype=np.uint8)]
-        first = ((here["start"] + here["end"]) // 2 + 15 * here["motif"] - 35).to_numpy()
-        bases[first[:, None] + np.arange(_MOTIF_LENGTH)] = consensus[here["motif"]]
+        bases[here["start"].to_numpy()[:, None] + np.arange(_MOTIF_LENGTH)] = consensus[here["motif"]]
         yield f"{chrom} simulated", bases.tobytes()

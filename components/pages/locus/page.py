@@ -9,6 +9,7 @@ from cislink.components.figures.tracks import pair_target
 from cislink.components.page import Page, Section, Stack
 from cislink.components.pages.locus import evidence as locus_evidence
 from cislink.components.pages.locus.controls import layout_controls, window_controls
+from cislink.components.pages.locus.factors import ELEMENT_FACTORS
 from cislink.components.pages.locus.state import PAIR_KEYS, TRACK_KEYS, needs_locus, opened_locus, track_choice
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty, finished
@@ -121,5 +122,6 @@ PAGE = Page(
         Section("tracks", "Tracks", tracks_card, (*PAIR_KEYS, *TRACK_KEYS), 8),
         Stack([Section("links", "Links in view", link_table, PAIR_KEYS), locus_evidence.VERDICT], 4),
         *locus_evidence.CHARTS,
+        ELEMENT_FACTORS,
     ],
 )

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cislink.core.analysis.comparison import ranking
-from cislink.core.analysis.evidence import motifs, signals, support
+from cislink.core.analysis.evidence import signals, support
 from cislink.core.analysis.evidence.crispr_benchmark import scored_crispr
 from cislink.core.analysis.evidence.eqtl_benchmark import is_fine_mapped, scored_eqtls
+from cislink.core.analysis.factors.digest import factor_tables
 from cislink.core.inputs.eqtls import true_eqtls
 from cislink.core.inputs.evidence import Evidence
 from cislink.core.ledger import Ledger
 from cislink.core.settings import EvidenceSettings
 from cislink.core.study.study import Study
+from cislink.core.workers import Workers
 
 
 def digest(
-    study: Study, evidence: Evidence, settings: EvidenceSettings, ledger: Ledger
+    study: Study, evidence: Evidence, settings: EvidenceSettings, ledger: Ledger, workers: Workers
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each table with its name. All are too slow to make on a page, or need files outside the folder."""
     tables, results = dict(evidence.tables), ranking.rivals(study)
@@ -27,8 +29,9 @@ def digest(
             tables["eqtl_benchmark"] = scored_eqtls(study, tables["eqtl"], settings.eqtl.sample, ledger)
         tables["eqtl"] = true_eqtls(tables["eqtl"])
         tables["eqtl_support"] = support.eqtl_support(study, tables["eqtl"])
-    if settings.sequence:
-        tables |= motifs.scan_motifs(study, evidence, settings.sequence.file, ledger)
+    if settings.sequence or settings.factors:
+        sequence = settings.sequence.file if settings.sequence else None
+        tables |= factor_tables(study, evidence, sequence, ledger, workers)
     yield from ((f"evidence.{name}", table) for name, table in tables.items())
     if settings.conservation and results:
         for result, table in zip(results, signals.conservation_of(results, settings.conservation.file), strict=True):

@@ -1,5 +1,6 @@
 """GraphML, for Cytoscape, Gephi, igraph and NetworkX."""
 
+import io
 from collections.abc import Iterable
 from typing import IO
 
@@ -49,3 +50,9 @@ def write_graphml(file: IO[str], parts: Iterable[tuple[pd.DataFrame, pd.DataFram
         file.writelines(_items("node", new.reset_index(drop=True)))
         file.writelines(_items("edge", edges.reset_index(drop=True)))
     file.write("</graph>\n</graphml>\n")
+
+
+def graphml_bytes(nodes: pd.DataFrame, edges: pd.DataFrame) -> bytes:
+    text = io.StringIO()
+    write_graphml(text, [(nodes, edges)])
+    return text.getvalue().encode()

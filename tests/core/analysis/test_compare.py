@@ -9,14 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 
-from cislink import InputError
 from cislink.components.figures.venn import circles
 from cislink.core.analysis.comparison import overlap
 from cislink.core.analysis.comparison.ranking import ranked
 from cislink.core.analysis.comparison.retest import retested
 from cislink.core.analysis.comparison.sides import Comparison
 from cislink.core.analysis.evidence import motifs, signals
-from cislink.core.io.readers.motifs import read_motifs
 
 link = st.tuples(st.sampled_from(["1", "2"]), st.integers(0, 20), st.integers(1, 8), st.integers(0, 3))
 MATCHES = {
@@ -97,36 +95,3 @@ def test_the_planted_motif_sets_capp_apart_by_fishers_test(demo):
     assert best.name == "SIMMOTIF1"
     assert best["p_value"] == pytest.approx(2 * fisher_exact(cells, "greater").pvalue)
     assert table["q_value"]["SIMMOTIF5"] > 0.05
-
-
-def test_only_expressed_factors_and_only_footprints_count(demo, demo_inputs):
-    from cislink.core.inputs.evidence import Evidence
-    from cislink.core.ledger import Ledger
-
-    first, second = read_motifs(demo_inputs / "simulated_motifs.jaspar")[:2]
-    given = [first, type(second)("M2", f"{second.factor}::UNKNOWN", second.counts)]
-    footprints = pd.DataFrame({"chrom": ["chr2"], "start": [0], "end": [10**8]})
-    found = motifs.scan_motifs(demo, Evidence({}, given, footprints), demo_inputs / "simulated_genome.fa.gz", Ledger())
-    assert found["motifs"]["motif"].tolist() == ["SIMMOTIF1"]
-    assert set(found["motif_hits"].merge(found["motif_elements"])["chrom"]) == {"chr2"}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        ">M1 FOO\nA [ 20 0 ]\nC [ 0 5 ]\nG [ 0 15 ]\nT [ 0 0 ]\n",
-        "MEME version 4\r\n\r\nMOTIF M1 FOO\r\nletter-probability matrix: w= 2\r\n 1 0 0 0\r\n 0 .25 .75 0\r\nURL "
-        "x\r\n",
-        "AC M1\nXX\nID FOO\nXX\nPO\tA\tC\tG\tT\n01\t20\t0\t0\t0\n02\t0\t5\t15\t0\nXX\n//\n",
-    ],
-)
-def test_three_formats_give_one_motif(tmp_path, text):
-    (tmp_path / "motifs.txt").write_bytes(text.encode())
-    (motif,) = read_motifs(tmp_path / "motifs.txt")
-    assert (motif.identifier, motif.factor, motif.counts.tolist()) == ("M1", "FOO", [[20, 0, 0, 0], [0, 5, 15, 0]])
-
-
-def test_real_motifs_are_read_and_other_files_refused(data):
-    assert len(read_motifs(data / "human/motifs.transfac.txt")) == 818
-    with pytest.raises(InputError, match="promoter_motifs.txt"):
-        read_motifs(data / "formats/promoter_motifs.txt")

@@ -1,0 +1,1 @@
+"""Transcription factors: their sites, their rank in each sample, and their targets."""
