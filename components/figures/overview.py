@@ -6,7 +6,7 @@ import pandas as pd
 from cislink.components.figures import basic, theme
 from cislink.components.figures.theme import Chart
 from cislink.core import numbers
-from cislink.core.analysis.trust import Trust
+from cislink.core.analysis.trust import EVEN_ODDS, Trust
 from cislink.core.io.state_model import StateModel
 
 HEIGHT = 290
@@ -43,6 +43,26 @@ def real_against_null(nulls: pd.DataFrame, effect: str, trust: Trust | None) -> 
         traces, x, basic.log_axis("Pairs at least this strong"), HEIGHT, showlegend=True, hovermode="x", **marks
     )
     return Chart(drawn, reading, nulls)
+
+
+def chances(scores: np.ndarray) -> Chart:
+    """The links by their probability, darker where they are likelier true than false."""
+    counts, edges = np.histogram(scores, np.arange(21) / 20)
+    table = pd.DataFrame({"score_from": edges[:-1], "score_to": edges[1:], "links": counts})
+    table = table.iloc[np.flatnonzero(counts)[0] :]
+    bars = {
+        "type": "bar",
+        "x": ((table["score_from"] + table["score_to"]) / 2).tolist(),
+        "y": table["links"].tolist(),
+        "marker": {"color": np.where(table["score_from"] >= EVEN_ODDS, theme.ACCENT, theme.PALE_ACCENT).tolist()},
+        "hovertemplate": "%{y:,} links<extra></extra>",
+    }
+    x = theme.axis("Chance that silencing the element lowers the gene", tickformat=".0%")
+    reading = (
+        f"The model expects {numbers.share(scores.mean())} of these {len(scores):,} links to be true. "
+        f"{(scores >= EVEN_ODDS).sum():,} are likelier true than false."
+    )
+    return Chart(theme.figure([bars], x, "Links", 200, bargap=0.12, showlegend=False), reading, table)
 
 
 def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float) -> Chart:

@@ -1,6 +1,7 @@
 """What went in, what came out, how far to trust it, and where to start."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,83 +13,134 @@ from cislink.components.figures.theme import Chart
 from cislink.components.page import Page, Section
 from cislink.components.view import View, target
 from cislink.components.widgets.accounts import accounts_grid
-from cislink.components.widgets.card import Card, Empty
-from cislink.components.widgets.controls import badge, note, switch, tiles, toolbar
+from cislink.components.widgets.card import Card, Empty, empty
+from cislink.components.widgets.controls import badge, go, note, switch, tiles, toolbar
 from cislink.components.widgets.link_grid import link_target
 from cislink.components.widgets.table import Field, Grid
-from cislink.components.widgets.terms import explained, sentence_list
+from cislink.components.widgets.terms import sentence_list
 from cislink.core import numbers
 from cislink.core.analysis import thresholds
 from cislink.core.analysis.highlights import highlights
-from cislink.core.analysis.locus import with_places
-from cislink.core.analysis.trust import links_at_same_error, trust_of
-from cislink.core.analysis.window import sample_order
-from cislink.core.commands.summary import counted, why_no_links
+from cislink.core.analysis.links import Links
+from cislink.core.analysis.no_links import why_no_links
+from cislink.core.analysis.silencers import SILENCER_FDR, silencer_counts
+from cislink.core.analysis.trust import expected_precision, links_at_same_error, trust_of
+from cislink.core.study.groups import in_display_order
+from cislink.core.numbers import counted
 from cislink.core.errors import listed
 from cislink.core.methods.domains.coverage import MERGED
-from cislink.core.schema import EFFECTS
+from cislink.core.schema import EFFECTS, ELEMENT_TYPES
 
+Tile = tuple[str, str, str]  # value, label and detail
 _SAME_ERRORS = (0.1, 0.25, 0.5, 0.75)
+
+
+def _samples_tile(view: View) -> Tile:
+    names, samples = view.result.samples, view.study.samples
+    if not names:
+        return numbers.MISSING, "Samples", "the file names none"
+    if len(names) <= 3:
+        return numbers.count(len(names)), "Samples", listed(names)
+    with_expression = samples["has_expression"] & samples["sample"].isin(names)
+    return numbers.count(len(names)), "Samples", f"{with_expression.sum():,} with expression"
+
+
+def _error_tile(links: Links) -> Tile:
+    if not len(links):
+        return numbers.MISSING, "Empirical FDR", "there is no link"
+    if not np.isnan(precision := expected_precision(links)):
+        return f"≈ {numbers.share(precision)}", "Expected precision", "the mean of the links' own chances"
+    trusts = trust_of(links)
+    false = sum(trust.fdr * trust.pairs for trust in trusts)
+    if not trusts or np.isnan(false):
+        return numbers.MISSING, "Empirical FDR", "not measured for these links"
+    fdr = false / sum(trust.pairs for trust in trusts)
+    return f"≈ {numbers.share(fdr)}", "Empirical FDR", "estimated from decoy genes"
+
+
+def _link_tiles(links: Links) -> list[Tile]:
+    result = links.result
+    silencers, promoters = int(links.silences.sum()), int(links.self_promoter.sum())
+    if not len(links):
+        effects = "see why below"
+    elif silencers:
+        effects = f"{len(links) - silencers:,} enhancer, {silencers:,} silencer"
+    else:
+        effects = "enhancers, in any sample" if len(result.samples) > 1 else "all enhancers"
+    elements = f"of {len(result.elements):,}"
+    if duals := np.count_nonzero(links.element_types == ELEMENT_TYPES.index("dual")):
+        elements += f"; {duals:,} dual"
+    genes = f"{counted(promoters, 'link')} from their own promoters" if promoters else f"of {len(result.genes):,}"
+    return [
+        (numbers.count(len(links)), "Links", effects),
+        (numbers.count(len(links.linked_elements)), "Linked elements", elements),
+        (numbers.count(int(np.count_nonzero(links.gene_degrees))), "Linked genes", genes),
+    ]
 
 
 def headline(view: View) -> list:
     links, result = view.links, view.result
-    silencers, own = int(links.silences.sum()), int(links.self_promoter.sum())
-    kinds = np.bincount(links.element_types + 1, minlength=4)
-    if result.on_panel:
-        about_samples = f"{result.panel.samples['tested'].sum():,} with expression"
-    else:
-        about_samples = listed(result.samples, 3) if result.samples else "the file names none"
-    effects = f"{len(links) - silencers:,} enhancer, {silencers:,} silencer" if silencers else "no silencer link"
-    figures = [
-        (numbers.count(len(links)), "Links", effects if len(links) else "see why below"),
-        (
-            numbers.count(len(links.linked_elements)),
-            "Linked elements",
-            f"of {len(result.elements):,}" + f"; {kinds[3]:,} dual" * bool(kinds[3]),
-        ),
-        (
-            numbers.count(int(np.count_nonzero(links.gene_degrees))),
-            "Linked genes",
-            f"{counted(own, 'link')} from their own promoters" if own else f"of {len(result.genes):,}",
-        ),
-        (numbers.count(len(result.samples)) if result.samples else numbers.MISSING, "Samples", about_samples),
-    ]
-    trusts = trust_of(links)
-    false = sum(trust.fdr * trust.pairs for trust in trusts) / (sum(trust.pairs for trust in trusts) or np.nan)
-    if np.isnan(false) or not len(links):
-        figures.append(
-            (numbers.MISSING, "Empirical FDR", "not measured for these links" if len(links) else "there is no link")
-        )
-    else:
-        figures.append((f"≈ {numbers.share(false)}", "Empirical FDR", "estimated from decoy genes"))
-    reason = [] if len(links) else [html.P(explained(f"There are no links. {why_no_links(links)}"), className="empty")]
-    return [tiles(*figures), note(f"{result.title}: {result.about}"), *reason]
+    parts = [tiles(*_link_tiles(links), _samples_tile(view), _error_tile(links)), note(f"{result.title}: {result.about}")]
+    if not len(links):
+        parts.append(empty(f"There are no links. {why_no_links(links)}"))
+    return parts
+
+
+def _against_decoys(view: View) -> Card:
+    effect = view.choice("effect", EFFECTS)
+    of_effect = next((trust for trust in trust_of(view.links) if trust.effect == effect), None)
+    chart = overview.real_against_null(thresholds.passing_by_p(view.result, effect), effect, of_effect)
+    return Card(chart, above=toolbar(switch("", "effect", {name: f"{name.capitalize()}s" for name in EFFECTS}, effect)))
+
+
+def _silencer_pointer(view: View) -> html.P | None:
+    """A probability of being an enhancer says nothing of silencers, so this leads to the methods that test for them."""
+    offers: list[Any] = []
+    for result, count in silencer_counts(view.study).items():
+        offers += ["; " if offers else "", go(result.title, target(method=result.name)), f" finds {count or 'none'}"]
+    if not offers:
+        return None
+    lead = f"Silencers come from the methods that test across samples. At an empirical FDR of {SILENCER_FDR:g}, "
+    return html.P([lead, *offers, "."], className="note")
+
+
+def _by_chance(view: View) -> Card | None:
+    links, accuracy = view.links, view.result.method.accuracy
+    scores = links.scores_in(view.sample)[~links.self_promoter]
+    scores = scores[~np.isnan(scores)]
+    if not len(scores):
+        return None
+    where = f"Links of {view.sample}" if view.sample else "Each link counts at its highest score in any sample"
+    sentences = [*(accuracy(view.result) if accuracy else []), f"{where}; genes' own promoters are left out."]
+    return Card(overview.chances(scores), below=html.Div([note(" ".join(sentences)), _silencer_pointer(view)]))
 
 
 def trust(view: View) -> Card | None:
     decoys = view.result.decoy_counts
-    if decoys is None or decoys.by_p.empty:
-        return None
-    effect = view.choice("effect", EFFECTS)
-    own = next((each for each in trust_of(view.links) if each.effect == effect), None)
-    chart = overview.real_against_null(thresholds.passing_by_p(view.result, effect), effect, own)
-    return Card(chart, above=toolbar(switch("", "effect", {name: f"{name.capitalize()}s" for name in EFFECTS}, effect)))
+    if decoys is not None and len(decoys.by_p):
+        return _against_decoys(view)
+    return _by_chance(view) if view.result.method.score_is_probability else None
 
 
-def places_to_start(view: View) -> Grid | None:
-    found = highlights(view.links)
-    if not found:
-        return None
-    pairs = with_places(view.result, view.links.pairs(np.array([each.link for each in found])))
-    rows = view.result.link_table(pairs, cutoffs=view.links.cutoffs).assign(reason=[each.reason for each in found])
-    fields = [
-        Field("gene", show=html.I),
-        Field("reason", "Why"),
-        Field("effect", show=badge),
-        Field("distance", show=numbers.length),
-    ]
-    return Grid(rows, fields, "Each opens its locus, with the evidence for the link.", link_target)
+def highlight_table(view: View) -> Grid | None:
+    links = view.links
+    chosen = highlights(links, view.sample)
+    if not chosen:
+        if not len(links):
+            return None
+        raise Empty("None: by this method's own measure, no link here is clearly likelier true than false.")
+    pairs = pd.concat([links.pairs(np.array([highlight.link]), highlight.sample) for highlight in chosen])
+    rows = view.result.link_table(pairs, cutoffs=links.cutoffs)
+    rows["reason"] = [highlight.reason for highlight in chosen]
+    rows["sample"] = [highlight.sample or sample for highlight, sample in zip(chosen, rows["sample"], strict=True)]
+    fields = [Field("gene", show=html.I), Field("reason", "Why")]
+    if links.silences.any():
+        fields.append(Field("effect", show=badge))
+    fields.append(Field("distance", show=numbers.length))
+    if view.result.method.score_is_probability:
+        fields.append(Field("score", "Chance", numbers.share))
+    reading = "Each opens its locus, with the evidence for the link."
+    return Grid(rows, fields, reading, lambda row: link_target(row, sample=row["sample"] or view.sample))
 
 
 def funnel(view: View) -> Chart:
@@ -107,24 +159,29 @@ def funnel(view: View) -> Chart:
 
 
 def per_sample(view: View) -> Chart | None:
-    if not view.result.on_panel:
+    result = view.result
+    if len(result.samples) < 2 or result.imported:
         return None
-    samples = sample_order(view.study)[["sample", "group", "tested"]].join(view.study.panel.measures["active_elements"])
-    return active_elements(samples, len(view.result.elements), view.sample)
+    samples = view.study.samples.rename(columns={"has_expression": "tested"})[["sample", "group", "tested"]]
+    samples = in_display_order(samples[samples["sample"].isin(result.samples)].fillna({"group": ""}))
+    samples["active_elements"] = samples["sample"].map(result.active_counts())
+    shares_elements = result.on_panel or result.shared_samples == result.samples
+    return active_elements(samples, len(result.elements) if shares_elements else None, view.sample)
 
 
 def by_contact(view: View) -> Chart | None:
-    found = thresholds.contacts_of_significant(view.links)
-    if found is None:
+    significant = thresholds.contacts_of_significant(view.links)
+    if significant is None:
         return None
-    if np.isnan(found[0]).all():
+    contact, silences, threshold = significant
+    if np.isnan(contact).all():
         raise Empty("No significant pair has a measured contact. A map that covers their chromosomes would give one.")
-    return overview.links_by_contact(*found)
+    return overview.links_by_contact(contact, silences, threshold)
 
 
 def coverage(view: View) -> Chart | None:
     table = view.study.table("domain_coverage")
-    if table is None:
+    if table is None or (view.study.has_panel and not view.result.on_panel):  # they limit only the panel's tests
         return None
     merged = table[table["label"] == MERGED]
     used = merged[merged["source"] == view.study.settings.domains.use]
@@ -139,14 +196,15 @@ def agreement(view: View) -> Chart | None:
 
 def same_error(view: View) -> Chart | None:
     """At the lowest of the rates at which any method finds a pair."""
+    if view.result.method.decoy_counts is None:
+        return None
     for rate in _SAME_ERRORS:
         yields = links_at_same_error(view.study, rate)
-        if len(yields) > 1 and view.result.on_panel and yields["total"].any():
+        if len(yields) > 1 and yields["total"].any():
             chart = overview.same_error(yields, rate)
-            return replace(
-                chart,
-                reading=f"None finds a pair at {_SAME_ERRORS[0]:.0%}. " * (rate > _SAME_ERRORS[0]) + chart.reading,
-            )
+            if rate == _SAME_ERRORS[0]:
+                return chart
+            return replace(chart, reading=f"None finds a pair at {_SAME_ERRORS[0]:.0%}. {chart.reading}")
     return None
 
 
@@ -188,8 +246,8 @@ PAGE = Page(
     "What went in, what came out, how far to trust it, and where to start.",
     [
         Section("headline", "", headline),
-        Section("trust", "How many links are real?", trust, ("effect",), 7),
-        Section("start", "Highlights", places_to_start, (), 5),
+        Section("trust", "How many links are real?", trust, ("effect", "sample"), 7),
+        Section("start", "Highlights", highlight_table, ("sample",), 5),
         Section("funnel", "From elements to links", funnel, (), 5),
         Section("active-elements", "Active elements per sample", per_sample, ("sample",), 7),
         Section("convergence", "Convergence", convergence, (), 4),

@@ -13,7 +13,7 @@ from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
 
 _MOST_HIGHLIGHTS = 8
-_MOST_MARKERS = 6
+_MOST_MARKERS = 7
 _MARKER_FOLD = 4  # over the gene's median in the study
 _MARKERS_TRIED = 50  # in each sample
 _SAMPLES_TRIED = 24

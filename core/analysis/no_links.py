@@ -87,9 +87,9 @@ def why_gene_has_none(links: Links, gene_row: int, sample: str | None = None) ->
         return result.why_empty
     if _would_loosening_help(links, result.pairs["gene_row"].to_numpy() == gene_row):
         return f"{name} has no link at these thresholds. Looser ones would give it some."
-    if scored := len(result.all_pairs(np.array([gene_row]))):
+    if scored := result.all_pairs(np.array([gene_row]), sample)["element"].nunique():
         return f"{result.title} scored {counted(scored, 'pair')} of {name}, and none comes near being a link."
     if gene_row >= len(result.genes.dropna(subset="tss")):
         return f"{result.title} scored no pair of {name}."
-    reason = result.passed_over(_nearest_element(result, gene["chrom"], gene["tss"]), gene_row)
+    reason = result.passed_over(_nearest_element(result, gene["chrom"], gene["tss"]), gene_row, sample)
     return f"{result.title} scored no pair of {name}, not even with its nearest element. {reason.sentence}"

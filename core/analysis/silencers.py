@@ -17,12 +17,15 @@ def _trusted_silencers(result: MethodResult) -> pd.DataFrame:
     return pairs[trusted.to_numpy() & result.called(pairs)]
 
 
+def silencer_counts(study: Study) -> dict[MethodResult, int]:
+    """For each method that looks for silencers, its silencer links within SILENCER_FDR."""
+    return {result: len(_trusted_silencers(result)) for result in study.results if result.method.decoy_counts}
+
+
 def silencers_of(study: Study, gene_row: int) -> dict[MethodResult, pd.DataFrame]:
     """For each method that has any, the link table of the gene's silencer links within SILENCER_FDR, best first."""
     by_method = {}
-    for result in study.results:
-        if result.method.decoy_counts is None:
-            continue
+    for result in silencer_counts(study):
         silencers = _trusted_silencers(result)
         of_gene = silencers[silencers["gene_row"].to_numpy() == gene_row]
         if len(of_gene):

@@ -6,7 +6,7 @@ import numpy as np
 
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.no_links import why_no_links
-from cislink.core.analysis.trust import trust_of
+from cislink.core.analysis.trust import expected_precision, trust_of
 from cislink.core.errors import listed
 from cislink.core.ledger import Account
 from cislink.core.numbers import counted
@@ -27,6 +27,8 @@ def describe_links(links: Links) -> list[str]:
         unmeasured = int(np.isnan(links.column("contact")).sum())
         if unmeasured:
             lines.append(f"Contact is not measured for {counted(unmeasured, 'link')}.")
+    if not np.isnan(precision := expected_precision(links)):
+        lines.append(f"By its own scores, about {precision:.0%} of its links beyond genes' own promoters are true.")
     for trust in trust_of(links):
         lines.append(trust.sentence)
         if trust.suggests_copy_number:

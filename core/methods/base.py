@@ -244,6 +244,8 @@ class Method:
     is_baseline: bool = False  # it uses no evidence, so it is neither a rival nor support for another's link
     is_standard: bool = False  # the field's usual method, and so the first choice for a comparison
     score_is_probability: bool = False
+    # For a score that is a probability: what it was fitted on, how well it did, and where that may not hold.
+    accuracy: Callable[[Stored], list[str]] | None = None
     benchmark_note: str = ""  # what a reader of its CRISPR benchmark should know
     # If it chooses links by the rank test of expression between an element's states: the least samples in each.
     least_samples_a_state: Callable[[Stored], int] | None = None

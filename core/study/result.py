@@ -153,6 +153,15 @@ class MethodResult:
                 active |= (self.elements["sample"] == name).to_numpy()
         return active
 
+    def active_counts(self) -> pd.Series:
+        """By sample, how many elements `active_in` gives."""
+        if self.on_panel:
+            return pd.Series(self.panel.measures["active_elements"].to_numpy(), self.samples)
+        counts = self.elements["sample"].value_counts().reindex(self.samples, fill_value=0)
+        if self.shared_samples:
+            counts[self.shared_samples] = self._shared.open_counts
+        return counts
+
     def states(self, elements: np.ndarray) -> np.ndarray:
         """Those elements by `samples`: the same as `active_in`."""
         if self.on_panel:

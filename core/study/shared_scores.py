@@ -39,6 +39,12 @@ class SavedSharedScores:
         byte, bit = divmod(self.positions[sample], 8)
         return self._open_bits[:, byte] & (128 >> bit) > 0
 
+    @cached_property
+    def open_counts(self) -> np.ndarray:
+        """For each sharing sample, how many elements are open."""
+        by_bit = [np.count_nonzero(self._open_bits & (128 >> bit), axis=0) for bit in range(8)]
+        return np.column_stack(by_bit).ravel()[: len(self.samples)]
+
     def states(self, elements: np.ndarray) -> np.ndarray:
         """Those elements by the sharing samples: true where open."""
         return np.unpackbits(self._open_bits[elements], axis=1, count=len(self.samples)).view(bool)
