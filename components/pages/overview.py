@@ -25,11 +25,11 @@ from cislink.core.analysis.links import Links
 from cislink.core.analysis.no_links import why_no_links
 from cislink.core.analysis.silencers import SILENCER_FDR, silencer_counts
 from cislink.core.analysis.trust import expected_precision, links_at_same_error, trust_of
-from cislink.core.study.groups import in_display_order
-from cislink.core.numbers import counted
 from cislink.core.errors import listed
 from cislink.core.methods.domains.coverage import MERGED
+from cislink.core.numbers import counted
 from cislink.core.schema import EFFECTS, ELEMENT_TYPES
+from cislink.core.study.groups import in_display_order
 
 Tile = tuple[str, str, str]  # value, label and detail
 _SAME_ERRORS = (0.1, 0.25, 0.5, 0.75)
@@ -80,7 +80,10 @@ def _link_tiles(links: Links) -> list[Tile]:
 
 def headline(view: View) -> list:
     links, result = view.links, view.result
-    parts = [tiles(*_link_tiles(links), _samples_tile(view), _error_tile(links)), note(f"{result.title}: {result.about}")]
+    parts = [
+        tiles(*_link_tiles(links), _samples_tile(view), _error_tile(links)),
+        note(f"{result.title}: {result.about}"),
+    ]
     if not len(links):
         parts.append(empty(f"There are no links. {why_no_links(links)}"))
     return parts

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+import numpy as np
 import pandas as pd
 
 from cislink.core.errors import InputError, suggestion
@@ -24,3 +25,9 @@ def members_of(name: str, samples: Collection[str], groups: Mapping[str, list[st
     if name in groups:
         return groups[name]
     raise InputError(f"{owner} has no sample or group '{name}'. {suggestion(name, [*samples, *groups])}")
+
+
+def in_display_order(samples: pd.DataFrame) -> pd.DataFrame:
+    """By group, and then by name with numbers in order."""
+    padded = samples["sample"].str.replace(r"\d+", lambda digits: digits[0].zfill(9), regex=True)
+    return samples.take(np.lexsort((padded.to_numpy(str), samples["group"].to_numpy(str))))
