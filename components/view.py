@@ -67,8 +67,13 @@ class View:
 
     @property
     def sample(self) -> str | None:
-        """None stands for all samples: the static network."""
-        return self.get("sample") if self.get("sample") in self.result.samples else None
+        """A sample or a group. None stands for all samples: the static network."""
+        return self.get("sample") if self.result.knows(self.get("sample")) else None
+
+    @property
+    def members(self) -> list[str]:
+        """The chosen sample, or the chosen group's samples; none for the static network."""
+        return self.result.members(self.sample) if self.sample else []
 
     @property
     def links(self) -> Links:

@@ -62,7 +62,7 @@ def chances(scores: np.ndarray) -> Chart:
         f"The model expects {numbers.share(scores.mean())} of these {len(scores):,} links to be true. "
         f"{(scores >= EVEN_ODDS).sum():,} are likelier true than false."
     )
-    return Chart(theme.figure([bars], x, "Links", 200, bargap=0.12, showlegend=False), reading, table)
+    return Chart(theme.figure([bars], x, "Links", 230, bargap=0.12, showlegend=False), reading, table)
 
 
 def links_by_contact(contact: np.ndarray, silences: np.ndarray, threshold: float) -> Chart:

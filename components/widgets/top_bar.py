@@ -9,7 +9,8 @@ from cislink.components.library import Library
 from cislink.components.view import CUTOFF_PREFIX, View, target
 from cislink.components.widgets.controls import go, picker, slider
 from cislink.components.widgets.terms import attributes
-from cislink.core.commands.summary import counted
+from cislink.core.methods.base import Cutoff
+from cislink.core.numbers import counted
 from cislink.core.schema import LINK_COLUMNS
 
 
@@ -25,16 +26,33 @@ def search_box() -> html.Form:
 def study_picker(library: Library, key: str) -> html.Label:
     names = library.names
     uses = Counter(names.values())
-    labels = {study_key: name if uses[name] == 1 else f"{name} ({study_key})" for study_key, name in names.items()}
+    labels = {study: name if uses[name] == 1 else f"{name} ({study})" for study, name in names.items()}
     if key and key not in names:
         labels = {key: "Choose a study"} | labels
     return picker("Study", "study", labels, key)
 
 
+def _sample_picker(view: View) -> html.Label:
+    samples, every = {name: name for name in view.result.samples}, {"": "All samples"}
+    groups = {name: f"{name} ({len(members):,})" for name, members in view.result.groups.items()}
+    if not groups:
+        return picker("Sample", "sample", every | samples, view.sample)
+    return picker("Sample", "sample", every, view.sample, headed={"Groups": groups, "Samples": samples})
+
+
 def pickers(view: View) -> list[Any]:
-    samples = {"": "All samples"} | {name: name for name in view.result.samples}
-    methods = {name: view.study.method(name).title for name in view.study.methods}
-    return [picker("Sample", "sample", samples, view.sample), picker("Method", "method", methods, view.result.name)]
+    methods = {result.name: result.title for result in view.study.results}
+    return [_sample_picker(view), picker("Method", "method", methods, view.result.name)]
+
+
+def _threshold(view: View, cutoff: Cutoff) -> float:
+    """Where the slider stands. Samples may differ in their own thresholds, and then the strictest is shown."""
+    if cutoff.key in view.links.cutoffs:
+        return view.links.cutoffs[cutoff.key]
+    if not isinstance(cutoff.value, dict):
+        return cutoff.value
+    of_members = [cutoff.value[sample] for sample in view.members if sample in cutoff.value]
+    return max(of_members or cutoff.value.values(), default=0)
 
 
 def _lacking_sample(view: View) -> html.Span | None:
@@ -50,14 +68,9 @@ def _lacking_sample(view: View) -> html.Span | None:
 def thresholds(view: View) -> list[Any]:
     links, parts = view.links, list[Any]()
     for cutoff in view.result.rule:
-        default = cutoff.value
-        if isinstance(default, dict):  # each sample has its own
-            default = default.get(view.sample or "", max(default.values(), default=0))
         meaning = LINK_COLUMNS[cutoff.column].meaning if cutoff.column in LINK_COLUMNS else None
         label = f"{cutoff.label} {cutoff.sign}"
-        parts.append(
-            slider(label, CUTOFF_PREFIX + cutoff.key, cutoff.steps, links.cutoffs.get(cutoff.key, default), meaning)
-        )
+        parts.append(slider(label, CUTOFF_PREFIX + cutoff.key, cutoff.steps, _threshold(view, cutoff), meaning))
     if links.cutoffs:
         parts.append(go("Reset", target(**{CUTOFF_PREFIX + key: None for key in links.cutoffs})))
     parts.append(_lacking_sample(view))

@@ -13,7 +13,6 @@ from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
 
 _MOST_HIGHLIGHTS = 8
-_MOST_MARKERS = 7
 _MARKER_FOLD = 4  # over the gene's median in the study
 _MARKERS_TRIED = 50  # in each sample
 _SAMPLES_TRIED = 24
@@ -92,7 +91,7 @@ def _marker_enhancers(links: Links, sample: str | None) -> Iterator[Highlight]:
 def _markers(links: Links, sample: str | None) -> list[Highlight]:
     """Each gene once and, where several samples are in view, each sample once."""
     one_sample = len(_samples_in_view(links, sample)) == 1
-    most = 1 if len(links.result.measurements.samples) == 1 else _MOST_MARKERS
+    most = 1 if len(links.result.measurements.samples) == 1 else _MOST_HIGHLIGHTS
     chosen: list[Highlight] = []
     for marker in _marker_enhancers(links, sample):
         if all(marker.gene_row != other.gene_row and (one_sample or marker.sample != other.sample) for other in chosen):
