@@ -23,6 +23,7 @@ from cislink.core.study.folder import staged
 from cislink.core.study.manifest import new_manifest, table_sizes, write_manifest
 from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
+from cislink.core.study.tracks import track_tables
 from cislink.core.study.write_samples import write_samples
 from cislink.core.workers import Workers
 
@@ -52,6 +53,7 @@ def check_study(toml: StudySource, workers: Workers) -> tuple[list[str], Ledger]
     _read_quick_inputs(context)
     load_evidence(context.settings, context.genes, context.ledger)
     context.read_samples()
+    list(track_tables(context))
     for planned in plan:
         if planned.method.check:
             planned.method.check(context, planned.options)
@@ -80,6 +82,8 @@ def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
         _read_quick_inputs(context)
         evidence = load_evidence(study.settings, context.genes, context.ledger)
         context.read_samples()
+        for name, table in track_tables(context):
+            write_table(folder, name, table)
         methods, element_sets = [], []
         for number, planned in enumerate(plan, 1):
             found = planned.method.predict(context, planned.options)
