@@ -1,5 +1,7 @@
 """The evidence for one pair: the panel's samples, or the gene's competing elements."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -15,8 +17,8 @@ _COMPETITORS = 8
 HEIGHT = 320
 
 
-def _points(samples: pd.DataFrame, x: np.ndarray, chosen: str | None, **marker: object) -> theme.Trace:
-    is_chosen = (samples["sample"] == chosen).to_numpy()
+def _points(samples: pd.DataFrame, x: np.ndarray, chosen: Collection[str], **marker: object) -> theme.Trace:
+    is_chosen = samples["sample"].isin(chosen).to_numpy()
     ring = {"color": np.where(is_chosen, theme.INK, "white").tolist(), "width": np.where(is_chosen, 2, 0.6).tolist()}
     return {
         **{"type": "scatter", "mode": "markers", "x": list(x), "y": list(samples["expression"])},
@@ -33,20 +35,22 @@ def _expression_axis(gene: str, unit: str) -> str:
     return f"<i>{plain(gene, 20)}</i>, log₂({unit} + 1)"
 
 
-def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: str | None) -> Chart:
+def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: Collection[str]) -> Chart:
     tested = samples.dropna(subset="expression").sort_values(["active", "expression"])
     gap = max(len(tested) // 20, 1)
     x = np.arange(len(tested)) + gap * tested["active"].to_numpy()
     traces, titles, medians = [], [], {}
     for active, name in (False, "Inactive"), (True, "Active"):
-        own, at = tested[tested["active"] == active], x[tested["active"] == active]
-        if len(own):
-            shade, summary = colour if active else "#8A96A6", basic.five_numbers(own["expression"].to_numpy())
-            medians[name] = (2 ** own["expression"] - 1).median()
-            traces.append(basic.box(summary, at.mean(), shade, width=len(own), hoverinfo="skip", whiskerwidth=0.15))
-            traces.append(_points(own, at, chosen, color=shade, symbol="circle" if active else "diamond"))
+        in_state, at = tested[tested["active"] == active], x[tested["active"] == active]
+        if len(in_state):
+            shade, summary = colour if active else "#8A96A6", basic.five_numbers(in_state["expression"].to_numpy())
+            medians[name] = (2 ** in_state["expression"] - 1).median()
+            traces.append(
+                basic.box(summary, at.mean(), shade, width=len(in_state), hoverinfo="skip", whiskerwidth=0.15)
+            )
+            traces.append(_points(in_state, at, chosen, color=shade, symbol="circle" if active else "diamond"))
             titles.append(
-                {"text": f"{name} ({len(own)})", "x": at.mean(), "y": 1, "yref": "paper", "yanchor": "bottom"}
+                {"text": f"{name} ({len(in_state)})", "x": at.mean(), "y": 1, "yref": "paper", "yanchor": "bottom"}
             )
     names = [plain(name, 18) for name in tested["sample"]] if len(tested) <= _NAMED_SAMPLES else []
     font = {"size": 11 if len(tested) <= 24 else 9}
@@ -68,22 +72,22 @@ def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: s
         margin={"t": 22},
         **theme.roomy(len(names)),
     )
-    told = [f"{numbers.decimal(level)} {unit} where {name.lower()}" for name, level in reversed(medians.items())]
-    return Chart(drawn, f"Median {gene}: {'; '.join(told)}.", samples)
+    levels = [f"{numbers.decimal(level)} {unit} where {name.lower()}" for name, level in reversed(medians.items())]
+    return Chart(drawn, f"Median {gene}: {'; '.join(levels)}.", samples)
 
 
-def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: str | None) -> Chart:
+def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: Collection[str]) -> Chart:
     tested = samples.dropna(subset="expression")
     traces = [
         _points(
-            own,
-            np.log2(1 + own["fold_over_threshold"].to_numpy()),
+            in_group,
+            np.log2(1 + in_group["fold_over_threshold"].to_numpy()),
             chosen,
             color=theme.SERIES[place % len(theme.SERIES)],
             symbol=theme.SYMBOLS[place % len(theme.SYMBOLS)],
         )
         | {"name": plain(group or "no group", 22)}
-        for place, (group, own) in enumerate(tested.groupby("group"))
+        for place, (group, in_group) in enumerate(tested.groupby("group"))
     ]
     ticks = {
         "tickvals": np.log2(1 + np.array(_FOLD_TICKS)).tolist(),
@@ -108,6 +112,40 @@ def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: str | 
     else:
         reading = "One of the two is the same in every sample, so they cannot be correlated."
     return Chart(drawn, reading, samples)
+
+
+def score_by_sample(scores: pd.DataFrame, label: str, threshold: float | None, chosen: Collection[str]) -> Chart:
+    """`scores` has a row a sample, with `score` (missing where unscored), `called` and `open`."""
+    ranked = scores.sort_values(["score", "open"], ascending=False, kind="stable", ignore_index=True)
+    is_chosen = ranked["sample"].isin(chosen)
+    rows = ranked[(ranked.index < _NAMED_SAMPLES) | (is_chosen & (is_chosen.cumsum() <= _NAMED_SAMPLES))]
+    x, unscored = np.arange(len(rows)), rows["score"].isna().to_numpy()
+    outline = {"color": theme.INK, "width": np.where(rows["sample"].isin(chosen), 1.5, 0).tolist()}
+    bars = {
+        **{"type": "bar", "x": x.tolist(), "y": list(rows["score"]), "hovertext": list(map(plain, rows["sample"]))},
+        "marker": {"color": np.where(rows["called"], theme.ENHANCER, theme.INACTIVE).tolist(), "line": outline},
+        "hovertemplate": "%{hovertext}: %{y:.2~r}<extra></extra>",
+        "customdata": [target(sample=name) for name in rows["sample"]],
+    }
+    reasons = [
+        {"text": "not scored" if is_open else "closed", "x": int(at), "y": 0, "yanchor": "bottom", "textangle": -90}
+        for at, is_open in zip(x[unscored], rows["open"][unscored], strict=True)
+    ]
+    font = {"size": 11 if len(rows) <= 24 else 9}
+    drawn = theme.figure(
+        [bars],
+        theme.named_axis(list(rows["sample"]), longest=18, tickangle=-90, tickfont=font, range=[-0.6, len(rows) - 0.4]),
+        theme.axis(plain(label), rangemode="tozero"),
+        HEIGHT,
+        shapes=[] if threshold is None else [theme.rule_at(threshold, "y")],
+        annotations=[reason | {"font": font} for reason in reasons],
+        **theme.roomy(len(rows)),
+    )
+    linked, opened = scores["called"].sum(), scores["open"].sum()
+    reading = f"A link in {linked:,} of {len(scores):,} samples; the element is open in {opened:,}."
+    if len(rows) < len(ranked):
+        reading += f" The {_NAMED_SAMPLES} highest scores are drawn."
+    return Chart(drawn, reading, ranked)
 
 
 def _place_names(elements: pd.DataFrame, gene: pd.Series) -> list[str]:
@@ -140,7 +178,7 @@ def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series, colour
     for place, (column, title) in enumerate(
         {"activity": "Activity", "contact": "× Contact", "share": "→ Share"}.items()
     ):
-        suffix = str(place + 1) * bool(place)
+        suffix = str(place + 1) if place else ""
         bars: theme.Trace = {
             "type": "bar",
             "orientation": "h",
@@ -158,16 +196,18 @@ def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series, colour
         )
     y = theme.named_axis(_place_names(rows, gene), autorange="reversed")
     drawn = theme.figure(traces, axes.pop("xaxis"), y, HEIGHT, showlegend=False, **axes)
-    own = competitors[chosen].iloc[0]
+    row = competitors[chosen].iloc[0]
     reading = (
-        f"This element has {numbers.share(own['share'])} of the activity × contact that reaches {own['gene']}, "
-        f"and ranks {own.name + 1:,} of the gene's {len(competitors):,}."
+        f"This element has {numbers.share(row['share'])} of the activity × contact that reaches {row['gene']}, "
+        f"and ranks {row.name + 1:,} of the gene's {len(competitors):,}."
     )
     return Chart(drawn, reading, competitors.drop(columns=["element", "gene_row"]))
 
 
 def removal(effects: pd.DataFrame, gene_row: int) -> Chart:
-    rows = effects[(effects["gene_row"] == gene_row) | (effects.index < _COMPETITORS)]
+    """At least one of the genes must be `expressed`."""
+    expressed = effects[effects["expressed"]]
+    rows = expressed[(expressed["gene_row"] == gene_row) | (np.arange(len(expressed)) < _COMPETITORS)]
     colours = np.where(rows["gene_row"] == gene_row, theme.GENE, "#CFC4E4").tolist()
     targets = [pair_target(row.chrom, row.start, row.end, row.gene) for row in rows.itertuples()]
     falls = [f"−{numbers.share(fall)}" for fall in rows["share"]]
@@ -176,4 +216,6 @@ def removal(effects: pd.DataFrame, gene_row: int) -> Chart:
     )
     drawn["layout"]["xaxis"]["tickformat"] = ".1~%"
     reading = f"Without this element, the model expects {rows['gene'].iloc[0]} to fall most, by {falls[0][1:]}."
+    if silent := len(effects) - len(expressed):
+        reading += f" Genes that are not expressed ({silent:,}) are left out."
     return Chart(drawn, reading, effects.drop(columns=["element", "gene_row"]))

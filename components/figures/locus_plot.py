@@ -19,8 +19,9 @@ from cislink.core import numbers
 from cislink.core.analysis import stack, window
 from cislink.core.analysis.evidence.at_locus import crispr_in, variants_in
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.locus import OpenLocus, chromosome_length, element_region, locus_links, open_locus
+from cislink.core.analysis.locus import OpenLocus, chromosome_length, locus_links, open_locus
 from cislink.core.analysis.profiles import Profile, coverage_profile, row_profiles
+from cislink.core.analysis.selection import element_region
 from cislink.core.analysis.stack import StackRow, require_rows
 from cislink.core.errors import InputError, suggestion
 from cislink.core.numbers import counted
@@ -162,15 +163,17 @@ class LocusPlot:
         tall = [self._contacts is not None, is_compared, "heatmap" not in self._hidden or bool(self._rows)]
         style = ArcStyle(window.score_breaks(self._links), _ARC_HEIGHTS[min(sum(tall), 2)])
         label = _method_label(self._links, self._sample) if is_compared or self._rows_have_arcs else ""
-        elements = window.elements_in(self._links, self._region, self._sample)
+        samples = self._links.result.members(self._sample) if self._sample else None
+        elements = window.elements_in(self._links, self._region, samples, self._drawn_links)
         return [self._arcs(self._drawn_links, elements, label, style)]
 
     def _versus_track(self) -> list[Track]:
         if (other := self._choice.versus) is None:
             return []
-        sample = self._sample if self._sample in other.result.samples else None
-        links = self._emphasised(locus_links(other, self._opened.locus, sample))
-        elements = window.elements_in(other, self._region, sample)
+        sample = self._sample if other.result.knows(self._sample) else None
+        samples = other.result.members(sample) if sample else None
+        links = self._emphasised(locus_links(other, self._opened.locus, samples))
+        elements = window.elements_in(other, self._region, samples, links)
         return [self._arcs(links, elements, _method_label(other, sample), ArcStyle(height=76, clickable=False))]
 
     def _row_arcs(self, row: StackRow) -> Track:
@@ -189,7 +192,8 @@ class LocusPlot:
             longest=np.nanmax(reach_of(self._drawn_links), initial=0),
             sample=row.label if row == stack.stackable(self._study).get(row.label) else None,
         )
-        elements = stack.row_elements(self._links, self._region, row, links)
+        elements = window.elements_in(self._links, self._region, stack.scored_samples(result, row.samples), links)
+        elements = elements[elements["state"] != "inactive"]
         return replace(self._arcs(links, elements, label, style), gap=14)
 
     def _signals(self, profiles: Iterable[Profile], scales: signals.Scales, heading: str = "") -> list[Track]:
@@ -304,7 +308,7 @@ def plot_locus(
     """The figure that the locus page draws. A page passes over a name that the study lacks, but this refuses it."""
     links = Links(study.method(method), cutoffs)
     if sample is not None:
-        links.active_in(sample)
+        links.result.members(sample)  # refuses an unknown name
     for place in region, element:
         if place is not None:
             study.search.require_region(place)

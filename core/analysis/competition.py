@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import special
 
 from cislink.core.errors import InputError
+from cislink.core.memoize import remembered
 from cislink.core.methods.base import Competition
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
@@ -59,8 +60,8 @@ def _share_bound(pairs: pd.DataFrame, quantile: float) -> np.ndarray:
     rest = pairs["total"] - pairs["strength"]
     rest_shape = rest**2 / (pairs["total_variance"] - pairs["strength"] ** 2 / pairs["activity_shape"])
     beta = special.betaincinv(pairs["activity_shape"], rest_shape, quantile)
-    own, others = beta * pairs["strength"] / pairs["activity_shape"], (1 - beta) * rest / rest_shape
-    return (own / (own + others)).fillna(pairs["share"]).to_numpy()
+    element, others = beta * pairs["strength"] / pairs["activity_shape"], (1 - beta) * rest / rest_shape
+    return (element / (element + others)).fillna(pairs["share"]).to_numpy()
 
 
 def _described(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -71,6 +72,7 @@ def _described(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(share_low=_share_bound(pairs, 0.025), share_high=_share_bound(pairs, 0.975))
 
 
+@remembered(8)
 def competitors(result: MethodResult, gene_row: int, sample: str) -> pd.DataFrame:
     """Every element of one gene, largest share first; none if the gene was not scored.
 
@@ -81,14 +83,20 @@ def competitors(result: MethodResult, gene_row: int, sample: str) -> pd.DataFram
     return _described(result, _with_shares(result, np.array([gene_row]), sample))
 
 
+@remembered(8)
 def removal_effects(result: MethodResult, element: int, sample: str | None = None) -> pd.DataFrame:
     """Every gene that the element reaches in the sample (by default its own), most affected first.
 
     `change` is the expected change in expression as a fraction (-0.2 is a fall of a fifth), with its interval.
+    It is missing for a gene that is not `expressed`, which has nothing to lose.
     """
     place, genes, window = result.elements.iloc[element], result.genes, _competition(result).window(result)
     near = (genes["start"] - window <= place["end"]) & (genes["end"] + window >= place["start"])
     gene_rows = np.flatnonzero(near & (genes["chrom"] == place["chrom"]))
-    pairs = _with_shares(result, gene_rows, sample or place["sample"])
+    sample = sample or place["sample"]
+    pairs = _with_shares(result, gene_rows, sample)
     table = _described(result, pairs[pairs["element"] == element])
-    return table.assign(change=-table["share"], change_low=-table["share_high"], change_high=-table["share_low"])
+    silent = _competition(result).silent_genes(result, gene_rows, sample)
+    table["expressed"] = ~table["gene_row"].isin(silent)
+    falls = table[["share", "share_low", "share_high"]].where(table["expressed"], axis=0)
+    return table.assign(change=-falls["share"], change_low=-falls["share_high"], change_high=-falls["share_low"])

@@ -1,7 +1,7 @@
 """Why a pair is, or is not, a link: a few plain sentences from each method."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
@@ -11,6 +11,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.explain_sentences import across_samples, agreement, measures, thresholds
 from cislink.core.errors import InputError
+from cislink.core.memoize import remembered
 from cislink.core.study.result import MethodResult, Samples
 from cislink.core.study.search import Region, Search
 from cislink.core.study.study import Study
@@ -28,6 +29,7 @@ class Explanation:
     gene: str
     verdict: Verdict
     sentences: list[str]
+    pair: pd.Series | None = field(default=None, compare=False, repr=False)  # its measures, if it was scored
 
     @property
     def headline(self) -> str:
@@ -35,12 +37,13 @@ class Explanation:
         return f"{method}, {self.region} and {self.gene}: {self.verdict}"
 
 
-def _scored(result: MethodResult, element: int, gene_row: int, is_shared: bool) -> pd.DataFrame:
+@remembered(16)
+def scored_rows(result: MethodResult, element: int, gene_row: int) -> pd.DataFrame:
     """The pair's rows: one for each sample that shares it, or each effect that an import gives it. None if unscored."""
     elements = result.pairs["element"].to_numpy()
     first, stop = np.searchsorted(elements, np.array([element, element + 1], elements.dtype))
     pairs = result.pairs.iloc[first:stop]
-    if is_shared:
+    if result.shared_samples and _owner(result, element) is None:
         pairs = result.all_pairs(np.array([gene_row]), result.shared_samples)
     elif not (pairs["gene_row"] == gene_row).any():
         pairs = result.all_pairs(np.array([gene_row]), _owner(result, element))
@@ -69,7 +72,7 @@ def explain_pair(
     region = Region(str(place["chrom"]), int(place["start"]), int(place["end"]))
     is_shared = bool(result.shared_samples) and owner is None
     asked = result.members(sample) if is_shared and sample is not None else None
-    scored = _scored(result, element, gene_row, is_shared)
+    scored = scored_rows(result, element, gene_row)
     rows = scored if asked is None else scored[scored["sample"].isin(asked)]
     calls = partial(result.called, cutoffs=cutoffs)
     pair = rows.iloc[np.lexsort((-rows["score"].to_numpy(), ~calls(rows)))[:1]]
@@ -87,7 +90,7 @@ def explain_pair(
         return explanation("not tested", [result.passed_over(element, gene_row, asked).sentence, *context])
     by_method = result.method.explain_score(result, pair, calls) if result.method.explain_score else []
     sentences = [*thresholds(result, pair, cutoffs or {}), *measures(result, pair, cutoffs), *by_method, *context]
-    return explanation("link" if calls(pair)[0] else "tested and negative", sentences)
+    return explanation("link" if calls(pair)[0] else "tested and negative", sentences, pair.astype(object).iloc[0])
 
 
 def _gene_row(study: Study, result: MethodResult, gene: str, place: Region) -> int | None:

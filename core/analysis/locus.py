@@ -1,4 +1,4 @@
-"""One place in the genome: which window to show, its links, and the pair whose evidence is wanted."""
+"""One place in the genome: which window to show and its links."""
 
 import re
 from collections.abc import Sequence
@@ -11,8 +11,9 @@ from cislink.core import intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.stack import StackRow, row_links
-from cislink.core.analysis.window import elements_in, within
+from cislink.core.analysis.selection import Selection, element_region, pair_at, strongest_pair
+from cislink.core.analysis.stack import StackRow, links_of_samples, scored_samples
+from cislink.core.analysis.window import rows_in
 from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import strongest_first
@@ -55,13 +56,6 @@ class Locus:
 
 
 @dataclass(frozen=True)
-class Selection:
-    element: int
-    gene_row: int
-    pair: pd.Series | None  # None where the method did not score the two together
-
-
-@dataclass(frozen=True)
 class OpenLocus:
     """All that the figure and the evidence of one view share."""
 
@@ -81,14 +75,10 @@ def search_in(study: Study, result: MethodResult) -> Search:
     return study.search if len(result.genes) == len(study.genes) else Search(result.genes, study.chromosomes)
 
 
+@remembered(1)
 def tss_of(result: MethodResult) -> np.ndarray:
     """As floats, since a gene from outside the annotation has none."""
     return result.genes["tss"].to_numpy(float, na_value=np.nan)
-
-
-def element_region(result: MethodResult, element: int) -> Region:
-    place = result.elements.iloc[element]
-    return Region(place["chrom"], int(place["start"]), int(place["end"]))
 
 
 def widened(region: Region, span: float, centre: float | None = None) -> Region:
@@ -211,7 +201,8 @@ def _gene_among_elements(result: MethodResult) -> int:
 def in_window(links: Links, region: Region) -> np.ndarray:
     """For each link, whether its element or its TSS lies in the region."""
     result, tss = links.result, tss_of(links.result)
-    elements = intervals.in_region(result.elements, region.chrom, region.start, region.end)
+    elements = np.zeros(len(result.elements), bool)
+    elements[rows_in(result, region)] = True
     genes = (result.genes["chrom"] == region.chrom).to_numpy() & (tss >= region.start) & (tss < region.end)
     return elements[links.element] | genes[links.gene_row]
 
@@ -223,72 +214,25 @@ def with_places(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(**places, gene=result.genes["gene"].array.take(gene_row), tss=tss_of(result)[gene_row])
 
 
-def locus_links(links: Links, locus: Locus, sample: str | None) -> pd.DataFrame:
-    """The window's links with `active`: the asked-for gene's first, and then the strongest first.
+def locus_links(links: Links, locus: Locus, samples: Sequence[str] | None, keep_inactive: bool = True) -> pd.DataFrame:
+    """The window's links, with the samples' scores and `active`: the searched gene's first, then the strongest.
 
-    A panel method's inactive links stay, since they are the same network; another cell type's links do not.
+    A panel method's inactive links can stay, since they are the same network. Another sample's links cannot.
     """
-    inside, active = in_window(links, locus.region), links.active_in(sample)
-    inside &= active | links.result.on_panel
-    pairs = strongest_first(links.pairs(inside).assign(active=active[inside]))
-    later = 2 * (pairs["gene_row"] != locus.gene_row) + pairs["self_promoter"]
-    return with_places(links.result, pairs.take(np.argsort(later.to_numpy(), kind="stable")))
+    places = np.flatnonzero(in_window(links, locus.region))
+    active = np.isin(links.rows[places], links_of_samples(links, tuple(samples))[0]) if samples else places >= 0
+    if not (keep_inactive and links.result.on_panel):
+        places, active = places[active], active[active]
+    pairs = strongest_first(links.pairs(places, samples or None).assign(active=active))
+    order = np.lexsort((pairs["self_promoter"], pairs["gene_row"] != locus.gene_row))
+    return with_places(links.result, pairs.take(order))
 
 
-def _closest_element(result: MethodResult, region: Region, sample: str | None) -> int | None:
-    near = np.flatnonzero(intervals.in_region(result.elements, region.chrom, region.start, region.end))
-    if sample and not result.on_panel:
-        near = near[result.active_in(sample)[near]]
-    places = result.elements.take(near)
-    misfit = (places["start"] - region.start).abs() + (places["end"] - region.end).abs()
-    return int(near[misfit.argmin()]) if len(near) else None
-
-
-def _scored_pair(result: MethodResult, element: int, gene_row: int) -> pd.Series | None:
-    stored = result.pairs.iloc[
-        slice(*np.searchsorted(result.pairs["element"].to_numpy(), np.array([element, element + 1], np.int32)))
-    ]
-    found = stored[stored["gene_row"] == gene_row]
-    if found.empty:
-        found = result.all_pairs(np.array([gene_row])).query("element == @element")
-    return found.astype(object).iloc[0] if len(found) else None
-
-
-def select_pair(
-    study: Study, links: Links, locus: Locus, shown: pd.DataFrame, sample: str | None, element_text: str, gene_name: str
-) -> Selection | None:
-    """The pair of this element and gene. For whichever is not given, the strongest of the `shown` links fills in."""
-    result = links.result
-    search = search_in(study, result)
-    named = search.gene_rows(gene_name) if gene_name else np.empty(0, int)
-    named = named[np.asarray(result.genes["chrom"].take(named) == locus.region.chrom)]
-    centre = (locus.region.start + locus.region.end) / 2
-    gene_row = int(named[np.nan_to_num(np.abs(tss_of(result)[named] - centre)).argmin()]) if len(named) else None
-    if asked := search.region(element_text) or (None if gene_name else locus.spot):
-        if (element := _closest_element(result, asked, sample)) is None:
-            return None
-        there = within(shown, asked)
-        if element_region(result, element) == asked:  # else it is a position, or another method's element
-            there = there[(there["start"] == asked.start) & (there["end"] == asked.end)]
-        there = there if gene_row is None else there[there["gene_row"].isin(named)]
-        if len(there):
-            element, gene_row = int(there["element"].iloc[0]), int(there["gene_row"].iloc[0])
-        elif gene_row is None:
-            nearest = nearest_genes(result.elements.iloc[[element]], study.genes)["gene_row"]
-            gene_row = locus.gene_row if locus.gene_row is not None or nearest.empty else int(nearest[0])
-        return None if gene_row is None else Selection(element, gene_row, _scored_pair(result, element, gene_row))
-    gene_row = locus.gene_row if gene_row is None else gene_row
-    own = shown if gene_row is None else shown[shown["gene_row"] == gene_row]
-    if own.empty:
-        places = elements_in(links, locus.region, sample)
-        if gene_row is None or places.empty:
-            return None
-        own = result.all_pairs(np.array([gene_row]))  # a gene without links shows the pair in view that came closest
-        own = strongest_first(own[own["element"].isin(places.index)])
-        if own.empty:  # and one that was not scored, its closest element, whose evidence says why
-            return Selection(int((places["start"] - tss_of(result)[gene_row]).abs().fillna(0).idxmin()), gene_row, None)
-    best = own.astype(object).iloc[0]
-    return Selection(int(best["element"]), int(best["gene_row"]), best)
+def _genes_named(study: Study, result: MethodResult, name: str, region: Region) -> np.ndarray:
+    """Those on the window's chromosome, the nearest to it first."""
+    rows = search_in(study, result).gene_rows(name) if name else np.empty(0, int)
+    rows = rows[np.asarray(result.genes["chrom"].take(rows) == region.chrom)]
+    return rows[np.argsort(np.abs(tss_of(result)[rows] - (region.start + region.end) / 2), kind="stable")]
 
 
 def open_locus(
@@ -302,17 +246,19 @@ def open_locus(
     rows: Sequence[StackRow] = (),
 ) -> OpenLocus:
     """`element` and `gene` name the pair whose evidence is wanted. With `rows`, only their links are shown."""
-    locus = find_locus(study, links, query, window, element if gene.lower() in ("", query.lower()) else "", sample)
-    shown = locus_links(links, locus, None if rows else sample)
-    if rows:
-        of_rows = [of_row.index for row in rows if (of_row := row_links(links, shown, row)) is not None]
-        shown = shown[shown.index.isin(np.concatenate([np.empty(0, int), *of_rows]))]
-    pair = select_pair(study, links, locus, shown, sample, element, gene)
+    result, is_of_query = links.result, gene.lower() in ("", query.lower())
+    locus = find_locus(study, links, query, window, element if is_of_query else "", sample)
+    chosen = tuple(result.members(sample)) if sample else None
+    stacked = scored_samples(result, [name for row in rows for name in row.samples])
+    shown = locus_links(links, locus, stacked or chosen, keep_inactive=not rows)
+    if rows and result.samples and not stacked:
+        shown = shown[:0]
+
+    named, judged_in = _genes_named(study, result, gene, locus.region), chosen or stacked or None
+    place = search_in(study, result).region(element) or (None if gene else locus.spot)
+    if place:
+        pair = pair_at(study, result, shown, place, judged_in, named, locus.gene_row)
+    else:
+        pair = strongest_pair(links, shown, locus.region, judged_in, int(named[0]) if len(named) else locus.gene_row)
     gene_row = pair.gene_row if pair and gene else locus.gene_row
-    return OpenLocus(links, locus, sample, rows, shown, pair, bool(element or locus.spot), gene_row)
-
-
-def nearest_to(study: Study, result: MethodResult, element: int) -> pd.DataFrame:
-    """`gene_row`, `gene` and `distance` of the element's nearest genes."""
-    nearest = nearest_genes(result.elements.iloc[[element]], study.genes)
-    return nearest.assign(gene=study.genes["gene"].array.take(nearest["gene_row"].to_numpy()))
+    return OpenLocus(links, locus, sample, rows, shown, pair, place is not None, gene_row)

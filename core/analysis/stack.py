@@ -1,17 +1,15 @@
 """The samples and groups that a locus stacks, each with its own links and expression."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.window import STATES, elements_in
 from cislink.core.errors import InputError, suggestion
 from cislink.core.memoize import remembered
-from cislink.core.study.groups import groups_of
-from cislink.core.study.search import Region
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 MOST_ROWS = 12
@@ -29,7 +27,7 @@ def stackable(study: Study) -> dict[str, StackRow]:
     """Every sample, those of imports too, and then every group."""
     imported = [sample for result in study.results for sample in result.samples]
     rows = {sample: StackRow(sample, (sample,)) for sample in [*study.samples["sample"], *imported]}
-    return rows | {group: StackRow(group, tuple(members)) for group, members in groups_of(study.samples).items()}
+    return rows | {group: StackRow(group, tuple(members)) for group, members in study.groups.items()}
 
 
 def stack_rows(study: Study, asked: Mapping[str, Sequence[str]]) -> tuple[list[StackRow], list[str]]:
@@ -96,26 +94,33 @@ def telling_samples(study: Study, gene_row: int | None) -> list[str]:
     return list(dict.fromkeys(ranked[[0, len(ranked) // 2, -1]]))
 
 
+def scored_samples(result: MethodResult, samples: Iterable[str]) -> tuple[str, ...]:
+    """Those that the method has."""
+    known = set(result.samples)
+    return tuple(sample for sample in dict.fromkeys(samples) if sample in known)
+
+
+@remembered(2 * MOST_ROWS)
+def links_of_samples(links: Links, samples: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The stored rows, ascending, of the links that any of the samples has, and each one's highest score among them."""
+    places = np.flatnonzero(links.active_in(samples))
+    return links.rows[places], links.scores_in(samples)[places]
+
+
 def row_links(links: Links, shown: pd.DataFrame, row: StackRow) -> pd.DataFrame | None:
     """Those of the `shown` links that the row has, with their scores there. None where the method has not scored it."""
-    samples = [sample for sample in row.samples if sample in links.result.samples]
-    if not samples:
+    if not (samples := scored_samples(links.result, row.samples)):
         return None
-    active = np.any([links.result.active_in(sample)[shown["element"]] for sample in samples], axis=0)
-    return shown[active].assign(active=True)
+    rows, scores = links_of_samples(links, samples)
+    wanted = shown.index.to_numpy(rows.dtype)
+    places = np.searchsorted(rows, wanted)
+    in_row = np.searchsorted(rows, wanted, "right") > places
+    return shown[in_row].assign(score=scores[places[in_row]], active=True)
 
 
 def gene_link_count(links: Links, gene_row: int, row: StackRow) -> int | None:
-    of_gene = row_links(links, links.pairs(links.gene_row == gene_row), row)
-    return None if of_gene is None else len(of_gene)
-
-
-def row_elements(links: Links, region: Region, row: StackRow, drawn: pd.DataFrame) -> pd.DataFrame:
-    """The window's elements that are active in the row, each with the `state` that its `drawn` links give it."""
-    elements = elements_in(links, region, None)
-    samples = [sample for sample in row.samples if sample in links.result.samples]
-    is_active = np.any([links.result.active_in(sample)[elements.index] for sample in samples], axis=0)
-    linked, silences = drawn["element"].to_numpy(), (drawn["effect"] == "silencer").to_numpy()
-    enhancer, silencer = np.isin(elements.index, linked[~silences]), np.isin(elements.index, linked[silences])
-    states = np.select([enhancer & silencer, enhancer, silencer], ["dual", "enhancer", "silencer"], "no link")
-    return elements.assign(state=pd.Categorical(states, STATES))[is_active | enhancer | silencer]
+    """None where the method has not scored the row."""
+    if not (samples := scored_samples(links.result, row.samples)):
+        return None
+    rows = links_of_samples(links, samples)[0]
+    return int(np.count_nonzero(links.result.pairs["gene_row"].to_numpy()[rows] == gene_row))

@@ -1,5 +1,6 @@
 """What a window of the genome holds, track by track."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from cislink.core.analysis.links import Links
 from cislink.core.memoize import remembered
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.landscape import read_band
+from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 
@@ -56,19 +58,41 @@ def score_breaks(links: Links) -> list[float]:
     return sorted(score for score in thirds if scores.min() < score <= scores.max())
 
 
-@remembered(8)
-def elements_in(links: Links, region: Region, sample: str | None) -> pd.DataFrame:
-    """The window's elements, indexed by row, with their `state`: one of STATES."""
+@remembered(4)
+def rows_in(result: MethodResult, region: Region) -> np.ndarray:
+    """The method's elements that overlap the region."""
+    return np.flatnonzero(intervals.in_region(result.elements, region.chrom, region.start, region.end))
+
+
+@remembered(2)
+def _elements_and_states(result: MethodResult, region: Region) -> tuple[pd.DataFrame, np.ndarray]:
+    rows = rows_in(result, region)
+    return result.elements[[*intervals.COORDINATES, "element_class"]].take(rows), result.states(rows)
+
+
+def elements_in(
+    links: Links, region: Region, samples: Sequence[str] | None, drawn: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The window's elements, indexed by row, with their `state`: one of STATES.
+
+    Only the `drawn` links count, if they are given. Only a panel method keeps the elements that the samples lack.
+    """
     result = links.result
-    rows = np.flatnonzero(intervals.in_region(result.elements, region.chrom, region.start, region.end))
-    if sample:
-        active = result.active_in(sample)[rows]
+    elements, states = _elements_and_states(result, region)
+    if samples:
+        states = states[:, [result.samples.index(sample) for sample in samples]]
+    is_active = states.any(axis=1) if samples or result.on_panel else np.ones(len(elements), bool)
+    if drawn is None:
+        types = links.element_types[elements.index]
     else:
-        active = result.panel.states(rows).sum(axis=1) > 0 if result.on_panel else np.ones(len(rows), bool)
-    types = links.element_types[rows]
-    codes = np.where(active, np.where(types < 0, STATES.index("no link"), types), STATES.index("inactive"))
-    shown = result.elements.take(rows).assign(state=pd.Categorical.from_codes(codes, STATES))
-    return shown if result.on_panel else shown[active]
+        linked, silences = drawn["element"].to_numpy(), (drawn["effect"] == "silencer").to_numpy()
+        enhancer, silencer = (np.isin(elements.index, linked[which]) for which in (~silences, silences))
+        types = np.select(
+            [enhancer & silencer, silencer, enhancer], list(map(STATES.index, ["dual", "silencer", "enhancer"])), -1
+        )
+    codes = np.where(is_active, np.where(types < 0, STATES.index("no link"), types), STATES.index("inactive"))
+    elements = elements.assign(state=pd.Categorical.from_codes(codes, STATES))
+    return elements if result.on_panel else elements[is_active]
 
 
 def contact_window(study: Study, region: Region, preferred: str | None = None) -> ContactWindow | None:
@@ -83,9 +107,11 @@ def contact_window(study: Study, region: Region, preferred: str | None = None) -
     depth = int(min(0.75 * (region.end - region.start), _DEEPEST_CONTACT))
     first_bin, offsets = max(region.start - depth // 2, 0) // step, depth // step + 2
     cells = read_band(study, entry, Region(region.chrom, first_bin * step, region.end))
-    row, offset = cells["start1"].to_numpy() // step - first_bin, (cells["start2"] - cells["start1"]).to_numpy() // step
+    row = cells["start1"].to_numpy() // step - first_bin
+    offset = (cells["start2"] - cells["start1"]).to_numpy() // step
+    is_shown = offset < offsets
     values = np.full((region.end // step - first_bin + 1, offsets), np.nan, np.float32)
-    values[row[offset < offsets], offset[offset < offsets]] = cells["value"].to_numpy()[offset < offsets]
+    values[row[is_shown], offset[is_shown]] = cells["value"].to_numpy()[is_shown]
     return ContactWindow(entry.name, step, first_bin, depth, values) if (values > 0).any() else None
 
 
@@ -113,9 +139,11 @@ def accessibility_in(study: Study, region: Region) -> Accessibility | None:
     return Accessibility(elements, samples, fold.T[samples.index])
 
 
-def expression_unit(study: Study) -> str:
-    scale = study.settings.panel.expression_scale if study.settings.panel else "counts"
-    return {"counts": "CPM", "log2": "units"}.get(scale or "tpm", "TPM")
+def panel_element_at(study: Study, place: Region) -> int | None:
+    """The panel's element that overlaps most of the place."""
+    if not study.has_panel or (there := within(study.panel.elements, place)).empty:
+        return None
+    return int((there["end"].clip(upper=place.end) - there["start"].clip(lower=place.start)).idxmax())
 
 
 def pair_samples(study: Study, element: int, gene_row: int) -> pd.DataFrame:

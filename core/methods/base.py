@@ -192,6 +192,8 @@ class Competition:
 
     strength: str  # that column of the pairs
     window: Callable[[Stored], int]  # how far from a gene its elements can lie
+    # Those of some gene rows that a sample does not express.
+    silent_genes: Callable[[Stored, np.ndarray, str], np.ndarray] = lambda stored, gene_rows, sample: gene_rows[:0]
     # Columns of the elements, where a run inferred each activity as a Gamma: its shape and its 95% interval.
     activity_shape: str = "activity_shape"
     activity_low: str = "activity_low"

@@ -16,7 +16,7 @@ from cislink.components.pages import PAGES
 from cislink.components.pages.locus.state import chosen_locus, chosen_pair
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, Empty
-from cislink.core.analysis.locus import element_region
+from cislink.core.analysis.selection import element_region
 from cislink.core.errors import InputError
 
 SECTIONS = {page.path: list(page.sections) for page in PAGES if page.path not in ("/run", "/lesson")}
@@ -100,8 +100,9 @@ def locus_of(study, **query):
 
 
 def test_the_evidence_of_a_gene_without_links_is_in_view_and_other_methods_are_offered(blood, demo):
-    region, element, pair = locus_of(blood, q="TP53")
-    assert pair.pair is not None and region.start < element.start < region.end
+    region, element, _ = locus_of(blood, q="TP53")
+    assert region.start < element.start < region.end
+    assert "came closest to a link with TP53" in str(contents(blood, "/locus", q="TP53")["evidence"])
     gene = min(set(demo.links("abc")["gene"]) - set(demo.links("capp")["gene"]))
     offer = f"ABC ({len(demo.links('abc', gene=gene))})"
     assert offer in str(contents(demo, "/locus", q=gene)["tracks"].above)

@@ -23,7 +23,8 @@ from cislink.core.analysis import competition, thresholds, window
 from cislink.core.analysis.lesson.examples import Examples
 from cislink.core.analysis.lesson.power import DEFAULTS, NOISES, SAMPLE_COUNTS, power_curve, rank_test, wins_by_chance
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.locus import Locus, element_region, locus_links, widened
+from cislink.core.analysis.locus import Locus, locus_links, widened
+from cislink.core.analysis.selection import element_region
 from cislink.core.analysis.trust import trust_of
 from cislink.core.numbers import counted
 from cislink.core.simulate.recipe import preset
@@ -72,7 +73,7 @@ def neighbourhood(study: Study, links: Links, shown: Sequence[pd.Series], layers
 def expression_by_state(study: Study, pair: pd.Series) -> Chart:
     samples = window.pair_samples(study, pair["element"], pair["gene_row"])
     colour = theme.TYPE_COLOURS.get(pair.get("effect"), theme.INK)
-    return _still(evidence.by_state(samples, pair["gene"], window.expression_unit(study), colour, None))
+    return _still(evidence.by_state(samples, pair["gene"], study.measurements.expression_unit, colour, ()))
 
 
 def _elements(examples: Examples, view: View) -> Cards:

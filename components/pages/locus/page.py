@@ -18,8 +18,9 @@ from cislink.components.widgets.link_grid import link_grid
 from cislink.components.widgets.table import Grid
 from cislink.components.widgets.terms import attributes
 from cislink.core import numbers
-from cislink.core.analysis.locus import NotFound, OpenLocus, element_region
+from cislink.core.analysis.locus import NotFound, OpenLocus
 from cislink.core.analysis.no_links import why_none_in_region
+from cislink.core.analysis.selection import element_region
 from cislink.core.analysis.stack import default_stack, gene_link_count
 from cislink.core.numbers import counted
 from cislink.core.study.search import Region

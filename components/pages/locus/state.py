@@ -7,7 +7,8 @@ from typing import Any
 from cislink.components.figures.locus_plot import TrackChoice
 from cislink.components.stack_key import names_in, stack_in
 from cislink.components.view import View
-from cislink.core.analysis.locus import Locus, NotFound, OpenLocus, Selection, open_locus
+from cislink.core.analysis.locus import Locus, NotFound, OpenLocus, open_locus
+from cislink.core.analysis.selection import Selection
 from cislink.core.analysis.stack import MOST_ROWS, StackRow, stack_rows
 from cislink.core.memoize import remembered
 

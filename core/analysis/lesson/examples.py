@@ -10,7 +10,8 @@ from cislink.core.analysis.comparison.retest import panel_element_of
 from cislink.core.analysis.highlights import intervening_genes
 from cislink.core.analysis.lesson.power import is_planted, scan
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.locus import nearest_to, with_places
+from cislink.core.analysis.locus import with_places
+from cislink.core.analysis.selection import nearest_to
 from cislink.core.analysis.window import pair_samples
 from cislink.core.memoize import remembered
 from cislink.core.methods.panel.nearest import nearest_genes

@@ -13,7 +13,15 @@ _MOST_NAMED = 12
 _OF_ELEMENTS = ["accessibility", "h3k27ac"]
 _OF_GENES = ["tpm", "expressed", "promoter_quantile", "accessibility_quantile", "h3k27ac_quantile"]
 
-BY_ACTIVITY_AND_CONTACT = Competition("strength", window=lambda stored: stored.options.window)
+
+def _silent_genes(stored: Stored, gene_rows: np.ndarray, sample: str) -> np.ndarray:
+    genes = sample_genes(stored, gene_rows)
+    if "expressed" not in genes:  # the method scores no other
+        return gene_rows[:0]
+    return genes["gene_row"][(genes["sample"] == sample) & genes["expressed"].eq(False)].to_numpy()
+
+
+BY_ACTIVITY_AND_CONTACT = Competition("strength", lambda stored: stored.options.window, _silent_genes)
 
 
 def _inputs(cell: CellSettings | None, uses_h3k27ac: bool) -> str:
