@@ -91,13 +91,22 @@ def write_object_table(path: Path, table: pd.DataFrame) -> None:
     csv.write_csv(pa.table(columns, names=list(map(str, table.columns))), path, options)
 
 
+def _plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Its cells as categories of Python's own text, the one kind that every release of anndata can write."""
+    columns = {}
+    for name, column in table.items():
+        codes, words = pd.factorize(column.astype("str"))
+        columns[str(name)] = pd.Categorical.from_codes(codes, pd.Index(list(words), dtype=object))
+    return pd.DataFrame(columns, pd.Index(list(table.index), dtype=object))
+
+
 def write_cells(path: Path, cells: Any, shared_labels: pd.DataFrame | None = None) -> None:
     """An AnnData's counts and labels as .h5ad, with those of its MuData. The user's object is left as it was."""
     import anndata
 
-    labels = cells.obs.copy()
+    labels = cells.obs
     if shared_labels is not None:
         labels = labels.join(shared_labels.drop(columns=labels.columns, errors="ignore"))
-    lean = anndata.AnnData(cells.X, labels, cells.var.copy(), layers=dict(cells.layers), raw=cells.raw)
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        lean.write_h5ad(path)
+    raw = None if cells.raw is None else {"X": cells.raw.X, "var": _plain_text(cells.raw.var)}
+    lean = anndata.AnnData(cells.X, _plain_text(labels), _plain_text(cells.var), layers=dict(cells.layers), raw=raw)
+    lean.write_h5ad(path)
