@@ -5,9 +5,8 @@ Each method imports what only it needs, so that opening a study loads neither Da
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -17,25 +16,32 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.analysis.links import Links
-from cislink.core.commands.in_memory import staged_data
+from cislink.core.commands.in_memory import staged_data, user_path
 from cislink.core.errors import InputError, listed
 from cislink.core.intervals import COORDINATES
 from cislink.core.io.writers.link_files import element_names
+from cislink.core.ledger import Ledger
+from cislink.core.settings import VariantSource
 from cislink.core.study import study as saved
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from cislink.app import Dashboard
 
 Cutoffs = Mapping[str, float] | None
+Source = str | Path | pd.DataFrame
 
 
-def _path(given: str | Path) -> Path:
-    return Path(os.path.expanduser(given))  # noqa: PTH111 - ~old is a name
+def _with_notes(table: pd.DataFrame, ledger: Ledger, *statements: str) -> pd.DataFrame:
+    """The user's own copy, with what the command would print beside it. The ledger's notices are also warned of."""
+    from cislink.core.commands.summary import describe_accounts
 
-
-def _warn_of(notices: Iterable[str]) -> None:
-    for notice in notices:
+    for notice in ledger.notices:
         warnings.warn(notice, stacklevel=3)
+    table = table.copy()
+    table.attrs["notes"] = [*filter(None, statements), *describe_accounts(ledger.accounts), *ledger.notices]
+    return table
 
 
 class Study(saved.Study):
@@ -140,10 +146,11 @@ class Study(saved.Study):
         contrast = Contrast(self, design, self._links_of(method, cutoffs), fdr)
         changes = contrast.table(table)
         changes.attrs["methods"] = description.methods_paragraph(contrast)
-        _warn_of(description.cautions(contrast))
+        for caution in description.cautions(contrast):
+            warnings.warn(caution, stacklevel=2)
         return changes
 
-    def explain(self, region: str, gene: str) -> pd.DataFrame:
+    def explain(self, region: str, gene: str, sample: str | None = None) -> pd.DataFrame:
         """Why an element and a gene are, or are not, a link.
 
         Parameters
@@ -152,6 +159,8 @@ class Study(saved.Study):
             An element, or a position inside one.
         gene : str
             A symbol or an identifier.
+        sample : str, optional
+            Only this sample or group.
 
         Returns
         -------
@@ -162,9 +171,236 @@ class Study(saved.Study):
 
         rows = [
             (each.method, each.sample, str(each.region), each.gene, each.verdict, " ".join(each.sentences))
-            for each in explain(self, region, gene)
+            for each in explain(self, region, gene, sample)
         ]
         return pd.DataFrame(rows, columns=["method", "sample", "element", "gene", "verdict", "reason"])
+
+    def variants(
+        self,
+        variants: Source | Iterable[str],
+        table: str = "variants",
+        *,
+        genome: str | None = None,
+        chain: str | Path | None = None,
+        weights: str | None = None,
+        trait: str | None = None,
+        method: str | None = None,
+        sample: str | None = None,
+        cutoffs: Cutoffs = None,
+    ) -> pd.DataFrame:
+        """The genes and cell types that variants may act on, as `cislink variants` writes them.
+
+        Parameters
+        ----------
+        variants : str, Path, DataFrame or list of str
+            A file or a table of variants, or a list of positions or rsIDs.
+        table : {"variants", "genes", "cell-types", "gene-sets"}
+        genome, chain : optional
+            The variants' genome build if it is not the study's, and a chain file that lifts them.
+        weights : str, optional
+            The column of probabilities, or "equal".
+        trait : str, optional
+            Only this trait, or those that contain these words.
+        method, sample, cutoffs
+            Whose links to use, as in `links`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `attrs["notes"]` says which build and weights were assumed, and what was set aside.
+        """
+        from cislink.core.analysis.evidence.variant_lists import read_list
+        from cislink.core.analysis.evidence.variants import variant_table
+
+        ledger = Ledger()
+        if isinstance(variants, list | tuple | set | pd.Series | pd.Index | np.ndarray):
+            variants = pd.DataFrame(list(variants))
+        with staged_data() as stage:
+            file, lift = stage.file(variants, "variants"), stage.file(chain, "chain")
+            source = VariantSource.model_construct(file=file, genome=genome, chain=lift, weights=weights)
+            placed = read_list(self, source, ledger).of_trait(trait)
+        rows = variant_table(self, placed, table, method, sample, cutoffs)
+        return _with_notes(rows, ledger, placed.build_statement, placed.weight_statement)
+
+    def benchmark(
+        self,
+        crispr: Source | None = None,
+        *,
+        eqtl: Source | None = None,
+        genome: str | None = None,
+        chain: str | Path | None = None,
+        sample: str | None = None,
+        by_gene: bool = False,
+    ) -> pd.DataFrame:
+        """Each method, and distance alone, against CRISPR results or eQTLs, as `cislink benchmark` writes it.
+
+        Parameters
+        ----------
+        crispr, eqtl : str, Path or DataFrame, optional
+            One of them. By default, the study's own.
+        genome, chain : optional
+            Their genome build if it is not the study's, and a chain file that lifts them.
+        sample : str, optional
+            The study's name for the cell type that was perturbed.
+        by_gene : bool
+            Resample whole genes for the intervals, not single pairs.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a method. `attrs["notes"]` says what was set aside.
+        """
+        from cislink.core.analysis.evidence.benchmark import benchmark
+
+        ledger = Ledger()
+        with staged_data() as stage:
+            files = stage.file(crispr, "crispr"), stage.file(eqtl, "eqtl")
+            tested = benchmark(self, *files, genome, stage.file(chain, "chain"), sample, ledger)
+        return _with_notes(tested.table(by_gene), ledger)
+
+    def factors(self, sample: str | None = None) -> pd.DataFrame:
+        """Each sample's transcription factors, ranked, as `cislink factors` writes them.
+
+        Parameters
+        ----------
+        sample : str, optional
+            Only this sample or group.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a sample and factor, with its `rank` and the evidence.
+        """
+        from cislink.core.analysis.factors.ranking import factor_table
+
+        return factor_table(self, sample)
+
+    def targets(
+        self,
+        sample: str | None = None,
+        factor: str | None = None,
+        gene: str | None = None,
+        *,
+        method: str | None = None,
+        cutoffs: Cutoffs = None,
+    ) -> pd.DataFrame:
+        """Paths from a factor, through an element with its site, to a gene. A site is no proof of regulation.
+
+        Parameters
+        ----------
+        sample, factor, gene : str, optional
+            Only this sample's links, this factor's targets, or this gene's factors.
+        method, cutoffs
+            Whose links to follow, as in `links`.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        from cislink.core.analysis.factors.targets import target_table
+
+        return target_table(self, self._links_of(method, cutoffs), sample, factor, gene)
+
+    def specific(
+        self, sample: str | None = None, *, method: str | None = None, cutoffs: Cutoffs = None
+    ) -> pd.DataFrame:
+        """The genes that are more linked and more expressed in each sample, as `cislink specific` writes them.
+
+        Parameters
+        ----------
+        sample : str, optional
+            Only this sample or group.
+        method, cutoffs
+            Whose links to weigh, as in `links`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a sample and gene, with its `rank` and the evidence.
+        """
+        from cislink.core.analysis.specific import specific_table
+
+        return specific_table(self, self._links_of(method, cutoffs), sample)
+
+    def _figure(self, drawn: dict[str, Any]) -> Figure:
+        from plotly.graph_objects import Figure
+
+        from cislink.components.figures.still import still
+        from cislink.components.figures.theme import marked_simulated
+
+        return Figure(still(marked_simulated(drawn) if self.simulated else drawn))
+
+    def plot_locus(
+        self,
+        query: str = "",
+        *,
+        method: str | None = None,
+        sample: str | None = None,
+        stack: Sequence[str] | Mapping[str, Sequence[str]] = (),
+        region: str | None = None,
+        element: str | None = None,
+        hide: Sequence[str] | None = None,
+        order: Sequence[str] = (),
+        versus: str | None = None,
+        cutoffs: Cutoffs = None,
+    ) -> Figure:
+        """The figure of the Locus page.
+
+        Parameters
+        ----------
+        query : str
+            A gene, a region or an rsID.
+        method, sample, cutoffs
+            Whose links to draw, as in `links`.
+        stack : list of str, or dict
+            Samples or groups to draw one above another. A dict gives your own groups: `{"late": ["P7", "P8"]}`.
+        region : str, optional
+            The window. By default, it fits the gene's links.
+        element : str, optional
+            An element to single out, as `chr1:100-200`.
+        hide, order : list of str, optional
+            Tracks to leave out, and to put first: such as "hic", "domains", "links", "samples" and "genes".
+        versus : str, optional
+            A second method, whose links are drawn below.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        from cislink.components.figures.locus_plot import plot_locus
+
+        drawn = plot_locus(
+            self,
+            query,
+            method=method,
+            cutoffs=cutoffs,
+            sample=sample,
+            stack=stack,
+            region=region,
+            element=element,
+            hide=hide,
+            order=order,
+            versus=versus,
+        )
+        return self._figure(drawn)
+
+    def plot_network(self, sample: str, *, method: str | None = None, cutoffs: Cutoffs = None) -> Figure:
+        """The figure that the Network page opens on for a sample: its factors, their enhancers and its specific genes.
+
+        Parameters
+        ----------
+        sample : str
+            A sample or a group.
+        method, cutoffs
+            Whose links to draw, as in `links`.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        from cislink.components.figures.sample_network import sample_network_figure
+
+        return self._figure(sample_network_figure(self, self._links_of(method, cutoffs), sample))
 
     def serve(self, port: int = 0, *, browser: bool = True) -> Dashboard:
         """Starts the dashboard in the background, for this computer only, so that the notebook stays usable.
@@ -231,7 +467,7 @@ def run(
         raise InputError(f"jobs must be 1 or more, not {jobs!r}. Leave it out for one worker a core.")
     workers = Workers(jobs, scheduler=scheduler, cache=StepCache() if cache else None)
     with staged_data() as stage:
-        run_study(stage.filed(toml, "") if isinstance(toml, Mapping) else _path(toml), _path(out), workers)
+        run_study(stage.filed(toml, "") if isinstance(toml, Mapping) else user_path(toml), user_path(out), workers)
     return open(out)
 
 
@@ -246,7 +482,7 @@ def open(results: str | Path) -> Study:
     -------
     Study
     """
-    return Study(_path(results))
+    return Study(user_path(results))
 
 
 def to_pyranges(table: pd.DataFrame) -> Any:

@@ -204,6 +204,43 @@ def report(
 
 
 @commands.command()
+def contrast(
+    results: Results,
+    test: Annotated[str, typer.Option(metavar="A", help="A sample, group or other value; or several, with commas.")],
+    control: Annotated[str, typer.Option(metavar="B", help="What it is compared with.")],
+    out: OutFile,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Default: the column that has A and B.")] = None,
+    covariate: Annotated[list[str] | None, typer.Option(metavar="C ...", help="Columns to allow for.")] = None,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    without: Annotated[str, typer.Option(metavar="S,...", help="Samples or replicates to leave out.")] = "",
+    table: Annotated[str, typer.Option(metavar="links|elements|genes|factors", help="Which one.")] = "links",
+    fdr: Annotated[float, typer.Option(help="The false discovery rate of what is called changed.")] = 0.05,
+    method: OneMethod = None,
+) -> None:
+    """Test what changes between two conditions. Write a table as .tsv, or a report as .html."""
+    from cislink.core.analysis.contrast.contrast import Contrast
+    from cislink.core.analysis.contrast.description import summary_lines
+    from cislink.core.analysis.contrast.design import design_of
+    from cislink.core.analysis.links import Links
+    from cislink.core.commands.table_files import require_table_file, write_table
+    from cislink.core.study.study import Study
+
+    if more and not covariate:  # `more` catches the rest of `--covariate donor sex`
+        raise InputError(f"Nothing reads '{more[0]}'. Join the samples of one side with commas.")
+    study = Study(results)
+    design = design_of(study, test, control, by, [*(covariate or []), *(more or [])], without)
+    changes = Contrast(study, design, Links(study.method(method)), fdr)
+    if out.suffix.lower() in (".html", ".htm"):
+        from cislink.components.report import write_contrast_report
+
+        write_contrast_report(changes, out)
+        _say([*summary_lines(changes), f"Wrote {out}"])
+    else:
+        require_table_file(study, out)
+        _say([*summary_lines(changes), write_table(study, changes.table(table), out)])
+
+
+@commands.command()
 def domains(
     map: Annotated[str, typer.Argument(metavar="MAP", help="A .hic, .cool or .mcool file, a text dump, or a URL.")],
     out: OutFile,

@@ -13,23 +13,29 @@ from plotly.offline import get_plotlyjs
 from cislink.components.library import Library
 from cislink.components.page import Page, Section
 from cislink.components.pages import PAGES
+from cislink.components.pages.contrast.state import design_keys, fitted_contrast
 from cislink.components.pages.locus.state import chosen_locus
 from cislink.components.report_markup import Markup, without_invitations
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty, card, empty, framed
 from cislink.components.widgets.controls import facts
 from cislink.components.widgets.table import Field, Grid
+from cislink.core.analysis.contrast.contrast import Contrast
+from cislink.core.analysis.contrast.description import with_contrast
+from cislink.core.analysis.contrast.design import has_two_conditions
 from cislink.core.analysis.locus import NotFound
 from cislink.core.analysis.methods_text import methods_of
 from cislink.core.analysis.provenance import example_behind
+from cislink.core.commands.outputs import refuse_overwriting_inputs
 from cislink.core.errors import InputError, listed
 from cislink.core.examples import example
 from cislink.core.io.writers.plain import whole_file
 from cislink.core.study.study import Study
 
+_PAGES = {page.path: page for page in PAGES}
 _STUDY_PAGES = ["/", "/samples", "/properties", "/compare", "/validate"]
-# These only answer a click, or advise on the next run.
-_LEFT_OUT = {"changed-links", "region-links", "compare-more", "validate-more"}
+# These only answer a click, advise on the next run, or stand under Methods.
+_LEFT_OUT = {"changed-links", "contrast-design", "contrast-methods", "region-links", "compare-more", "validate-more"}
 _APPENDIX = "inputs"
 _MOST_ROWS = 40
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -118,13 +124,19 @@ def _page(page: Page, view: View) -> Chapter:
     return Chapter(page.label, without_invitations(page.question), [part for part in parts if part is not None])
 
 
+def _contrast_chapter(view: View, contrast: Contrast) -> Chapter:
+    return _page(_PAGES["/contrast"], view)._replace(question=f"What changes in {contrast.design}?")
+
+
 def _appendix(overview: Page, view: View) -> Chapter:
     parts = [_section(section, view) for section in overview.sections if section.name == _APPENDIX]
     return Chapter("Inputs", "What was read, and what was set aside.", parts)
 
 
-def _methods(study: Study) -> Chapter:
+def _methods(study: Study, contrast: Contrast | None) -> Chapter:
     methods = methods_of(study)
+    if contrast is not None:
+        methods = with_contrast(methods, contrast)
     prose = [html.P([html.B(f"{heading}. "), text]) for heading, text in methods.paragraphs]
     references = [html.Li(f"{work.full} doi:{work.doi}") for work in methods.references]
     parts = [html.Div(prose, id="methods-text", className="prose")]
@@ -136,17 +148,17 @@ def _methods(study: Study) -> Chapter:
     return Chapter("Methods", "Written from the settings that these results were made with.", parts)
 
 
-def _masthead(view: View, title: str) -> html.Header:
+def _masthead(view: View, kind: str, title: str) -> html.Header:
     study, result = view.study, view.result
-    about = [("Study", study.name)] if view.get("q") else []
+    about = [("Study", study.name)] if kind != "study" else []
     if study.genome:
         about.append(("Genome", study.genome))
     about += [("Method", result.title), ("Sample", view.sample or "All samples")]
     about.append(("Results from", f"cislink {study.record.cislink_version}"))
-    kind = html.P("cislink locus report" if view.get("q") else "cislink study report", className="kind")
+    over_title = html.P(f"cislink {kind} report", className="kind")
     label = html.Span("Simulated data", className="simulated") if study.simulated else None
     return html.Header(
-        [kind, html.Div([html.H1(title), label], className="title"), facts(*about)], className="masthead"
+        [over_title, html.Div([html.H1(title), label], className="title"), facts(*about)], className="masthead"
     )
 
 
@@ -156,21 +168,37 @@ def write_report(
     """Reports on the study, or on one locus of it (a gene or a region), at the method's own thresholds."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: a report is an HTML file. Give a name that ends in .html.")
-    view, pages = _view(study, locus, method, sample), {page.path: page for page in PAGES}
-    title = locus.strip() if locus else study.name
-    chapters = [_page(pages[path], view) for path in (["/locus"] if locus else _STUDY_PAGES)]
-    if locus and chosen_locus(view).gene_row is None:
-        chapters = [chapters[0]._replace(question="Which links start or end in this region?")]
-    chapters = [chapter for chapter in chapters if chapter.parts] + [_methods(study)]
-    contents = None
-    if not locus:
-        chapters.append(_appendix(pages["/"], view))
+    view = _view(study, locus, method, sample)
+    if locus:
+        chapter = _page(_PAGES["/locus"], view)
+        if chosen_locus(view).gene_row is None:
+            chapter = chapter._replace(question="Which links start or end in this region?")
+        _write(out, view, "locus", locus.strip(), [chapter, _methods(study, None)])
+        return
+    contrast = fitted_contrast(view) if has_two_conditions(study) else None
+    chapters = [_page(_PAGES[path], view) for path in _STUDY_PAGES]
+    if contrast is not None:
+        chapters.insert(_STUDY_PAGES.index("/samples") + 1, _contrast_chapter(view, contrast))
+    _write(out, view, "study", study.name, [*chapters, _methods(study, contrast), _appendix(_PAGES["/"], view)])
+
+
+def write_contrast_report(contrast: Contrast, out: Path) -> None:
+    refuse_overwriting_inputs(out, contrast.study.folder)
+    query = target(method=contrast.links.result.name, fdr=contrast.fdr, **design_keys(contrast.design))
+    view = View.of(Library([contrast.study]), query)
+    chapters = [_contrast_chapter(view, contrast), _methods(contrast.study, contrast)]
+    _write(out, view, "contrast", str(contrast.design), chapters)
+
+
+def _write(out: Path, view: View, kind: str, title: str, chapters: list[Chapter]) -> None:
+    chapters, contents = [chapter for chapter in chapters if chapter.parts], None
+    if kind == "study":
         contents = html.P([html.A(chapter.title, href=f"#{chapter.anchor}") for chapter in chapters], id="contents")
     markup = Markup()
-    body = markup.of(html.Main([_masthead(view, title), contents, *(chapter.drawn() for chapter in chapters)]))
+    body = markup.of(html.Main([_masthead(view, kind, title), contents, *(chapter.drawn() for chapter in chapters)]))
     document = _DOCUMENT.format(
         policy=_POLICY,
-        title=escape(f"{title} (simulated data) · cislink" if study.simulated else f"{title} · cislink"),
+        title=escape(f"{title} (simulated data) · cislink" if view.study.simulated else f"{title} · cislink"),
         styles=_read("assets", "shell.css", "widgets.css") + _read("data", "report.css"),
         body=body,
         figures=to_json_plotly(markup.figures).replace("<", "\\u003c"),

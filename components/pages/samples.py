@@ -1,73 +1,104 @@
 """Each sample's active network, and two samples side by side."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from dash import html
 
-from cislink.components.figures import basic, theme
+from cislink.components.figures.contrast import link_bars
 from cislink.components.figures.samples import similarity_map
 from cislink.components.figures.theme import Chart
 from cislink.components.page import Page, Section, require_links
+from cislink.components.pages.contrast.state import design_keys
 from cislink.components.pages.overview import per_sample
+from cislink.components.pages.sample_identity import factor_dots_card, specific_genes_card
 from cislink.components.view import View, target
+from cislink.components.widgets import changed_links as changes
 from cislink.components.widgets.card import Card, Empty, empty
-from cislink.components.widgets.controls import picker, switch, toolbar
-from cislink.components.widgets.link_grid import link_grid
+from cislink.components.widgets.controls import action, go, note, picker, toolbar
+from cislink.components.widgets.link_grid import link_grid, link_target
 from cislink.components.widgets.table import Field, Grid
 from cislink.core import numbers
-from cislink.core.analysis.samples import SampleNetworks, sample_networks
-from cislink.core.commands.summary import counted
+from cislink.core.analysis.contrast import description
+from cislink.core.analysis.contrast.contrast import Contrast
+from cislink.core.analysis.contrast.design import design_of
+from cislink.core.analysis.samples import MOST_AT_ONCE, sample_networks, spread_samples
+from cislink.core.analysis.specific import specific_genes
+from cislink.core.errors import InputError
+from cislink.core.memoize import remembered
 
-_SPECIFICITY = "The gene's active enhancer links, each divided by the square of the number of samples that have it."
-
-
-def _networks(view: View, least: int = 1) -> SampleNetworks | None:
-    """None where the first section has said why there is nothing to show."""
-    return sample_networks(view.links) if len(view.links) and len(view.result.samples) >= least else None
-
-
-def _first(view: View, networks: SampleNetworks) -> str:
-    return view.sample or networks.names[networks.table["links"].argmax()]
+_MOST_WITH_GENES_NAMED = 64
 
 
-def _second(view: View, networks: SampleNetworks, first: str) -> str:
-    """By default the sample least like the first."""
-    if view.get("other") in networks.names and view.get("other") != first:
+def _has_samples(view: View, least: int = 1) -> bool:
+    """False where the first section has said why there is nothing to show."""
+    return len(view.links) > 0 and len(view.result.samples) >= least
+
+
+def _chosen(view: View) -> str:
+    """A sample or a group; by default the sample with the most links."""
+    if view.sample:
+        return view.sample
+    names = spread_samples(view.result.samples)
+    return names[sample_networks(view.links).counts(names)["links"].argmax()]
+
+
+def _peers(view: View, name: str) -> list[str]:
+    """What it can be set beside: samples for a sample, and groups for a group."""
+    return view.result.samples if name in view.result.samples else list(view.result.groups)
+
+
+def _other(view: View, chosen: str) -> str:
+    """By default the sample that is least like the chosen one, or the next group."""
+    peers = _peers(view, chosen)
+    if view.get("other") in peers:
         return view.get("other")
-    return networks.similarity[first].drop(first).fillna(1).idxmin()
-
-
-def _links_grid(view: View, chosen: np.ndarray, reading: str, page_size: int = 10) -> Grid:
-    links = view.links
-    pairs = links.pairs(
-        chosen[np.argsort(np.where(links.self_promoter[chosen], np.inf, -links.column("score")[chosen]))]
-    )
-    named = pairs.assign(gene=view.result.genes["gene"].array.take(pairs["gene_row"].to_numpy()))
-    return link_grid(links, named, reading, page_size=page_size)
+    similarity = sample_networks(view.links).similarity(spread_samples(view.result.samples))
+    if chosen in similarity:
+        return similarity[chosen].drop(chosen).fillna(1).idxmin()
+    return peers[(peers.index(chosen) + 1) % len(peers)]
 
 
 def all_samples(view: View) -> Grid:
-    links = require_links(view)
-    if not view.result.samples:
+    links, names = require_links(view), view.result.samples
+    if not names:
         raise Empty(f"{view.result.title} does not say which sample its links belong to. Choose another method.")
-    networks = sample_networks(links)
-    table, first = networks.table.sort_values("links", ascending=False, kind="stable"), _first(view, networks)
-    fields = [
-        Field("sample"),
-        *([Field("group")] if "group" in table and table["group"].any() else []),
-        Field("links", "Active links"),
-    ]
-    fields += [Field("silencer_links", "Silencing")] * bool(links.silences.any())
-    fields += [Field("genes")]
-    fields += [Field("specific_genes", "Most specific genes", html.I, _SPECIFICITY)] * (len(table) > 1)
-    most = table.iloc[0]
-    reading = (
-        f"{most['sample']} has the most active links, {most['links']:,}; the median is {table['links'].median():,.0f}."
-        if len(table) > 1
-        else f"{most['sample']} is this method's only sample. With more, this page also compares them."
-    )
+    networks, chosen = sample_networks(links), view.result.members(_chosen(view))
+    names_genes = 1 < len(names) <= _MOST_WITH_GENES_NAMED
+
+    def leading_genes(sample: str) -> str:
+        return ", ".join(specific_genes(links, view.study, sample)["gene"][:3])
+
+    def complete(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.assign(**networks.counts(list(rows["sample"])).set_axis(rows.index))
+        return rows.assign(specific_genes=rows["sample"].map(leading_genes)) if names_genes else rows
+
+    group_of = {member: group for group, members in view.result.groups.items() for member in members}
+    table = pd.DataFrame({"sample": names, "group": [group_of.get(name) for name in names]})
+    fields = [Field("sample"), Field("group")] if group_of else [Field("sample")]
+    fields.append(Field("links", "Active links"))
+    if links.silences.any():
+        fields.append(Field("silencer_links", "Silencing"))
+    fields.append(Field("genes"))
+    if names_genes:
+        fields.append(Field("specific_genes", "Most specific genes", html.I))
+    if len(names) == 1:
+        reading = f"{names[0]} is this method's only sample. With more, this page also compares them."
+    elif len(names) <= MOST_AT_ONCE:
+        table = table.join(networks.counts(names)).sort_values("links", ascending=False, kind="stable")
+        most, median = table.iloc[0], table["links"].median()
+        reading = f"{most['sample']} has the most active links, {most['links']:,}; the median is {median:,.0f}."
+    else:
+        reading = f"{len(names):,} samples, counted a page at a time. The TSV has them all."
     return Grid(
-        table, fields, reading, lambda row: target(sample=row["sample"]), lambda row: row["sample"] == first, 16
+        table,
+        fields,
+        reading,
+        opens=lambda row: target(sample=row["sample"]),
+        is_chosen=lambda row: row["sample"] in chosen,
+        page_size=16,
+        complete=complete,
     )
 
 
@@ -75,81 +106,88 @@ def elements_without_links(view: View) -> Chart | None:
     return None if len(view.links) else per_sample(view)
 
 
-def similarity(view: View) -> Chart | None:
-    networks = _networks(view, least=3)
-    return similarity_map(networks.similarity) if networks else None
-
-
-def specific_genes(view: View) -> Card | None:
-    if (networks := _networks(view, least=2)) is None:
+def similarity(view: View) -> Card | None:
+    if not _has_samples(view, least=3):
         return None
-    sample = _first(view, networks)
-    table = networks.specific_genes(sample)
-    if table.empty:
-        raise Empty(f"No enhancer link is active in {sample}. Choose another sample, or loosen a threshold.")
-    fields = [
-        Field("gene", show=html.I),
-        Field("chrom"),
-        Field("active_links"),
-        Field("specificity", meaning=_SPECIFICITY),
-    ]
-    if "log2_fold" in table:
-        fields.append(
-            Field(
-                "log2_fold",
-                "Expression, log₂ fold",
-                meaning="This sample against the mean of the others, on the log scale.",
-            )
-        )
-    reading = f"{table['gene'].iloc[0]} leads the genes whose enhancers are active here and in few other samples."
-    grid = Grid(table, fields, reading, lambda row: target("/locus", q=row["gene"], sample=sample))
-    return Card(grid, f"Most specific genes of {sample}")
+    networks, names = sample_networks(view.links), tuple(view.result.samples)
+    drawn = spread_samples(names)
+    chart = similarity_map(networks.similarity(drawn))
+    if drawn == names:
+        return Card(chart)
+    return Card(
+        chart,
+        reading=f"{chart.reading} These are {len(drawn)} of the samples, evenly spread; the TSV has them all.",
+        files={"tsv": lambda: similarity_map(networks.similarity(names)).data},
+    )
+
+
+def most_specific(view: View) -> Card | None:
+    return specific_genes_card(view, _chosen(view)) if _has_samples(view, least=2) else None
 
 
 def active_links(view: View) -> Card | None:
-    if (networks := _networks(view)) is None:
+    if not _has_samples(view):
         return None
-    sample = _first(view, networks)
-    active = np.flatnonzero(view.links.active_in(sample))
+    links, sample = view.links, _chosen(view)
+    active = np.flatnonzero(links.active_in(sample))
     if not len(active):
         return None
-    reading = f"{counted(len(active), 'link')}, {numbers.share(len(active) / len(view.links))} of the static network."
-    return Card(_links_grid(view, active, reading), f"Active links of {sample}")
+    pairs = links.pairs(active, sample)
+    pairs = pairs.take(np.lexsort((-pairs["score"].to_numpy(), pairs["self_promoter"].to_numpy())))
+    named = pairs.assign(gene=view.result.genes["gene"].array.take(pairs["gene_row"].to_numpy()))
+    share = numbers.share(len(active) / len(links))
+    reading = f"{numbers.counted(len(active), 'link')}, {share} of the static network."
+    grid = link_grid(links, named, reading, opens=lambda link: link_target(link, sample=sample))
+    return Card(grid, f"Active links of {sample}")
 
 
-def _changes(view: View) -> tuple[SampleNetworks, str, str, dict[str, np.ndarray], dict[str, str]] | None:
-    if (networks := _networks(view, least=2)) is None:
-        return None
-    first = _first(view, networks)
-    second = _second(view, networks, first)
-    names = {"lost": f"Only in {first}", "shared": "In both", "gained": f"Only in {second}"}
-    return networks, first, second, networks.changes(first, second), names
+@remembered(4)
+def _contrast(view: View, start: str, end: str) -> Contrast:
+    if start == end:
+        raise InputError(f"{start} is on both sides. Choose another to set beside it.")
+    measured = {*view.study.samples["sample"], *view.study.groups}
+    if not {start, end} <= measured:
+        raise InputError(
+            f"The study has no accessibility for {end if start in measured else start} to judge change by."
+        )
+    return Contrast(view.study, design_of(view.study, [end], [start]), view.links)
+
+
+def _pair_pickers(view: View, start: str, end: str) -> Any:
+    peers = _peers(view, start)
+    return toolbar(
+        picker("From", "sample", {name: name for name in peers if name == start or name != end}, start),
+        picker("to", "other", {name: name for name in peers if name == end or name != start}, end),
+        action("Swap", target(sample=end, other=start)),
+    )
 
 
 def side_by_side(view: View) -> Card | None:
-    if (found := _changes(view)) is None:
+    if not _has_samples(view, least=2):
         return None
-    networks, first, second, changes, names = found
-    counts = [len(chosen) for chosen in changes.values()]
-    colours, targets = [theme.ACCENT, theme.MUTED, theme.PALE_ACCENT], [target(change=kind) for kind in changes]
-    drawn = basic.row_bars(list(names.values()), counts, "Links", colours, targets, height=290)
-    drawn["layout"]["bargap"] = 0.5
-    reading = (
-        f"From {first} to {second}, the network loses {counted(counts[0], 'link')}, gains {counts[2]:,} "
-        f"and keeps {counts[1]:,}."
-    )
-    choices = {name: name for name in networks.names}
-    controls = toolbar(picker("From", "sample", choices, first), picker("to", "other", choices, second))
-    return Card(Chart(drawn, reading, pd.DataFrame({"change": names.values(), "links": counts})), above=controls)
+    start = _chosen(view)
+    end = _other(view, start)
+    try:
+        contrast = _contrast(view.only(), start, end)
+    except InputError as fault:
+        return Card(empty(str(fault)), above=_pair_pickers(view, start, end))
+    counts = contrast.link_counts[contrast.link_counts > 0]
+    drawn = link_bars(counts, [target(change=kind) for kind in counts.index])
+    chart = Chart(drawn, description.link_finding(contrast), counts.rename("links").reset_index())
+    onward = toolbar(go("See the whole contrast", target("/contrast", **design_keys(contrast.design))))
+    below = html.Div([*map(note, description.cautions(contrast)), onward])
+    return Card(chart, f"From {start} to {end}", _pair_pickers(view, start, end), below)
 
 
 def changed_links(view: View) -> Card | None:
-    if (found := _changes(view)) is None:
+    if not _has_samples(view, least=2):
         return None
-    *_, changes, names = found
-    kind = view.choice("change", names)
-    content = _links_grid(view, changes[kind], "") if len(changes[kind]) else empty("No link is in this part.")
-    return Card(content, above=toolbar(switch("", "change", names, kind)))
+    start = _chosen(view)
+    try:
+        contrast = _contrast(view.only(), start, _other(view, start))
+    except InputError:
+        return None  # the section beside it says why
+    return changes.changed_links(view, contrast, narrow=True)
 
 
 PAGE = Page(
@@ -160,9 +198,10 @@ PAGE = Page(
         Section("all-samples", "Active networks", all_samples, ("sample",), 6),
         Section("sample-elements", "Active elements per sample", elements_without_links, ("sample",), 6),
         Section("similarity", "How alike the samples are", similarity, (), 6),
-        Section("specific-genes", "Most specific genes", specific_genes, ("sample",), 6),
+        Section("specific-genes", "Most specific genes", most_specific, ("sample",), 6),
         Section("active-links", "Active links", active_links, ("sample",), 6),
+        Section("factor-dots", "Factors across samples", factor_dots_card, ("sample",)),
         Section("side-by-side", "Two samples side by side", side_by_side, ("sample", "other"), 6),
-        Section("changed-links", "Links lost and gained", changed_links, ("sample", "other", "change"), 6),
+        Section("changed-links", "Links gained and lost", changed_links, ("sample", "other", "change"), 6),
     ],
 )

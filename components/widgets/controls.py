@@ -15,6 +15,11 @@ def go(children: Any, to: str, className: str = "", **more: Any) -> html.A:
     return html.A(children, href=to, className=className, **attributes(data_go=to), **more)
 
 
+def action(label: str, to: str) -> html.Button:
+    """A button that leads to a `target`. Unlike a link, it leaves no trace in a report."""
+    return html.Button(label, className="button", **attributes(data_go=to))
+
+
 def picker(
     label: str,
     key: str,

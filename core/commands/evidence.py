@@ -8,12 +8,10 @@ from cislink.core.analysis.evidence.benchmark import benchmark
 from cislink.core.analysis.evidence.cell_types import ENRICHED_Q, enriched_samples
 from cislink.core.analysis.evidence.variant_lists import read_list
 from cislink.core.analysis.evidence.variants import variant_table
-from cislink.core.commands.export import labelled
-from cislink.core.commands.outputs import refuse_overwriting_inputs
 from cislink.core.commands.summary import describe_accounts
+from cislink.core.commands.table_files import require_table_file, write_table
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.variants import VariantList
-from cislink.core.io.writers.plain import write_tsv
 from cislink.core.ledger import Ledger
 from cislink.core.numbers import counted, decimal
 from cislink.core.settings import VariantSource
@@ -21,18 +19,15 @@ from cislink.core.study.study import Study
 
 
 def _require_files(study: Study, out: Path, *inputs: Path | None) -> None:
-    if not out.name.removesuffix(".gz").lower().endswith((".tsv", ".txt")):
-        raise InputError(f"{out}: will be tab-separated text, so its name must end in .tsv or .tsv.gz.")
     for path in filter(None, inputs):
         if not path.is_file():
             raise InputError(f"{path}: there is no such file.")
-    refuse_overwriting_inputs(out, study.folder, *inputs)
+    require_table_file(study, out, *inputs)
 
 
 def _write(study: Study, out: Path, table: pd.DataFrame, ledger: Ledger, findings: list[str]) -> list[str]:
-    write_tsv(out, labelled(table, study))
     notes = [f"Note: {notice}" for notice in ledger.notices]
-    return [*describe_accounts(ledger.accounts), *notes, *findings, f"Wrote {counted(len(table), 'row')} to {out}"]
+    return [*describe_accounts(ledger.accounts), *notes, *findings, write_table(study, table, out)]
 
 
 def write_benchmark(

@@ -11,11 +11,11 @@ from cislink.core.analysis.links import Links
 from cislink.core.analysis.specific import specific_table
 from cislink.core.commands.export import labelled
 from cislink.core.commands.outputs import refuse_overwriting_inputs
-from cislink.core.errors import InputError, listed
-from cislink.core.io.text.files import format_suffix
+from cislink.core.commands.table_files import require_table_file, write_table
+from cislink.core.errors import listed
 from cislink.core.io.writers.factor_graph import factor_graph_tables
 from cislink.core.io.writers.graphml import graphml_bytes
-from cislink.core.io.writers.plain import whole_file, write_tsv
+from cislink.core.io.writers.plain import whole_file
 from cislink.core.numbers import counted
 from cislink.core.study.study import Study
 
@@ -23,11 +23,8 @@ _MOST_LINES, _MOST_NAMES = 20, 5
 
 
 def _write_table(study: Study, table: pd.DataFrame, out: Path) -> str:
-    if format_suffix(out) not in (".tsv", ".txt"):
-        raise InputError(f"{out}: this table is tab-separated text. Give a name that ends in .tsv or .tsv.gz.")
-    refuse_overwriting_inputs(out, study.folder)
-    write_tsv(out, labelled(table, study))
-    return f"Wrote {counted(len(table), 'row')} to {out}"
+    require_table_file(study, out)
+    return write_table(study, table, out)
 
 
 def _leaders(table: pd.DataFrame, column: str) -> list[str]:

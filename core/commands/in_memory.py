@@ -22,6 +22,12 @@ _ASSAY_OF_MATRIX = {"panel.accessibility": "accessibility", "panel.expression": 
 _BY_SAMPLE = ("panel.peaks", "panel.expression")
 
 
+def user_path(given: str | Path) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"A path is needed here, and not a {type(given).__name__}.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - ~old is a name
+
+
 def _from_here(cell: object) -> object:
     """A table's files would be looked for beside it, and one in memory means the working folder."""
     if not isinstance(cell, str | Path) or cell == "":
@@ -47,6 +53,14 @@ class Stage:
         if isinstance(given, list | tuple):
             return [self.filed(value, f"{key}.{number}") for number, value in enumerate(given, 1)]
         return given.item() if isinstance(given, np.generic) else given
+
+    def file(self, given: Any, key: str) -> Path | None:
+        """A command's own input: a table, a path or None."""
+        if objects.is_data(given):
+            return self._table_file(given, key)
+        if given is not None and not user_path(given).is_file():
+            raise InputError(f"{given}: there is no such file.")
+        return None if given is None else user_path(given)
 
     def _path(self, key: str, suffix: str) -> Path:
         return self._folder / (re.sub(r"[^\w.-]", "_", key) + suffix)

@@ -8,7 +8,7 @@ from dash import html
 from cislink.components.pages.contrast.state import chosen_design, chosen_fdr, design_keys
 from cislink.components.stack_key import names_text
 from cislink.components.view import View, target
-from cislink.components.widgets.controls import go, picker, slider, toolbar
+from cislink.components.widgets.controls import action, go, picker, slider, toolbar
 from cislink.components.widgets.terms import attributes
 from cislink.core.analysis.contrast.design import values_by_column
 
@@ -60,7 +60,7 @@ def form(view: View) -> html.Div | None:
         picker("Compare by", "by", {name: name for name in columns}, design.by, ("test", "control", "without")),
         _side("Test", "test", design.test, unused, values),
         _side("Control", "control", design.control, unused, values),
-        html.Button("Swap", className="button", **attributes(data_go=target(**design_keys(swapped)))),
+        action("Swap", target(**design_keys(swapped))),
         _name_list("Allow for", "covariates", design.covariates, other_columns),
         _name_list("Left out", "without", design.without, []),
         slider("FDR", "fdr", _RATES, chosen_fdr(view)),

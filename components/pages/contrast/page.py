@@ -22,6 +22,9 @@ from cislink.components.widgets.table import Field, Grid
 from cislink.core import numbers
 from cislink.core.analysis.contrast import description
 from cislink.core.analysis.contrast.contrast import NEAREST, WORDS, Contrast
+from cislink.core.analysis.factors.ranking import MOST_Q
+from cislink.core.analysis.factors.sites import CAUTION, has_factors
+from cislink.core.errors import listed
 from cislink.core.io.writers.link_files import element_names
 
 _PLOTS = {"volcano": "Volcano", "ma": "MA"}
@@ -148,6 +151,28 @@ def genes(view: View, contrast: Contrast) -> Grid | None:
     return Grid(table, fields, reading, opens)
 
 
+def factors(view: View, contrast: Contrast) -> Card | None:
+    if contrast.elements is None or not has_factors(view.study) or (table := contrast.factor_table()).empty:
+        return None
+    changed = table[table["q_value"] <= MOST_Q]
+    opening, closing = (listed(changed["factor"][sign * changed["effect"] > 0].head(3)) for sign in (1, -1))
+    fields = [
+        Field("factor", show=html.I),
+        Field("sites", meaning="Elements with one of its sites."),
+        Field(
+            "effect",
+            "Sites, log₂",
+            signed,
+            "What a site adds to an element's log₂ fold change, beside all other factors.",
+        ),
+        Field("z", "z", meaning="That effect over its standard error."),
+    ]
+    if contrast.genes is not None:
+        fields.append(Field("gene_log2_fold", "Gene, log₂", signed, "The factor's own expression. Empty if too low."))
+    reading = f"Sites open most clearly for {opening}, and close for {closing}."
+    return Card(Grid(table, fields, reading), below=note(CAUTION))
+
+
 def methods(view: View, contrast: Contrast) -> html.P:
     return note(description.methods_paragraph(contrast))
 
@@ -175,6 +200,7 @@ PAGE = Page(
         _section("targets", "Do the targets of changed elements move?", targets, 6),
         _section("links", "Changed links", links, 12, "change"),
         _section("genes", "Changed genes, and what would explain them", genes, 7),
+        _section("factors", "Factors whose sites open or close", factors, 5),
         _section("methods", "How this was computed", methods, 12),
     ],
 )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cislink.core.analysis.contrast.changes import Changes, changes_in
 from cislink.core.analysis.contrast.design import ASSAYS, Design, samples_by_side
+from cislink.core.analysis.contrast.factors import factor_changes
 from cislink.core.analysis.contrast.link_changes import link_changes
 from cislink.core.analysis.contrast.targets import target_shifts
 from cislink.core.analysis.links import Links
@@ -17,12 +18,13 @@ from cislink.core.methods.panel.nearest import nearest_genes
 from cislink.core.study.study import Study
 
 FDR = 0.05
-TABLES = ("links", "elements", "genes")
+TABLES = ("links", "elements", "genes", "factors")
 NEAREST = "Nearest gene"
 
 _STATISTICS = ["level", "log2_fold", "t", "p_value", "q_value"]
-_OF_THE_LINK = ["chrom", "start", "end", "element_class", "gene", "gene_id", "method", "effect", "score", "distance"]
+_OF_THE_LINK = ["chrom", "start", "end", "element_class", "gene", "gene_id", "method", "effect", "distance"]
 _OF_ITS_CHANGE = [
+    "score",
     "in_test",
     "in_control",
     "change",
@@ -70,8 +72,8 @@ class Contrast:
 
     @cached_property
     def link_changes(self) -> pd.DataFrame:
-        shared, elements = self.study.measurements.elements, self.require("accessibility")
-        return link_changes(self.links, shared, self.sides, elements, self.genes, self.fdr)
+        elements = self.require("accessibility")
+        return link_changes(self.links, self.study.measurements, self.sides, elements, self.genes, self.fdr)
 
     @cached_property
     def link_counts(self) -> pd.Series:
@@ -108,11 +110,16 @@ class Contrast:
         counts = explaining["gene_row"].value_counts().reindex(genes.index, fill_value=0)
         return genes.assign(changed_links=counts, best_element=best_names)
 
+    def factor_table(self) -> pd.DataFrame:
+        return factor_changes(self.study, self.require("accessibility"), self.genes, self.fdr)
+
     def table(self, name: str) -> pd.DataFrame:
         if name not in TABLES:
             raise InputError(f"A contrast has no table '{name}'. {suggestion(name, TABLES)}")
         if name == "links":
             return self.link_table(self.link_changes)
+        if name == "factors":
+            return self.factor_table()
         table = self.gene_table() if name == "genes" else self.assay_table("accessibility")
         return table.reset_index(drop=True)
 

@@ -4,6 +4,7 @@ from cislink.core.analysis.contrast.changes import CLEAR_FOLD, Changes
 from cislink.core.analysis.contrast.contrast import WORDS, Contrast
 from cislink.core.analysis.contrast.design import is_quantity
 from cislink.core.analysis.contrast.normalise import PRIOR_COUNT
+from cislink.core.analysis.methods_text import Methods
 from cislink.core.methods.panel.capp import FDR_CITATION
 from cislink.core.methods.prose import Citation, series
 from cislink.core.numbers import counted
@@ -32,7 +33,7 @@ _JOINT_FDR = Citation(
     "procedures. Annals of Statistics 50, 1890–1909 (2022).",
     "10.1214/21-AOS2139",
 )
-CITATIONS = (_TMM, _MODERATED_T, _TREND, FDR_CITATION, _JOINT_FDR)
+_CITATIONS = (_TMM, _MODERATED_T, _TREND, FDR_CITATION, _JOINT_FDR)
 
 
 def compared(changes: Changes) -> str:
@@ -68,15 +69,13 @@ def link_finding(contrast: Contrast) -> str:
 def cautions(contrast: Contrast) -> list[str]:
     """What a reader must know before quoting the numbers."""
     notes = []
-    for changes in contrast.assays:
-        assay = changes.assay.capitalize()
-        if not changes.is_tested:
-            notes.append(
-                f"{assay} has no replicates here, so it has fold changes and no p-values. "
-                f"Only clear changes, of at least {CLEAR_FOLD}-fold, count, and some of those will be chance."
-            )
-        if changes.mixed_scales:
-            notes.append(f"{assay} was given on different scales for these samples, which may itself look like change.")
+    if untested := [changes.assay for changes in contrast.assays if not changes.is_tested]:
+        notes.append(
+            f"There are no replicates of {' or '.join(untested)} here, so there are fold changes and no p-values. "
+            f"Only clear changes, of at least {CLEAR_FOLD}-fold, count, and some of those will be chance."
+        )
+    if mixed := [changes.assay for changes in contrast.assays if changes.mixed_scales]:
+        notes.append(f"These samples' {series(mixed)} came on different scales, which may itself look like change.")
     if contrast.genes is None:
         notes.append("Expression was not measured on both sides, so a link is gained or lost by its element alone.")
     if contrast.elements is None:
@@ -141,3 +140,10 @@ def methods_paragraph(contrast: Contrast) -> str:
     if contrast.elements is not None:
         sentences.append(_link_rule(contrast))
     return " ".join(sentences)
+
+
+def with_contrast(methods: Methods, contrast: Contrast) -> Methods:
+    """A study's methods, with this contrast's paragraph and the works that it adds."""
+    text = methods_paragraph(contrast)
+    cited = [work for work in _CITATIONS if str(work) in text and work not in methods.references]
+    return Methods([*methods.paragraphs, ("Contrast", text)], [*methods.references, *cited])

@@ -154,6 +154,14 @@ def _default_sides(values: list[str], by: str) -> Design:
     return Design((next(value for value in values if value != control),), (control,), by)
 
 
+def has_two_conditions(study: Study) -> bool:
+    """Whether the sheet sets out an experiment: it has two groups, or names a control."""
+    columns = values_by_column(study)
+    if not columns or (by := default_design(study).by) == "sample":
+        return False
+    return len(columns[by]) == 2 or any(map(_CONTROL_NAME.search, columns[by]))
+
+
 @remembered(8)
 def default_design(study: Study, by: str | None = None) -> Design:
     """A design to open on. The control is named like one, or else comes first. With no column given, it takes one

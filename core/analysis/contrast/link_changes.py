@@ -1,13 +1,13 @@
 """A method's links joined to the changes of their elements and genes."""
 
-import functools
-
 import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.contrast.changes import Changes
 from cislink.core.analysis.links import Links
+from cislink.core.memoize import remembered
+from cislink.core.study.measurements import Measurements
 
 # What can happen to a link, and what that means.
 KINDS = {
@@ -37,32 +37,40 @@ def joint_q_values(element_p: np.ndarray, gene_p: np.ndarray) -> np.ndarray:
     return q_value
 
 
-def _measured_as(links: Links, chosen: np.ndarray, shared: pd.DataFrame) -> np.ndarray:
-    """For each chosen link, the shared element that its own overlaps most; -1 where there is none."""
-    if links.result.elements is shared:
-        return links.element[chosen]
-    elements = links.result.elements.take(links.element[chosen])
-    link, row = intervals.overlaps(elements, shared)
-    starts = np.maximum(elements["start"].to_numpy()[link], shared["start"].to_numpy()[row])
-    ends = np.minimum(elements["end"].to_numpy()[link], shared["end"].to_numpy()[row])
-    by_overlap = np.argsort(ends - starts, kind="stable")
-    rows = np.full(len(chosen), -1)
-    rows[link[by_overlap]] = row[by_overlap]  # the last, and so the largest, stays
+def _measured_as(elements: pd.DataFrame, shared: pd.DataFrame) -> np.ndarray:
+    """For each of a method's elements, the shared element that it overlaps most; -1 where there is none."""
+    own, row = intervals.overlaps(elements, shared)
+    own_start, own_end = (elements[column].to_numpy()[own] for column in ("start", "end"))
+    start, end = (shared[column].to_numpy()[row] for column in ("start", "end"))
+    overlap = np.minimum(own_end, end) - np.maximum(own_start, start)
+    by_fit = np.lexsort((start - end, overlap))  # of two that cover it, the narrower
+    rows = np.full(len(elements), -1)
+    rows[own[by_fit]] = row[by_fit]  # the last, and so the best, stays
     return rows
 
 
-def _active_in_any(links: Links, samples: list[str]) -> np.ndarray:
-    return functools.reduce(np.logical_or, map(links.active_in, samples))
+@remembered(1)
+def _shared_rows(links: Links, measurements: Measurements) -> np.ndarray:
+    """For each link, its element's row among the shared elements."""
+    elements, shared = links.result.elements, measurements.elements
+    if links.result.on_panel:
+        return links.element
+    rows = np.full(len(elements), -1)
+    rows[links.linked_elements] = _measured_as(elements.take(links.linked_elements), shared)
+    return rows[links.element]
 
 
-def _active_on_sides(links: Links, sides: tuple[list[str], list[str]]) -> tuple[np.ndarray, np.ndarray]:
-    """A method that was not run on both sides cannot say where a link is, so its links count on both."""
+def _on_sides(links: Links, sides: tuple[list[str], list[str]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each link: whether the test has it, whether the control has, and its highest score on either.
+
+    A method that was not run on both sides cannot say where a link is, so its links count on both.
+    """
     known = set(links.result.samples)
     test, control = ([sample for sample in side if sample in known] for side in sides)
+    either = test + control or None
     if test and control:
-        return _active_in_any(links, test), _active_in_any(links, control)
-    either = _active_in_any(links, test + control) if test or control else links.active_in(None)
-    return either, either
+        return links.active_in(test), links.active_in(control), links.scores_in(either)
+    return links.active_in(either), links.active_in(either), links.scores_in(either)
 
 
 def _measures(changes: Changes | None, rows: np.ndarray, fdr: float) -> pd.DataFrame:
@@ -100,7 +108,7 @@ def _ranks_within_gene(table: pd.DataFrame) -> pd.Series:
 
 def link_changes(
     links: Links,
-    shared: pd.DataFrame,
+    measurements: Measurements,
     sides: tuple[list[str], list[str]],
     elements: Changes,
     genes: Changes | None,
@@ -108,17 +116,18 @@ def link_changes(
 ) -> pd.DataFrame:
     """A row for each link of either side, apart from own promoters, with the surest changes first.
 
-    `link` is its place in `links`, and `element` its row of `shared`. Without expression, the element decides alone.
+    `link` is its place in `links`, and `element` its row of the shared elements.
+    Without expression, the element decides alone.
     """
-    in_test, in_control = _active_on_sides(links, sides)
+    in_test, in_control, scores = _on_sides(links, sides)
     chosen = np.flatnonzero((in_test | in_control) & ~links.self_promoter)
     table = pd.DataFrame(
         {
             "link": chosen,
-            "element": _measured_as(links, chosen, shared),
+            "element": _shared_rows(links, measurements)[chosen],
             "gene_row": links.gene_row[chosen],
             "silences": links.silences[chosen],
-            "score": links.column("score")[chosen],
+            "score": scores[chosen],
             "in_test": in_test[chosen],
             "in_control": in_control[chosen],
         }
@@ -126,7 +135,7 @@ def link_changes(
     # A link is gained only if the test has it, and lost only if the control has.
     opens = elements.directions(fdr).reindex(table["element"]).to_numpy()
     table = table[np.select([opens > 0, opens < 0], [in_test[chosen], in_control[chosen]], True)]
-    if links.result.elements is not shared:  # then each sample may have its own copy of a link
+    if not links.result.on_panel:  # then each sample may have its own copy of a link
         table = table.sort_values("score", ascending=False, kind="stable")
         table = table[~table.duplicated(["element", "gene_row", "silences"]) | (table["element"] < 0)]
     table = table.reset_index(drop=True)

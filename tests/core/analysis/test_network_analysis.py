@@ -32,13 +32,13 @@ def test_components_are_networkx_s(demo, links):
     assert table["links"].is_monotonic_decreasing
 
 
-def test_samples_share_gain_and_lose_the_links_of_their_tables(demo, links):
-    first, second = (keys(demo.links("capp", name)) for name in ("alpha-1", "gamma-2"))
-    networks = sample_networks(links)
-    changes = {kind: len(rows) for kind, rows in networks.changes("alpha-1", "gamma-2").items()}
-    assert changes == {"lost": len(first - second), "shared": len(first & second), "gained": len(second - first)}
-    assert networks.similarity.loc["alpha-1", "gamma-2"] == pytest.approx(len(first & second) / len(first | second))
-    row = networks.table.set_index("sample").loc["alpha-1"]
+@pytest.mark.parametrize("method", ["capp", "learned"])
+def test_samples_have_and_share_the_links_of_their_tables(demo, method):
+    names = ("alpha-2", "gamma-2")
+    first, second = (keys(demo.links(method, name)) for name in names)
+    networks = sample_networks(Links(demo.method(method)))
+    assert networks.similarity(names).loc[names] == pytest.approx(len(first & second) / len(first | second))
+    row = networks.counts(names).iloc[0]
     assert (row["links"], row["genes"]) == (len(first), len({gene for *_, gene in first}))
 
 

@@ -11,7 +11,7 @@ from cislink.core.analysis.contrast.design import default_design, design_of, is_
 from cislink.core.analysis.links import Links
 from cislink.core.io.writers.link_files import element_names
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* has no replicates here")
+pytestmark = pytest.mark.filterwarnings("ignore:There are no replicates")
 GENES, ELEMENTS_A_GENE, BLOCKS = 1_500, 4, 8
 CHANGED = ["gained", "lost"]
 
@@ -57,7 +57,7 @@ def test_it_gives_limmas_numbers(data, erythroid, asked, table, reference, signi
 
 
 def test_red_cells_switch_their_own_genes_on_and_an_assay_without_replicates_is_untested(erythroid):
-    with pytest.warns(UserWarning, match="Accessibility has no replicates"):
+    with pytest.warns(UserWarning, match="no replicates of accessibility here"):
         genes = erythroid.contrast("P4", "P2", covariates="donor", table="genes")
     assert {"SLC4A1", "GYPB", "ALAS2"} <= set(genes.head(10).query("change == 'up'")["gene"])
     assert genes.set_index("gene")["best_element"]["SLC4A1"].startswith("chr17:423")
