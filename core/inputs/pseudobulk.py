@@ -35,7 +35,7 @@ def _assays(counts: CellCounts, ledger: Ledger) -> dict[str, pd.DataFrame]:
     rest = features.drop(peaks.index)
     foreign = rest["kind"].str.contains("Peaks|ATAC|Capture|Custom")
     dropped = {"neither a gene nor a peak named like chr1:100-200": rest["name"][foreign]}
-    ledger.count(f"Features of {counts.path.name}", len(features), dropped)
+    ledger.count(f"Features of {counts.path.name}", len(features), dropped, kept=len(peaks) + len(rest[~foreign]))
     assays = {"peaks": peaks, "genes": rest[~foreign].drop(columns="kind")}
     return {assay: rows for assay, rows in assays.items() if len(rows)}
 
@@ -83,9 +83,13 @@ def _pool(
         "without a cell type or donor": len(shared) - len(cells),
         f"in a pseudobulk of fewer than {least} cells": samples["cells"][small].sum(),
     }
-    ledger.count("Cells", len(every), left_out)
-    ledger.count("Cell labels", len(labels), {"no such cell in the counts": len(labels) - len(present)})
-    ledger.count("Pseudobulks", len(samples), {f"fewer than {least} cells": samples["sample"][small]})
+    ledger.count("Cells", len(every), left_out, kept=samples["cells"][~small].sum())
+    ledger.count(
+        "Cell labels", len(labels), {"no such cell in the counts": len(labels) - len(present)}, kept=len(present)
+    )
+    ledger.count(
+        "Pseudobulks", len(samples), {f"fewer than {least} cells": samples["sample"][small]}, kept=(~small).sum()
+    )
     samples = samples[~small].reset_index(drop=True).rename(columns={"cell_type": "group"})
     return samples, pd.Series(pd.Index(samples["sample"]).get_indexer(names), names.index)
 
