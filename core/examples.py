@@ -15,6 +15,7 @@ from cislink.core.workers import Workers
 @dataclass(frozen=True)
 class Example:
     about: str
+    first_look: str  # what to open once it has run
     credit: list[str]
     files: dict[str, PublicFile]
     written: dict[str, str]  # the text of the study file, and of any sample sheet
@@ -27,6 +28,7 @@ class Example:
         repositories = dict.fromkeys(map(_repository, self.files.values()))
         return [
             self.about,
+            f"Once it has run, {self.first_look}",
             f"Fetching {len(self.files)} files ({self.size / 1e6:.0f} MB) from these GitHub repositories, whose terms "
             f"apply: {listed(repositories, len(repositories))}.",
             "If you use the data, credit:",
@@ -45,7 +47,7 @@ def example(name: str) -> Example:
         raise InputError(f"There is no example '{name}'. {suggestion(name, examples)}")
     entry = examples[name]
     inputs = {file: public_files()[file] for file in entry["files"]}
-    return Example(entry["about"], entry["credit"], inputs, entry["written"])
+    return Example(entry["about"], entry["first_look"], entry["credit"], inputs, entry["written"])
 
 
 def _changed_by_user(chosen: Example, out: Path) -> list[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 _NAMES_KEPT = 200
 
 
@@ -30,7 +32,7 @@ class Ledger:
         given: int,
         dropped: Mapping[str, int | Iterable[str]] | None = None,
         *,
-        kept: int | None = None,
+        kept: int | np.integer,
     ) -> None:
         """Record an account. Each reason maps to a count, or to the names of what was dropped.
 
@@ -46,8 +48,6 @@ class Ledger:
             else:
                 counts[reason] = int(lost)
         counts = {reason: count for reason, count in counts.items() if count}
-        if kept is None:
-            kept = given - sum(counts.values())
         account = Account(what, int(given), int(kept), counts, names)
         if account not in self.accounts:
             self.accounts.append(account)

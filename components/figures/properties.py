@@ -9,6 +9,7 @@ from cislink.core import numbers
 from cislink.core.analysis.properties import Group
 
 _LOOKS = {
+    "enhancer": (theme.ENHANCER, "solid"),
     "exclusive enhancer": (theme.ENHANCER, "solid"),
     "exclusive silencer": (theme.SILENCER, "6px,3px"),
     "dual": (theme.DUAL, "2px,2px"),
