@@ -132,7 +132,9 @@ def highlight_table(view: View) -> Grid | None:
         if not len(links):
             return None
         raise Empty("None: by this method's own measure, no link here is clearly likelier true than false.")
-    pairs = pd.concat([links.pairs(np.array([highlight.link]), highlight.sample) for highlight in chosen])
+    pairs = pd.concat(
+        [links.pairs(np.array([highlight.link]), highlight.sample or view.sample) for highlight in chosen]
+    )
     rows = view.result.link_table(pairs, cutoffs=links.cutoffs)
     rows["reason"] = [highlight.reason for highlight in chosen]
     rows["sample"] = [highlight.sample or sample for highlight, sample in zip(chosen, rows["sample"], strict=True)]

@@ -23,9 +23,9 @@ from cislink.core.numbers import counted
 
 def _groups(view: View, measure: str) -> dict[str, Group]:
     groups = link_properties(view.study, view.links, view.sample)[measure]
-    if view.links.silences.any():
+    if not groups or view.links.silences.any():
         return groups
-    return {"enhancer": group for group in groups.values()}  # "exclusive" says nothing where no link silences
+    return {"enhancer": groups["exclusive enhancer"]}  # "exclusive" says nothing where no link silences
 
 
 def _same_breadth(view: View) -> bool:

@@ -149,7 +149,7 @@ def _remarkable(links: Links, sample: str | None) -> Iterator[Highlight]:
     for reason, fits in kinds.items():
         if fits.any():
             link = _strongest(links, fits, scores)
-            yield Highlight(reason, link, int(links.gene_row[link]), sample)
+            yield Highlight(reason, link, int(links.gene_row[link]))
 
 
 @remembered(8)
