@@ -12,6 +12,7 @@ from cislink.core.inputs.study_samples import Sample
 from cislink.core.io.learned_model import LearnedModel, write_learned_model
 from cislink.core.methods.cells.learned import LearnedOptions
 from cislink.core.methods.cells.learned_fit import fit_model, training_pairs
+from cislink.core.methods.cells.learned_inputs import other_samples
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import CrisprSource, StudyFile
@@ -54,8 +55,9 @@ def refit_learned(
     if crispr.empty:
         raise InputError(f"{source.file}: none of its pairs lies on the study's genes and chromosomes.")
     cell, own = _perturbed(list(context.samples.values()), crispr, source)
-    pairs = training_pairs(context, cell, options, own)
-    model = fit_model(pairs, own["regulated"].to_numpy(), auprc, f"{source.file.name} on {cell.name}")
+    across = other_samples(context)
+    pairs = training_pairs(context, cell, options, across, own)
+    model = fit_model(pairs, own["regulated"].to_numpy(), across, auprc, f"{source.file.name} on {cell.name}")
     write_learned_model(model, out)
     unused = {"of another cell type": len(crispr) - len(own), "on no element": len(own) - pairs["tested"].nunique()}
     return _described(model, dropped | unused)

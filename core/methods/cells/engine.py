@@ -62,7 +62,7 @@ def predict(
     scored_names = {cell.sample for cell in cells}.union(sharing.samples if sharing else [])
     names = [name for name in context.samples if name in scored_names]
     samples = pd.CategoricalDtype(pd.Index(names, dtype="str"))
-    gathered = _Gathered(samples, _all_elements(context, cells, sharing is not None, samples))
+    gathered = _Gathered(samples, _all_elements(context, cells, sharing, samples))
     if cells:
         _score_alone(context, title, model, rule, cells, gathered)
     if sharing:
@@ -94,11 +94,12 @@ def predict(
 
 
 def _all_elements(
-    context: Context, cells: list[CellTables], with_panel: bool, samples: pd.CategoricalDtype
+    context: Context, cells: list[CellTables], sharing: SharedTables | None, samples: pd.CategoricalDtype
 ) -> pd.DataFrame:
     parts = [cell.elements.assign(sample=cell.sample) for cell in cells]
-    if with_panel:
-        parts.append(context.panel.elements[_ELEMENT_PLACES].assign(sample=None))
+    if sharing:
+        places = context.panel.elements[_ELEMENT_PLACES]
+        parts.append(pd.concat([places, sharing.element_columns], axis=1).assign(sample=None))
     elements = intervals.sort(pd.concat(parts)) if cells else parts[0]
     return elements.astype({"sample": samples})
 
@@ -182,7 +183,8 @@ def _score_together(
         sharing = replace(sharing, open_elements=renumbered)
     to_score = (sharing.genes["reason"].iloc[::sample_count] == SCORED).to_numpy()
     places, window = study_genes.loc[to_score, GENE_PLACES], model.options.window
-    stretches = list(shared.stretches(sharing, elements[_ELEMENT_PLACES], places, window))
+    columns = [*_ELEMENT_PLACES, *([] if sharing.element_columns is None else sharing.element_columns)]
+    stretches = list(shared.stretches(sharing, elements[columns], places, window))
     _require_few_enough([(stretch.elements, stretch.genes) for stretch in stretches], window, "The panel")
     scored = shared.score_together(f"Scoring the panel with {title}", model, rule, sharing, stretches, context.workers)
 

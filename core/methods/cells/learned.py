@@ -1,26 +1,25 @@
 """A logistic model of the chance that a pair is an enhancer link, fitted on CRISPR perturbations."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.special import expit
 
 from cislink.core import builds, intervals
-from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
-from cislink.core.inputs.genes import match_genes
-from cislink.core.inputs.study_samples import Sample
-from cislink.core.io.learned_model import LearnedModel, read_gene_list, read_learned_model
+from cislink.core.io.learned_model import LearnedModel, Weights, read_learned_model
 from cislink.core.methods.base import Cutoff, Method, Prediction, Stored
 from cislink.core.methods.cells import engine, reporting
 from cislink.core.methods.cells.abc import AbcOptions
-from cislink.core.methods.cells.activity import ActivityOptions, activity_tables, shared_activity_tables
+from cislink.core.methods.cells.across_samples import PROFILE, AcrossSamples
+from cislink.core.methods.cells.activity import ActivityOptions, shared_activity_tables
 from cislink.core.methods.cells.choice import (
     SampleChoice,
     SampleOptions,
@@ -28,8 +27,24 @@ from cislink.core.methods.cells.choice import (
     lacks_samples,
     sharing_and_alone,
 )
-from cislink.core.methods.cells.learned_features import FEATURES, OPTIONAL, fit_name, joined_peaks, with_features
+from cislink.core.methods.cells.learned_features import FEATURES
+from cislink.core.methods.cells.learned_inputs import (
+    feature_maker,
+    other_samples,
+    own_open_elements,
+    with_other_samples,
+)
 from cislink.core.methods.cells.learned_model import Learned
+from cislink.core.methods.cells.learned_weights import (
+    FROM_OTHER_SAMPLES,
+    OTHER_SAMPLES,
+    features_of,
+    fit_name,
+    groups_of,
+    richest_fits,
+    weights_table,
+    without_other_samples,
+)
 from cislink.core.methods.cells.model import CellTables
 from cislink.core.methods.cells.scoring import Recall, sample_genes
 from cislink.core.methods.cells.shared import SharedTables
@@ -52,87 +67,30 @@ class LearnedOptions(SampleOptions):
     scale: ClassVar[float] = AbcOptions.model_fields["scale"].default
 
 
-def _housekeeping(context: Context, path: Path) -> np.ndarray:
-    names = read_gene_list(path)
-    found = match_genes(context.genes.table, names)
-    if (found < 0).all():
-        raise InputError(f"{path}: none of its genes is in the annotation. List one symbol or identifier a line.")
-    context.ledger.count(
-        "Housekeeping genes",
-        len(names),
-        {"not in the annotation": names.drop(found[found >= 0])},
-        kept=len(np.unique(found[found >= 0])),
-    )
-    return found >= 0
-
-
-def _features_of(context: Context, options: LearnedOptions) -> Callable[[CellTables], CellTables]:
-    housekeeping = _housekeeping(context, options.housekeeping) if options.housekeeping else None
-    return partial(with_features, genes=context.genes.table, housekeeping=housekeeping, options=options)
-
-
-def _open_elements(context: Context, sample: Sample) -> CellTables:
-    """Of a sample that is scored alone."""
-    given = activity_tables(context, sample, ActivityOptions())
-    # A rank would give a closed element some activity, and distance alone could then make it a link.
-    opened = given.elements[given.elements["accessibility"] > 0]
-    if opened.empty:
-        raise InputError(f"Cell {sample.name}: none of its elements has any accessibility. Check its files.")
-    elements = joined_peaks(opened, context.genes.table)
-    dropped = {
-        "has no accessibility": len(given.elements) - len(opened),
-        "joined to a narrow peak under 500 bases away": len(opened) - len(elements),
-    }
-    what = f"Elements of {sample.name} for the learned model"
-    context.ledger.count(what, len(given.elements), dropped, kept=len(elements))
-    return replace(given, elements=elements)
-
-
-def feature_tables(context: Context, sample: Sample, options: LearnedOptions) -> CellTables:
-    """One sample's features, on the elements that a run scores it on."""
-    sharing, _ = sharing_and_alone([sample])
-    if sharing:
-        return _features_of(context, options)(activity_tables(context, sample, ActivityOptions()))
-    return _features_of(context, options)(_open_elements(context, sample))
-
-
 def _load_model(options: LearnedOptions) -> LearnedModel:
     path = options.model or Path(str(files("cislink.data") / "learned.json"))
     model, cure = read_learned_model(path), "Make it again with `cislink refit-learned`."
     for name, fit in model.fits.items():
-        wanted = {feature for feature in FEATURES if OPTIONAL.get(feature, "") in name}
+        wanted = set(features_of(name))
         known = all(set(weights) == {"intercept", *wanted} for weights in (fit.weights, *fit.left_out.values()))
         if not known or not wanted <= model.means.keys():
             raise InputError(f"{path}: its fit '{name}' has other features than this cislink's. {cure}")
-    if fit_name([]) not in model.fits:
-        raise InputError(f"{path}: has no fit on accessibility alone. {cure}")
+    if absent := {fit_name([]), *map(without_other_samples, model.fits)} - model.fits.keys():
+        raise InputError(f"{path}: has no fit on {min(absent)} alone. {cure}")
     return model
 
 
-def _with_fits(model: LearnedModel, features_of: Callable[[CellTables], CellTables], cell: CellTables) -> CellTables:
+def _with_fits(
+    model: LearnedModel,
+    add_features: Callable[[CellTables], CellTables],
+    across_genes: pd.DataFrame | None,
+    cell: CellTables,
+) -> CellTables:
     """Each gene gets the richest fit that its features allow."""
-    cell = features_of(cell)
-    fitted = [feature for feature, name in OPTIONAL.items() if any(name in fit for fit in model.fits)]
-    fits = pd.Index(list(model.fits), dtype="str")
-    known = cell.genes[fitted].notna().to_numpy()
-    pattern = known @ (1 << np.arange(len(fitted)))
-    codes = np.zeros(len(pattern), np.int8)
-    for value, first in zip(*np.unique(pattern, return_index=True), strict=True):
-        name = fit_name([feature for feature, is_known in zip(fitted, known[first], strict=True) if is_known])
-        codes[pattern == value] = fits.get_loc(name if name in fits else fit_name([]))
+    cell = add_features(cell)
+    fits = richest_fits(pd.concat([cell.genes, across_genes], axis=1), list(model.fits))
     expression_rank = cell.genes["expression_rank"].clip(lower=model.least_expression)
-    genes = cell.genes.assign(fit=pd.Categorical.from_codes(codes, fits), expression_rank=expression_rank)
-    return replace(cell, genes=genes)
-
-
-def _weights(model: LearnedModel, chromosomes: list[str]) -> pd.DataFrame:
-    """On each chromosome, each fit as it was made without that chromosome."""
-    rows = [
-        {"chrom": chrom, "fit": name} | fit.left_out.get(alias_key(chrom), fit.weights)
-        for chrom in chromosomes
-        for name, fit in model.fits.items()
-    ]
-    return pd.DataFrame(rows)
+    return replace(cell, genes=cell.genes.assign(fit=fits, expression_rank=expression_rank))
 
 
 def _stored_weights(stored: Stored) -> pd.DataFrame:
@@ -146,35 +104,54 @@ def _stored_weights(stored: Stored) -> pd.DataFrame:
 
 
 def _stored_model(stored: Stored) -> Learned:
-    return Learned(stored.options, _stored_weights(stored))
+    across_genes = stored.table("across_genes") if stored.has_table("across_genes") else None
+    return Learned(stored.options, _stored_weights(stored), across_genes)
 
 
-def _tables(context: Context, options: LearnedOptions) -> tuple[LearnedModel, list[CellTables], SharedTables | None]:
+@dataclass(frozen=True)
+class _Prepared:
+    model: LearnedModel
+    across: AcrossSamples | None
+    cells: list[CellTables]
+    sharing: SharedTables | None
+
+
+def _prepare(context: Context, options: LearnedOptions) -> _Prepared:
     model = _load_model(options)
     if not options.model and builds.SPECIES.get(builds.build_of(context.settings.genome)) == "mouse":
         context.ledger.notice(
             "The learned model was fitted on human data (CRISPR screens in K562), and has not been tested in mouse."
         )
-    sharing, alone = sharing_and_alone(chosen_samples(context, options))
-    finish = partial(_with_fits, model, _features_of(context, options))
-    cells = [finish(_open_elements(context, sample)) for sample in alone]
-    return model, cells, shared_activity_tables(context, sharing, ActivityOptions(), "Features", finish)
+    on_panel, alone = sharing_and_alone(chosen_samples(context, options))
+    across = other_samples(context) if any(OTHER_SAMPLES in groups_of(fit) for fit in model.fits) else None
+    across_genes = across.genes.drop(columns=PROFILE) if across else None
+    finish = partial(_with_fits, model, feature_maker(context, options), across_genes)
+    cells = [with_other_samples(finish(own_open_elements(context, sample)), across) for sample in alone]
+    sharing = shared_activity_tables(context, on_panel, ActivityOptions(), "Features", finish)
+    if sharing and across:
+        sharing = replace(sharing, element_columns=across.elements[: len(context.panel.elements)])
+    return _Prepared(model, across, cells, sharing)
 
 
 def predict(context: Context, options: LearnedOptions) -> Prediction:
-    model, cells, sharing = _tables(context, options)
+    prepared = _prepare(context, options)
+    model, across = prepared.model, prepared.across
     steps = engine.slider_steps(context, _STEPS, [options.threshold], len(chosen_samples(context, options)))
     rule = Cutoff("score", "Chance of a link", "score", "at_least", options.threshold, steps)
-    weights = _weights(model, intervals.chromosomes_of(context.genes.table))
-    prediction = engine.predict(context, "the learned model", Learned(options, weights), rule, cells, sharing)
+    tables = {"weights": weights_table(model.fits, intervals.chromosomes_of(context.genes.table), across)}
+    summary: dict[str, Any] = {"source": model.source, "means": model.means}
+    if across:
+        tables["across_genes"] = across.genes
+        summary["other_samples"] = {"samples": len(context.samples), "cell_types": round(across.cell_types, 1)}
+    scorer = Learned(options, tables["weights"], tables.get("across_genes"))
+    prediction = engine.predict(context, "the learned model", scorer, rule, prepared.cells, prepared.sharing)
     genes = prediction.tables["genes"]
     scored = genes.loc[genes["pairs"] > 0, ["sample", "fit"]]
     fits: dict[str, dict[str, int]] = {}
     for (sample, fit), count in scored.groupby(["sample", "fit"], observed=True).size().items():
         fits.setdefault(sample, {})[fit] = int(count)
     _note_samples_without_expression(context, list(fits))
-    summary = {"fits": fits, "source": model.source, "means": model.means}
-    return replace(prediction, tables=prediction.tables | {"weights": weights}, summary=prediction.summary | summary)
+    return replace(prediction, tables=prediction.tables | tables, summary=prediction.summary | summary | {"fits": fits})
 
 
 def _note_samples_without_expression(context: Context, names: list[str]) -> None:
@@ -185,20 +162,42 @@ def _note_samples_without_expression(context: Context, names: list[str]) -> None
         )
 
 
+def _causes(pushes: pd.Series, row: pd.Series, means: dict[str, float]) -> str:
+    """The three features that push furthest, where they matter. `pushes` are in log-odds."""
+    strongest = pushes[pushes > _TELLING].nlargest(3)
+    return ", ".join(
+        f"{FEATURES[str(name)][int(row[name] > means[str(name)])]} ({np.exp(push):.1f}-fold)"
+        for name, push in strongest.items()
+    )
+
+
+def _other_samples_sentence(stored: Stored, row: pd.Series, pushes: pd.Series, alone: Weights) -> str:
+    """`alone` is the same fit without the other samples."""
+    chance = expit(sum(weight * row.get(name, 1) for name, weight in alone.items()))
+    others, means = stored.summary["other_samples"], stored.summary["means"]
+    sentence = (
+        f"From {row['sample']} alone the chance would be {chance:.2f}. With all {others['samples']:,} samples, which "
+        f"amount to {others['cell_types']:g} cell types, it is {row['score']:.2f}."
+    )
+    for side, causes in ("For", _causes(pushes, row, means)), ("Against", _causes(-pushes, row, means)):
+        if causes:
+            sentence += f" {side} the link: {causes}."
+    return sentence
+
+
 def explain_score(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFrame], np.ndarray]) -> list[str]:
     row, means = pair.iloc[0], stored.summary["means"]
     genes = sample_genes(stored, pair["gene_row"].to_numpy())
     fit = genes["fit"][genes["sample"] == row["sample"]].item()
-    weights = _stored_model(stored).fits_on(stored.genes["chrom"].iloc[row["gene_row"]])[fit]
-    pushes = pd.Series({name: weights[name] * (row[name] - means[name]) for name in means if name in weights})
+    fits = _stored_model(stored).fits_on(stored.genes["chrom"].iloc[row["gene_row"]])
+    pushes = pd.Series({name: fits[fit][name] * (row[name] - means[name]) for name in means if name in fits[fit]})
+    from_others = pushes.index.isin(FROM_OTHER_SAMPLES)
     sentences = []
-    for verb, strongest in ("raised", pushes.nlargest(3)), ("lowered", (-pushes).nlargest(3)):
-        causes = [
-            f"{FEATURES[name][int(row[name] > means[name])]} ({np.exp(push):.1f}-fold)"
-            for name, push in strongest[strongest > _TELLING].items()
-        ]
-        if causes:
-            sentences.append(f"Against an average pair of the CRISPR data, its odds are {verb} by {', '.join(causes)}.")
+    for verb, of_sample in ("raised", pushes[~from_others]), ("lowered", -pushes[~from_others]):
+        if causes := _causes(of_sample, row, means):
+            sentences.append(f"Against an average pair of the CRISPR data, its odds are {verb} by {causes}.")
+    if from_others.any():
+        sentences.append(_other_samples_sentence(stored, row, pushes[from_others], fits[without_other_samples(fit)]))
     return [*sentences, f"The fit is the one on {fit}."]
 
 
@@ -211,6 +210,11 @@ def describe(stored: Stored, settings: StudySettings) -> str:
         f"{model} was applied to {reporting.scored_samples(stored, settings)}.",
         f"It gave each pair within {bases(options.window)} the chance of being an enhancer link.",
     ]
+    if others := stored.summary.get("other_samples"):
+        sentences.append(
+            "Each gene's specificity, each element's breadth and their covariation came, as far as measured, from "
+            f"all {others['samples']:,} samples."
+        )
     if options.housekeeping:
         sentences.append(f"Housekeeping genes came from {file_name(options.housekeeping)}.")
     return " ".join(sentences)
@@ -226,7 +230,7 @@ METHOD = Method(
     predict=predict,
     rescore=_RECALL.rescore,
     passed_over=_RECALL.passed_over,
-    check=_tables,
+    check=_prepare,
     explain_score=explain_score,
     why_barred=reporting.why_barred,
     describe=describe,

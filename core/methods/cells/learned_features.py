@@ -27,18 +27,19 @@ FEATURES = {
     "closeness": ("little of the surrounding activity near the TSS", "much of the surrounding activity near the TSS"),
     "expression_rank": ("modest expression", "high expression"),
     "housekeeping": ("not being a housekeeping gene", "being a housekeeping gene"),
+    # These come from `across_samples`.
+    "promoter_breadth": ("a promoter that is weak in most samples", "a promoter that is strong in most samples"),
+    "breadth": ("the element being open in few samples", "the element being open in many samples"),
+    "variability": ("the element being alike in all samples", "the element differing between samples"),
+    "specificity": ("the gene being alike in all samples", "the gene being specific to some samples"),
+    "covariation": ("the two not rising and falling together", "the two rising and falling together"),
 }
-OPTIONAL = {"expression_rank": "expression", "housekeeping": "housekeeping"}  # with the name that each gives a fit
 # These are columns of a sample's elements and of its genes. `learned_model` works out the rest for each pair.
 OF_ELEMENTS = ["cluster"]
 OF_GENES = ["promoter_rank", "expression_rank", "housekeeping"]
 _WIDTH = 500
 _CLUSTER = 20_000
 _LEAST_TPM = 1
-
-
-def fit_name(features: list[str]) -> str:
-    return " + ".join(["accessibility", *(name for feature, name in OPTIONAL.items() if feature in features)])
 
 
 def joined_peaks(elements: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
@@ -75,7 +76,8 @@ def _crowding(middles: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return with_itself - _CLUSTER * counted
 
 
-def _normal_scores(values: np.ndarray) -> np.ndarray:
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """Ranks, spread as a standard normal."""
     return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
@@ -94,10 +96,10 @@ def with_features(cell: CellTables, genes: pd.DataFrame, housekeeping: np.ndarra
     """ABC's tables of a sample's open elements, with the features of one element or one gene. Unknown is missing."""
     is_promoter = (cell.elements["element_class"] == "promoter").to_numpy()
     # Every assay's activities take one shape, the standard log-normal, so only their order counts.
-    level = np.exp(_normal_scores(cell.elements["activity"].to_numpy()))
+    level = np.exp(normal_scores(cell.elements["activity"].to_numpy()))
     elements = cell.elements.assign(
         level=level,
-        cluster=_normal_scores(_crowding(_middles(cell.elements), ~is_promoter)),
+        cluster=normal_scores(_crowding(_middles(cell.elements), ~is_promoter)),
         promoter_contact=_promoter_contact(cell.elements, is_promoter, options),
     )
 

@@ -16,9 +16,23 @@ from cislink.core.inputs.crispr import candidate_pairs, joined_scores
 from cislink.core.inputs.study_samples import Sample
 from cislink.core.io.learned_model import LearnedFit, LearnedModel, Weights
 from cislink.core.methods.cells import engine
-from cislink.core.methods.cells.learned import LearnedOptions, feature_tables
-from cislink.core.methods.cells.learned_features import FEATURES, OPTIONAL, fit_name
+from cislink.core.methods.cells.across_samples import AcrossSamples
+from cislink.core.methods.cells.activity import ActivityOptions, activity_tables
+from cislink.core.methods.cells.choice import sharing_and_alone
+from cislink.core.methods.cells.learned import LearnedOptions
+from cislink.core.methods.cells.learned_features import FEATURES
+from cislink.core.methods.cells.learned_inputs import feature_maker, own_open_elements, with_other_samples
 from cislink.core.methods.cells.learned_model import Learned
+from cislink.core.methods.cells.learned_weights import (
+    OPTIONAL,
+    OTHER_SAMPLES,
+    THEIR_EXPRESSION,
+    features_of,
+    fit_name,
+    groups_of,
+    richest_fits,
+    weights_table,
+)
 from cislink.core.methods.cells.model import SCORED
 from cislink.core.methods.context import Context
 
@@ -27,13 +41,18 @@ _CLEARED_QUANTILE = 0.05
 _DIGITS = 5
 
 
-def training_pairs(context: Context, sample: Sample, options: LearnedOptions, crispr: pd.DataFrame) -> pd.DataFrame:
+def training_pairs(
+    context: Context, sample: Sample, options: LearnedOptions, across: AcrossSamples | None, crispr: pd.DataFrame
+) -> pd.DataFrame:
     """A row for each element under a CRISPR pair: `tested` (that pair's position), `regulated`, `chrom`, features."""
-    tables, genes = feature_tables(context, sample, options), context.genes.table
+    on_panel, _ = sharing_and_alone([sample])
+    opened = activity_tables(context, sample, ActivityOptions()) if on_panel else own_open_elements(context, sample)
+    tables, genes = with_other_samples(feature_maker(context, options)(opened), across), context.genes.table
     reason = np.where(genes.index.isin(crispr["gene_row"]), SCORED, "out_of_reach")
     tables = replace(tables, genes=tables.genes.assign(reason=reason, fit=""))
     no_weights = dict.fromkeys(["intercept", *FEATURES], 0.0)
-    model = Learned(options, pd.DataFrame({"chrom": intervals.chromosomes_of(genes), "fit": "", **no_weights}))
+    weights = pd.DataFrame({"chrom": intervals.chromosomes_of(genes), "fit": "", **no_weights})
+    model = Learned(options, weights, across.genes if across else None)
     scored = engine.predict(context, "the learned model", model, None, [tables])
     assert scored.elements is not None
     pairs = candidate_pairs(crispr, scored.elements, genes).merge(scored.pairs[["element", "gene_row", *FEATURES]])
@@ -79,11 +98,29 @@ def _least_expression(pairs: pd.DataFrame) -> float:
     return round(float(cleared.quantile(_CLEARED_QUANTILE)), 2) if len(cleared) else -1
 
 
+def _fit_names() -> list[str]:
+    """Every choice of optional groups, but the other samples' expression comes only with their accessibility."""
+    choices = (groups for size in range(len(OPTIONAL) + 1) for groups in combinations(OPTIONAL, size))
+    return [fit_name(groups) for groups in choices if OTHER_SAMPLES in groups or THEIR_EXPRESSION not in groups]
+
+
+def _left_out_scores(pairs: pd.DataFrame, fits: dict[str, LearnedFit], across: AcrossSamples | None) -> np.ndarray:
+    """As in a run, each pair gets the richest of these fits that its features allow."""
+    weights = weights_table(fits, list(pairs["chrom"].unique()), across)
+    chosen = pairs[["chrom"]].assign(fit=richest_fits(pairs, list(fits)).astype("str"))
+    of_pairs = chosen.merge(weights, how="left").set_axis(pairs.index)
+    features = of_pairs.columns.intersection(list(FEATURES))
+    return expit(of_pairs["intercept"] + (of_pairs[features] * pairs[features]).sum(axis=1)).to_numpy()
+
+
 def fit_model(
-    pairs: pd.DataFrame, labels: np.ndarray, area: Callable[[np.ndarray, np.ndarray], float], source: str
+    pairs: pd.DataFrame,
+    labels: np.ndarray,
+    across: AcrossSamples | None,
+    area: Callable[[np.ndarray, np.ndarray], float],
+    source: str,
 ) -> LearnedModel:
-    """A fit for each set of optional features that `training_pairs` has. `labels` are those of all CRISPR pairs."""
-    required = [name for name in FEATURES if name not in OPTIONAL]
+    """A fit for each choice of optional features that `training_pairs` has. `labels` are those of all CRISPR pairs."""
     if not _is_enough(pairs):
         raise InputError(
             f"{source}: a fit needs {_FEWEST} regulated pairs and {_FEWEST} others on the study's elements, whichever "
@@ -93,20 +130,16 @@ def fit_model(
     least = _least_expression(pairs)
     as_run = pairs.assign(expression_rank=pairs["expression_rank"].clip(lower=least))
     fits: dict[str, LearnedFit] = {}
-    scores: dict[str, pd.Series] = {}
-    for extra in (list(extra) for size in range(len(OPTIONAL) + 1) for extra in combinations(OPTIONAL, size)):
-        features, usable = required + extra, pairs.dropna(subset=extra)
+    for name in _fit_names():
+        features = features_of(name)
+        usable = pairs.dropna(subset=features)
         if not _is_enough(usable):
             continue
         left_out = {chrom: _fit(usable[usable["chrom"] != chrom], features) for chrom in usable["chrom"].unique()}
-        weights = pd.DataFrame(left_out).T.loc[usable["chrom"]].set_axis(usable.index)
-        own = expit(weights["intercept"] + (weights[features] * as_run.loc[usable.index, features]).sum(axis=1))
-        # As in a run, a gene without expression falls back on the fit without it.
-        plainer = fit_name([name for name in extra if name != "expression_rank"])
-        scores[fit_name(extra)] = own = own.combine_first(scores.get(plainer, own))
-        joined = joined_scores(pairs.assign(score=own), len(labels), "max")
-        auprc = round(area(labels, joined), _DIGITS)
-        fits[fit_name(extra)] = LearnedFit(weights=_fit(usable, features), left_out=left_out, auprc=auprc)
+        fits[name] = LearnedFit(weights=_fit(usable, features), left_out=left_out, auprc=0)
+        with_plainer = {other: fit for other, fit in fits.items() if groups_of(other) <= groups_of(name)}
+        scores = _left_out_scores(as_run, with_plainer, across)
+        fits[name].auprc = round(area(labels, joined_scores(pairs.assign(score=scores), len(labels), "max")), _DIGITS)
     means = pairs[list(FEATURES)].mean().dropna().round(_DIGITS).to_dict()
     counts = {"pairs": len(labels), "regulated": int(labels.sum())}
     return LearnedModel(source=source, **counts, means=means, least_expression=least, fits=fits)

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from cislink.core.methods.cells.abc_model import Abc, common_columns, positive
+from cislink.core.methods.cells.across_samples import PROFILE, covariation
 from cislink.core.methods.cells.learned_features import FEATURES, OF_ELEMENTS, OF_GENES
 from cislink.core.methods.cells.model import Chromosome, Columns
 from cislink.core.methods.cells.pairs import Tile, midpoints
@@ -22,6 +23,7 @@ _PROMOTER = 1_000
 @dataclass(frozen=True)
 class Learned(Abc):
     weights: pd.DataFrame  # a row for each `chrom` and `fit`; a feature that the fit lacks is missing
+    across_genes: pd.DataFrame | None = None  # `AcrossSamples.genes`; the elements then have their part as columns
     own_columns: ClassVar = dict.fromkeys(FEATURES, "float64")
 
     def fits_on(self, chrom: str) -> dict[str, Weights]:
@@ -33,8 +35,10 @@ class Learned(Abc):
         expressed = chromosome.of_genes("expressed", bool)
         genes = np.arange(len(expressed)) if floor is None else np.flatnonzero(expressed.any(axis=1))
         expressed, fit_of = expressed[genes], chromosome.of_genes("fit", object)[genes]
+        fits = {fit: fits[fit] for fit in pd.unique(fit_of.ravel())}
         uses = {fit: fit_of == fit for fit in fits}
-        features = _Features(chromosome, genes, {name for weights in fits.values() for name in weights})
+        fitted = {name for weights in fits.values() for name in weights}
+        features = _Features(chromosome, genes, fitted, self.across_genes)
         least_contact = self.expected_contact(self.options.window)
         element_terms: dict[str, ElementTerm] = {}
         element_rows, gene_rows = chromosome.elements.index.to_numpy(), chromosome.genes.index.to_numpy()[genes]
@@ -92,7 +96,9 @@ class _FeatureTile:
 class _Features:
     """The features of a chromosome's pairs with some of its genes, in all its samples."""
 
-    def __init__(self, chromosome: Chromosome, genes: np.ndarray, fitted: set[str]) -> None:
+    def __init__(
+        self, chromosome: Chromosome, genes: np.ndarray, fitted: set[str], across: pd.DataFrame | None
+    ) -> None:
         self._chromosome = chromosome
         self._genes = {name: chromosome.genes[name].to_numpy()[genes] for name in ("start", "end", "tss")}
         self._middles = midpoints(chromosome.elements)
@@ -103,6 +109,19 @@ class _Features:
         # Only those that a fit has, since an earlier results folder holds no others.
         self._of_elements = {name: chromosome.of_elements(name) for name in OF_ELEMENTS if name in fitted}
         self._of_genes = {name: chromosome.of_genes(name)[genes] for name in OF_GENES if name in fitted}
+        self._profiles: tuple[np.ndarray, np.ndarray] | None = None
+        if across is not None:
+            self._add_other_samples(across.take(chromosome.genes.index[genes]), chromosome.elements)
+
+    def _add_other_samples(self, genes: pd.DataFrame, elements: pd.DataFrame) -> None:
+        """These features are the same in every sample."""
+
+        def in_every_sample(column: pd.Series) -> np.ndarray:
+            return np.broadcast_to(column.to_numpy(float)[:, None], (len(column), self._level.shape[1]))
+
+        self._of_elements |= {name: in_every_sample(elements[name]) for name in ("breadth", "variability")}
+        self._of_genes |= {name: in_every_sample(genes[name]) for name in ("promoter_breadth", "specificity")}
+        self._profiles = genes[PROFILE].to_numpy(np.float32), elements[PROFILE].to_numpy(np.float32)
 
     def element_term(self, weights: Weights, least_contact: np.ndarray) -> ElementTerm:
         is_open = self._chromosome.is_open
@@ -124,6 +143,8 @@ class _Features:
             "log_distance": np.log(tile.columns["distance"] + _PROMOTER),
             "in_other_gene": self._is_genic[tile.elements] & ((middles < start) | (middles > end)),
         }
+        if self._profiles:
+            of_pairs["covariation"] = covariation(self._profiles[0][tile.genes], self._profiles[1][tile.elements])
         of_genes = {name: values[tile.genes] for name, values in self._of_genes.items()}
         return _FeatureTile(tile, of_pairs, of_genes | {"closeness": log_total(expected) - by_distance}, total)
 

@@ -27,6 +27,7 @@ class SharedTables:
     samples: list[str]
     open_elements: pd.DataFrame  # a row for each element and sample where it is open, sorted by `element`
     genes: pd.DataFrame  # a row for each gene and sample, sorted by `gene_row`
+    element_columns: pd.DataFrame | None = None  # a row for each of the panel's elements: the same in every sample
 
 
 SampleTables = tuple[pd.DataFrame, pd.DataFrame]  # one sample's open elements, indexed by the panel's rows, and genes

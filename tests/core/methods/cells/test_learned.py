@@ -17,6 +17,7 @@ from cislink.core.settings import CrisprSource
 from cislink.core.workers import Workers
 
 SHIPPED = json.loads((files("cislink.data") / "learned.json").read_text())
+WITH_OTHERS = "accessibility + expression + other samples + their expression"
 GENES = "chr1\t100000\t110000\tA\t0\t+\nchr1\t150000\t190000\tB\t0\t+\nchr1\t300000\t310000\tC\t0\t+\n"
 PEAKS = [(90_000, 5), (90_300, 6), (99_900, 50), (149_900, 40), (170_000, 8), (220_000, 3), (299_900, 2)]
 
@@ -103,6 +104,55 @@ def test_rescoring_gives_the_stored_pairs(demo):
     pd.testing.assert_frame_equal(kept[columns], stored[columns], rtol=1e-6, check_dtype=False)
 
 
+def test_other_samples_enter_as_far_as_they_are_trusted_and_are_explained(demo):
+    run = demo.method("learned")
+    sample, cell_types = run.shared_samples[0], run.summary["other_samples"]["cell_types"]
+    assert max(run.summary["fits"][sample], key=run.summary["fits"][sample].get) == WITH_OTHERS
+    pair = (
+        run.all_pairs(np.arange(20), sample)
+        .query("not self_promoter")
+        .dropna(subset="specificity")
+        .nlargest(1, "score")
+        .iloc[0]
+    )
+
+    def odds(fit):
+        return sum(weight * pair.get(name, 1) for name, weight in SHIPPED["fits"][fit]["left_out"]["1"].items())
+
+    trust, alone = min(np.log(cell_types) / np.log(6), 1), odds("accessibility + expression")
+    assert pair["score"] == pytest.approx(expit(trust * odds(WITH_OTHERS) + (1 - trust) * alone), abs=0.01)
+    sentences = " ".join(run.method.explain_score(run, pair.to_frame().T.infer_objects(), run.called))
+    assert f"From {sample} alone the chance would be {expit(alone):.2f}." in sentences
+
+
+@pytest.fixture
+def matrix(tmp_path):
+    """Call it to score a matrix of counts of three donors of one cell type, in which every row has reads."""
+
+    def run(inputs):
+        rows = [(start, 100 * value) for start, value in PEAKS[1:]] + [(101_000, 2)]
+        lines = (f"chr1\t{at}\t{at + 500}\t{count}\t{2 * count + 1}\t{count + 9}\n" for at, count in sorted(rows))
+        (tmp_path / "atac.tsv").write_text("chrom\tstart\tend\ta\tb\tc\n" + "".join(lines))
+        (tmp_path / "genes.bed").write_text(GENES)
+        files = "accessibility = 'atac.tsv'\naccessibility_scale = 'counts'"
+        (tmp_path / "study.toml").write_text(f"genes = 'genes.bed'\nmethods = ['learned']\n{inputs}\n{files}")
+        return cislink.run(tmp_path / "study.toml", tmp_path / "out").links(sample="a", all_pairs=True)
+
+    return run
+
+
+def test_a_sample_among_donors_scores_as_it_does_alone_and_without_its_closed_rows(matrix):
+    among_donors, alone = matrix("[panel]"), matrix("[[cells]]\nname = 'a'")
+    assert set(alone["start"]) == set(among_donors["start"]) == {99_900, 149_900, 170_000}
+    assert among_donors["score"].tolist() == pytest.approx(alone["score"].tolist(), rel=1e-5)
+
+
+def test_the_textbook_enhancers_are_linked_in_erythroid_cells(blood_study, data):
+    for known in pd.read_csv(data / "blood" / "known_enhancers.tsv", sep="\t").itertuples():
+        region = f"{known.chrom}:{known.start}-{known.end}"
+        assert len(blood_study.links("learned", known.sample, region, known.gene)), known.name
+
+
 def test_a_foreign_model_is_refused(small, tmp_path):
     renamed = json.dumps(SHIPPED).replace("gene_share", "other")
     for text, message in ("{}", "is not a learned model"), (renamed, "other features"):
@@ -131,15 +181,15 @@ def test_the_shipped_model_is_what_a_refit_on_k562_gives(data, tmp_path):
     hg38 = data / "hg38"
     source = CrisprSource(file=hg38 / "crispr_K562.tsv.gz", genome="hg38", chain=hg38 / "hg38ToHg19.over.chain.gz")
     listed = data / "human" / "UbiquitouslyExpressedGenes.txt"
-    refit_learned(data / "k562" / "study.toml", source, tmp_path / "fit.json", Workers(1), listed)
+    refit_learned(data / "k562" / "with_blood.toml", source, tmp_path / "fit.json", Workers(1), listed)
     fits = json.loads((tmp_path / "fit.json").read_text())["fits"]
     assert fits.keys() == SHIPPED["fits"].keys()
     for name, fit in fits.items():
         assert fit["weights"] == pytest.approx(SHIPPED["fits"][name]["weights"], abs=0.01)
         assert fit["auprc"] == pytest.approx(SHIPPED["fits"][name]["auprc"], abs=0.005)
-    richest = fits["accessibility + expression + housekeeping"]
-    assert richest["auprc"] > 0.64
-    assert richest["weights"].keys() == {"intercept", *FEATURES}
+    assert fits["accessibility + expression"]["auprc"] > 0.62
+    assert fits[WITH_OTHERS]["auprc"] > 0.68
+    assert list(fits.values())[-1]["weights"].keys() == {"intercept", *FEATURES}
 
 
 def test_scoring_does_not_import_statsmodels():
