@@ -40,14 +40,16 @@ def activity_thresholds(panel: Panel, model: StateModel) -> np.ndarray:
 
     CAPP's model is P(active) = logistic(slope × min-max score + intercept), and that is one half at the threshold.
     With counts, a sample's one highest row would set it, which need not grow with depth as the others do. So they
-    are taken per million, where all samples share their median threshold.
+    are taken per million, where all samples share their median threshold. And the model knows only called peaks,
+    so the threshold is never within the background that counts have everywhere.
     """
     low, high = panel.accessibility.min(axis=0).toarray(), panel.accessibility.max(axis=0).toarray()
     thresholds = low + (high - low) * -model.intercept / model.slope
     if panel.scale != "counts":
         return thresholds
     depths = panel.accessibility.sum(axis=0)
-    return depths * np.median(thresholds / depths)
+    background = _OPEN_SHARE / len(panel.elements)
+    return depths * max(np.median(thresholds / depths), background)
 
 
 def active_states(panel: Panel, model: StateModel) -> np.ndarray:
