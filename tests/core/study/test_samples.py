@@ -169,6 +169,7 @@ def test_states_and_open_elements_do_not_follow_depth(toml):
     counts.iloc[0] = 10_000
     regions = pd.DataFrame({"chrom": "chr1", "start": counts.index * 1_000, "end": counts.index * 1_000 + 500})
     matrix = {"atac.tsv": regions.join(counts).to_csv(sep=" ", index=False)}
+    matrix["genes.bed"] = "chr1 5000 3000000 A 0 +\n"
     context = context_of(toml(PANEL[: PANEL.index("expression")], **matrix))
     for active in context.states.sum(axis=0), np.diff(context.open_accessibility.indptr):
         assert active.min() > 300 and active.max() < min(1.25 * active.min(), 2_700)
