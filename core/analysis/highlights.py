@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.trust import likely_true
+from cislink.core.analysis.trust import EVEN_ODDS
 from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
+from cislink.core.study.measurements import Measurements
 
 _MOST_HIGHLIGHTS = 8
 _MARKER_FOLD = 4  # over the gene's median in the study
 _MARKERS_TRIED = 50  # in each sample
 _SAMPLES_TRIED = 24
+_SAMPLES_FOR_MEDIAN = 200
+# An FDR is a mean over all stronger pairs, so the weakest pair at this one is false about twice as often.
+_LIKELY_TRUE_FDR = 0.25
 _BEYOND_PROMOTER = 2_000
 _TELLING_DISTANCE = (30_000, 600_000)
 _CANDIDATES = 50
@@ -42,6 +48,7 @@ def intervening_genes(links: Links) -> np.ndarray:
     return np.where(links.gene_row < len(axis), np.maximum(between, 0), np.nan)
 
 
+@remembered(1)
 def _distances(links: Links) -> np.ndarray:
     return links.result.pairs["distance"].to_numpy(float, na_value=np.nan)[links.rows]
 
@@ -50,53 +57,71 @@ def _samples_in_view(links: Links, sample: str | None) -> list[str]:
     return links.result.members(sample) if sample else links.result.samples
 
 
-def _marker_strengths(levels: np.ndarray) -> np.ndarray:
-    """Genes by samples: level × log₂ fold over the gene's median, and 0 below _MARKER_FOLD.
+def _likely_true(links: Links, places: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Which of these links, at these scores, are likelier true than false, as far as their method can tell."""
+    pairs = links.result.pairs
+    if links.result.method.score_is_probability:
+        return scores >= EVEN_ODDS
+    if "empirical_fdr" not in pairs:
+        return np.ones(len(places), bool)
+    return ~(pairs["empirical_fdr"].to_numpy()[links.rows[places]] > _LIKELY_TRUE_FDR)
 
-    It is high for what a cell type is known by, and not for what all cells make or for a gene that is barely on.
+
+@remembered(1)
+def _marker_genes(measurements: Measurements) -> dict[str, pd.Series]:
+    """For each sample with expression, the strengths of its most distinctive genes by gene row, strongest first.
+
+    The strength is level × log₂ fold over the gene's median. It is high for what a cell type is known by, and not for
+    what all cells make or for a gene that is barely on. With one sample, it is the level alone.
     """
-    fold = (levels + 1) / (np.median(levels, axis=1, keepdims=True) + 1)
-    return np.where(fold >= _MARKER_FOLD, levels * np.log2(fold), 0)
+    samples = measurements.samples
+    columns = np.flatnonzero(samples["has_expression"])
+    if not len(columns):
+        return {}
+    levels = np.nan_to_num(measurements.expression.T[columns].astype(np.float32, order="C"), copy=False)
+    median = np.median(levels[:: len(levels) // _SAMPLES_FOR_MEDIAN + 1], axis=0)
+    markers = {}
+    for name, level in zip(samples["sample"].iloc[columns], levels, strict=True):
+        if len(columns) == 1:
+            rows, strength = np.flatnonzero(level > 0), level[level > 0]
+        else:
+            fold = (level + 1) / (median + 1)
+            rows = np.flatnonzero(fold >= _MARKER_FOLD)
+            strength = level[rows] * np.log2(fold[rows])
+        best = np.argsort(-strength, kind="stable")[:_MARKERS_TRIED]
+        markers[name] = pd.Series(strength[best], rows[best])
+    return markers
 
 
-def _marker_enhancers(links: Links, sample: str | None) -> Iterator[Highlight]:
-    """For the most distinctive genes, in the sample where they stand out, the farthest enhancer that is likely true."""
-    measurements = links.result.measurements
-    measured = measurements.samples["has_expression"].to_numpy(bool)
-    names = measurements.samples["sample"][measured].tolist()
-    wanted = set(_samples_in_view(links, sample))
-    columns = [column for column, name in enumerate(names) if name in wanted]
-    if not columns:
-        return
-    levels = np.nan_to_num(measurements.expression[:, measured])
-    strengths = levels if len(names) == 1 else _marker_strengths(levels)
-    columns = sorted(columns, key=lambda column: -strengths[:, column].max())[:_SAMPLES_TRIED]
-    distance = _distances(links)
-    is_distal_enhancer = ~links.silences & (distance >= _BEYOND_PROMOTER)
-    candidates = []
-    for column in columns:
-        name, strength = names[column], strengths[:, column]
-        markers = np.argsort(-strength, kind="stable")[:_MARKERS_TRIED]
-        usable = np.flatnonzero(is_distal_enhancer & np.isin(links.gene_row, markers[strength[markers] > 0]))
-        usable = usable[likely_true(links, name)[usable]]
-        reason = f"Highly expressed in {name}" if len(names) == 1 else f"A marker of {name}"
-        for gene_row in np.unique(links.gene_row[usable]).tolist():
-            of_gene = usable[links.gene_row[usable] == gene_row]
-            farthest = int(of_gene[distance[of_gene].argmax()])
-            candidates.append((strength[gene_row], Highlight(reason, farthest, gene_row, name)))
-    candidates.sort(key=lambda candidate: -candidate[0])
-    yield from (highlight for _, highlight in candidates)
+def _marker_enhancers(links: Links, sample: str, markers: pd.Series, reason: str) -> Iterator[Highlight]:
+    """Each marker's farthest enhancer that is likely true in the sample, for those that have one."""
+    places, scores = links.in_sample(sample)
+    is_marker = np.zeros(len(links.result.genes), bool)
+    is_marker[markers.index] = True
+    places = places[is_marker[links.gene_row[places]] & ~links.silences[places] & _likely_true(links, places, scores)]
+    distance = _distances(links)[places]
+    for gene_row in markers.index:
+        of_gene = (links.gene_row[places] == gene_row) & (distance >= _BEYOND_PROMOTER)
+        if of_gene.any():
+            yield Highlight(reason, int(places[of_gene][distance[of_gene].argmax()]), int(gene_row), sample)
 
 
 def _markers(links: Links, sample: str | None) -> list[Highlight]:
-    """Each gene once and, where several samples are in view, each sample once."""
-    one_sample = len(_samples_in_view(links, sample)) == 1
-    most = 1 if len(links.result.measurements.samples) == 1 else _MOST_HIGHLIGHTS
-    chosen: list[Highlight] = []
-    for marker in _marker_enhancers(links, sample):
-        if all(marker.gene_row != other.gene_row and (one_sample or marker.sample != other.sample) for other in chosen):
-            chosen.append(marker)
-    return chosen[:most]
+    """The best marker of each sample in view, the most distinctive first; or several of the only one."""
+    by_sample = _marker_genes(links.result.measurements)
+    names = [name for name in _samples_in_view(links, sample) if name in by_sample and len(by_sample[name])]
+    names.sort(key=lambda name: -by_sample[name].iloc[0])
+    is_alone = len(by_sample) == 1  # after its first gene come the ribosome's
+    most_a_sample = _MOST_HIGHLIGHTS if len(names) == 1 and not is_alone else 1
+    chosen: dict[int, Highlight] = {}
+    for name in names[:_SAMPLES_TRIED]:
+        reason = f"Highly expressed in {name}" if is_alone else f"A marker of {name}"
+        candidates = _marker_enhancers(links, name, by_sample[name], reason)
+        new = (marker for marker in candidates if marker.gene_row not in chosen)
+        chosen |= {marker.gene_row: marker for marker in islice(new, most_a_sample)}
+        if len(chosen) >= _MOST_HIGHLIGHTS:
+            break
+    return list(chosen.values())
 
 
 def _is_well_expressed(links: Links, sample: str | None) -> np.ndarray:
@@ -119,13 +144,13 @@ def _strongest(links: Links, chosen: np.ndarray, scores: np.ndarray) -> int:
 
 def _remarkable(links: Links, sample: str | None) -> Iterator[Highlight]:
     """The strongest link of each kind that the network has."""
-    trusted = likely_true(links, sample) & ~links.self_promoter
+    distance, scores = _distances(links), links.scores_in(sample)
+    trusted = ~np.isnan(scores) & _likely_true(links, np.arange(len(links)), scores) & ~links.self_promoter
     if not trusted.any():
         return
     # A score from activity and contact is highest for a lone gene in a desert, whether or not it is on.
     if links.result.method.decoy_counts is None and (expressed := trusted & _is_well_expressed(links, sample)).any():
         trusted = expressed
-    distance, scores = _distances(links), np.nan_to_num(links.scores_in(sample))
     enhancers = trusted & ~links.silences
     distal = enhancers & (distance >= _TELLING_DISTANCE[0]) & (distance <= _TELLING_DISTANCE[1])
     regulators = np.bincount(links.gene_row, trusted)[links.gene_row]
@@ -157,11 +182,12 @@ def highlights(links: Links, sample: str | None = None) -> list[Highlight]:
     """One a gene, and none that is likelier false than true. With a sample or group, only its links."""
     if not len(links):
         return []
-    # A method that finds silencers has its own things to show, and cannot see what is active in one sample alone.
-    first = [] if links.silences.any() else _markers(links, sample)
-    by_gene: dict[int, Highlight] = {}
-    for highlight in [*first, *_remarkable(links, sample)]:
-        by_gene.setdefault(highlight.gene_row, highlight)
+    # A method that finds silencers is better shown by its kinds of link.
+    markers = [] if links.silences.any() else _markers(links, sample)
+    by_gene = {marker.gene_row: marker for marker in markers}
+    if len(by_gene) < _MOST_HIGHLIGHTS:
+        for highlight in _remarkable(links, sample):
+            by_gene.setdefault(highlight.gene_row, highlight)
     return list(by_gene.values())[:_MOST_HIGHLIGHTS]
 
 
