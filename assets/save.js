@@ -1,7 +1,7 @@
 // Saving a card's figure as SVG or PNG, in the dashboard and in a report.
 (() => {
   // A locus is laid out at this many pixels for a journal's full width, which makes its text 6 to 7.5 points.
-  const JOURNAL = { millimetres: 180, pixels: 820 };
+  const JOURNAL = { millimetres: 180, pixels: 820, font: { family: "Arial, Helvetica, sans-serif" } };
   const isHotspots = (trace) => trace.marker?.color === "rgba(0,0,0,0)";
 
   const forJournal = async ({ data, layout }, filename) => {
@@ -28,7 +28,7 @@
     const filename = `cislink-${name}${figure.layout.title?.text === "Simulated data" ? "-simulated" : ""}`;
     const height = figure.clientHeight || figure.layout.height;
     if (save === "svg" && figure.layout.meta?.chrom) {
-      await forJournal({ data: figure.data, layout: { ...figure.layout, height } }, filename);
+      await forJournal({ data: figure.data, layout: { ...figure.layout, height, font: JOURNAL.font } }, filename);
     } else {
       const width = figure.clientWidth || card.clientWidth;
       await Plotly.downloadImage(figure, { format: save, filename, width, height, scale: save === "png" ? 3 : 1 });

@@ -65,7 +65,7 @@ def main(folder: Path) -> None:
 
     def read_bigwigs(start: int, end: int) -> None:
         for path in sorted(folder.glob("inputs/*.bw")):
-            pybigtools.open(str(path)).values("chr1", start, end, bins=1_000, summary="max", exact=True)
+            pybigtools.open(str(path)).values("chr1", start, end, bins=1_000, summary="max", exact=True, fillna=0)
 
     answer([figure, *others], 0, 10**6)
     print("95th percentile, ms\nwindow\tfigure CPU\tfigure wall\tother cards CPU\tpybigtools CPU\tfigure ÷ pybigtools")

@@ -31,6 +31,7 @@ _STEPS = np.linspace(0, np.pi, 33)
 @dataclass(frozen=True)
 class ArcStyle:
     score_breaks: Sequence[float] = ()  # an arc is wider for each of these that its score reaches
+    score_label: str = "Score"
     height: int = 104  # of the tallest enhancer, in pixels
     share: float = 1  # of the arcs and tooltips that a figure can bear
     longest: float = 0  # the reach that fills the height, where several tracks are to agree; else its own longest
@@ -66,13 +67,15 @@ def _arc_lines(links: pd.DataFrame, x: np.ndarray, y: np.ndarray, breaks: Sequen
     score_class = np.searchsorted(breaks, np.nan_to_num(links["score"].to_numpy(float), nan=-np.inf), "right")
     is_silencer = (links["effect"] == "silencer").to_numpy()
     looks = np.column_stack([links["emphasis"], links["active"], score_class, is_silencer, _poor(links)])
-    faded = 0.35 if len(links) <= _CROWD else 0.22
+    faded = 0.4 if len(links) <= _CROWD else 0.28
     traces = []
     for look in np.unique(looks, axis=0):
         emphasis, active, width_class, silences, poor = look
         rows = (looks == look).all(axis=1)
         colour = (_CHOSEN_COLOURS if emphasis == CHOSEN else theme.TYPE_COLOURS)["silencer" if silences else "enhancer"]
         width, dash = _WIDTHS[len(breaks) + 1][width_class], _POOR_DASH if poor else "solid"
+        if emphasis == OTHER_GENE:
+            width *= 0.6
         arcs = lines(strokes(*x[rows].T), strokes(*y[rows].T), colour if active else theme.INACTIVE, width, dash=dash)
         traces.append(arcs | {"opacity": faded if emphasis == OTHER_GENE else 1})
     return traces
@@ -141,16 +144,16 @@ def arc_track(
     effects = set(links["effect"].unique())
     heights = {"enhancer": style.height, "silencer": round(0.7 * style.height)}
     room = {effect: height if effect in effects else _FOOT + 2 for effect, height in heights.items()}
-    if label and not effects:
-        room["enhancer"] = 14 * (1 + label.count("<br>"))
-    traces = _element_marks(elements, region)
+    traces, rise = _element_marks(elements, region), 0
     if len(links):
         x, y = _curves(links, region, room, style.longest)
         traces += [*_arc_lines(links, x, y, style.score_breaks), _arc_hotspots(links, x, y, style)]
         traces.append(_tss_marks(links, style))
+        rise = round(y.max()) + 3
     if len(elements):
         traces.append(_element_hotspots(elements, region, style))
     if label:
+        room["enhancer"] = max(rise, 14 * (1 + label.count("<br>")))
         ticks = {max(7 * label.count("<br>") + 2 - room["silencer"] / 4, 0): label}
     else:
         sides = {"enhancer": 1, "silencer": -1}
@@ -159,16 +162,17 @@ def arc_track(
     return Track("", sum(room.values()), (-room["silencer"], room["enhancer"]), traces, ticks)
 
 
-def _score_keys(breaks: Sequence[float], colour: str) -> list[Trace]:
-    if not breaks:
+def _score_keys(style: ArcStyle, colour: str) -> list[Trace]:
+    if not style.score_breaks:
         return []
-    edges = [numbers.decimal(edge) for edge in breaks]
-    names = [f"Score < {edges[0]}", *(f"{low}–{high}" for low, high in pairwise(edges)), f"≥ {edges[-1]}"]
+    edges = [numbers.decimal(edge) for edge in style.score_breaks]
+    lowest = f"{plain(style.score_label, 24)} &lt; {edges[0]}"
+    names = [lowest, *(f"{low}–{high}" for low, high in pairwise(edges)), f"≥ {edges[-1]}"]
     return [theme.key(name, colour, width=width) for name, width in zip(names, _WIDTHS[len(names)], strict=True)]
 
 
 def arc_keys(
-    links: pd.DataFrame, elements: pd.DataFrame, sample: str | None, breaks: Sequence[float] = ()
+    links: pd.DataFrame, elements: pd.DataFrame, sample: str | None, style: ArcStyle | None = None
 ) -> list[Trace]:
     """The legend's entries, for only what these links and elements show."""
     names = {effect: effect.capitalize() for effect in theme.TYPE_COLOURS}
@@ -179,9 +183,9 @@ def arc_keys(
     if links.empty:
         return keys
     colour = theme.ENHANCER if (links["effect"] == "enhancer").any() else theme.SILENCER
-    keys += [theme.key("TSS", theme.GENE, "square"), *_score_keys(breaks, colour)]
+    keys += [theme.key("TSS", theme.GENE, "square"), *_score_keys(style or ArcStyle(), colour)]
     if (links["emphasis"] == OTHER_GENE).any():
-        keys.append(theme.key("Other genes", colour) | {"opacity": 0.35})
+        keys.append(theme.key("Other genes", colour, width=1) | {"opacity": 0.4})
     if _poor(links).any():
         keys.append(theme.key(f"Empirical FDR > {POOR_FDR}", theme.MUTED, dash=_POOR_DASH))
     return keys

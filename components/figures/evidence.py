@@ -14,6 +14,7 @@ from cislink.core import numbers
 _NAMED_SAMPLES = 48
 _FOLD_TICKS = [0, 1, 3, 10, 30, 100, 300]
 _COMPETITORS = 8
+_LEAST_FALL = 0.0005  # a smaller one would read as 0.0%
 HEIGHT = 320
 
 
@@ -207,7 +208,9 @@ def score_parts(competitors: pd.DataFrame, element: int, gene: pd.Series, colour
 def removal(effects: pd.DataFrame, gene_row: int) -> Chart:
     """At least one of the genes must be `expressed`."""
     expressed = effects[effects["expressed"]]
-    rows = expressed[(expressed["gene_row"] == gene_row) | (np.arange(len(expressed)) < _COMPETITORS)]
+    rank = np.arange(len(expressed))
+    is_notable = (rank == 0) | ((rank < _COMPETITORS) & (expressed["share"] >= _LEAST_FALL))
+    rows = expressed[is_notable | (expressed["gene_row"] == gene_row)]
     colours = np.where(rows["gene_row"] == gene_row, theme.GENE, "#CFC4E4").tolist()
     targets = [pair_target(row.chrom, row.start, row.end, row.gene) for row in rows.itertuples()]
     falls = [f"−{numbers.share(fall)}" for fall in rows["share"]]
@@ -215,6 +218,7 @@ def removal(effects: pd.DataFrame, gene_row: int) -> Chart:
         list(rows["gene"]), list(rows["share"]), "Expected fall in expression", colours, targets, falls, HEIGHT
     )
     drawn["layout"]["xaxis"]["tickformat"] = ".1~%"
+    drawn["layout"]["yaxis"] |= {"autorange": False, "range": [max(len(rows), _COMPETITORS // 2) - 0.5, -0.5]}
     reading = f"Without this element, the model expects {rows['gene'].iloc[0]} to fall most, by {falls[0][1:]}."
     if silent := len(effects) - len(expressed):
         reading += f" Genes that are not expressed ({silent:,}) are left out."

@@ -24,7 +24,10 @@ def place_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
     """Adds `row`, `label_at` and `labelled`. Genes come in order of importance: the last lose their labels first."""
     pixel = (region.end - region.start) / PLOT_PIXELS
     start, end = genes["start"].clip(lower=region.start), genes["end"].clip(upper=region.end)
-    half = genes["gene"].str.len().clip(upper=_LONGEST_NAME) * _LETTER_PIXELS * pixel / 2
+    tss_in_view = genes["tss"].between(region.start, region.end)
+    half = (
+        (genes["gene"].str.len().clip(upper=_LONGEST_NAME) + np.where(tss_in_view, 0, 2)) * _LETTER_PIXELS * pixel / 2
+    )
     label_at = ((start + end) / 2).clip(region.start + half, region.end - half)
     taken: list[list[tuple[float, float]]] = [[] for _ in range(_MOST_ROWS)]
 
@@ -75,11 +78,16 @@ def _gene_target(name: str) -> str:
     return f"?element=&gene={quote(name)}"
 
 
-def _names(genes: pd.DataFrame, chosen: int | None, colour: str) -> Trace:
+def _names(genes: pd.DataFrame, chosen: int | None, colour: str, region: Region) -> Trace:
+    """A name carries the strand where the TSS, and so its arrow, is out of view."""
     labels = []
-    for gene_row, name in genes["gene"].items():
+    for gene_row, name, strand, tss in genes[["gene", "strand", "tss"]].itertuples():
         label = f"<i>{plain(name, _LONGEST_NAME)}</i>"
-        labels.append(f"<b>{label}</b>" if gene_row == chosen else label)
+        if gene_row == chosen:
+            label = f"<b>{label}</b>"
+        if not region.start <= tss <= region.end:
+            label = f"{label} →" if strand == "+" else f"← {label}"
+        labels.append(label)
     names = texts(genes["label_at"].to_numpy() / UNIT, genes["row"].to_numpy() + 12 / _ROW_PIXELS, labels, colour)
     return names | {"hoverinfo": "none", "customdata": [_gene_target(name) for name in genes["gene"].tolist()]}
 
@@ -91,7 +99,7 @@ def gene_track(placed: pd.DataFrame, region: Region, chosen: int | None, exons: 
     for linked, genes in placed.groupby("linked"):
         colour, named = theme.GENE if linked else _PALE_GENE, genes[genes["labelled"]]
         traces += [*_bodies(genes, exons, colour, region), *_tss_arrows(named, colour, region)]
-        traces.append(_names(named, chosen, theme.INK if linked else theme.MUTED))
+        traces.append(_names(named, chosen, theme.INK if linked else theme.MUTED, region))
     top = -12 / _ROW_PIXELS
     bottom = np.max(placed["row"].to_numpy(), initial=0) + (21 if placed["labelled"].all() else 6) / _ROW_PIXELS
     return Track("Genes", round(_ROW_PIXELS * (bottom - top)), (bottom, top), traces)

@@ -5,7 +5,7 @@ import re
 
 from cislink.components.figures import theme
 from cislink.components.figures.theme import Figure, Trace, plain
-from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track
+from cislink.components.figures.tracks import UNIT, Track
 from cislink.core import limits
 from cislink.core.analysis.locus import NARROWEST, WIDEST
 from cislink.core.study.search import Region
@@ -14,7 +14,7 @@ _MARGIN = {"l": 108, "r": 8, "b": 44}
 _WIDEST_LEFT_MARGIN = 132
 _TRACKS_END, _BESIDE_START = 0.865, 0.885  # of the width, where there is a column beside the tracks
 _TICKS = 8
-_KEY_LINE = 19  # pixels
+_KEY_LINE, _KEY_PIXELS = 19, 690  # a line's height and length
 
 
 def _colour_bar(scale: dict, low: float, high: float, height: int) -> dict:
@@ -37,9 +37,10 @@ def _left_margin(tracks: list[Track]) -> int:
 
 
 def _key_height(keys: list[Trace]) -> int:
-    """Room for the legend at the narrowest."""
-    width = sum(44 + 5.6 * len(key["name"]) for key in keys)
-    return 8 + _KEY_LINE * int(-(-width // (PLOT_PIXELS + 90)))
+    """Room for the legend at the narrowest. On several lines, plotly makes all entries as wide as the widest."""
+    widths = [45 + 5.2 * len(key["name"]) for key in keys]
+    lines = 1 if sum(widths) <= _KEY_PIXELS else math.ceil(len(keys) / (_KEY_PIXELS // max(widths)))
+    return 10 + _KEY_LINE * lines
 
 
 def _y_axis(track: Track, low: float, high: float) -> dict:
@@ -76,9 +77,10 @@ def locus_figure(
         top -= track.height
     stripe_top = axes["yaxis2"]["domain"][0] if tracks[0].scale else 1  # it would tint a contact map
     has_column = any(track.scale or track.beside for track in tracks)
+    chrom = plain(region.chrom if len(region.chrom) > 2 else f"Chromosome {region.chrom}")
     decimals = -math.floor(math.log10((region.end - region.start) / _TICKS / UNIT))
     x = theme.axis(
-        f"{plain(region.chrom)} (Mb, {plain(genome, 20)})" if genome else f"{plain(region.chrom)} (Mb)",
+        f"{chrom} (Mb, {plain(genome, 20)})" if genome else f"{chrom} (Mb)",
         **{"range": [region.start / UNIT, region.end / UNIT], "domain": [0, _TRACKS_END if has_column else 1]},
         **{"anchor": f"y{len(tracks) + 1}", "tickformat": f".{max(decimals, 0)}f", "nticks": _TICKS},
         **{"fixedrange": False, "automargin": False},

@@ -28,8 +28,8 @@ from cislink.core.numbers import counted
 from cislink.core.study.study import Study
 from cislink.core.study.tracks import saved_tracks
 
-_ARC_HEIGHTS = [200, 130, 104]  # by how many of the other tall tracks there are
-_ROW_ARC_HEIGHT = 76
+_ARC_HEIGHTS = [260, 170, 110]  # by how many of the other tall tracks there are
+_FEW_ROWS = 4  # more are drawn lower, so that the figure fits a page
 _MOST_TRACKS_UNSTACKED = 8  # of the samples' own, while no sample is stacked
 
 
@@ -86,6 +86,7 @@ class LocusPlot:
         is_marked = "highlight" not in self._hidden and (opened.pair_was_asked or not opened.rows)
         self._marked = opened.pair if is_marked else None
         self._spot = opened.locus.spot if is_marked else None
+        self._arc_style = ArcStyle(window.score_breaks(self._links), self._links.result.score_label)
         self.remarks: list[str] = []
         self.figure = self._draw()
 
@@ -156,12 +157,12 @@ class LocusPlot:
         if len(links) > style.most_arcs:
             self._remark(f"The {style.most_arcs} strongest are drawn.")
         track = arc_track(links, elements, self._region, label, style)
-        return replace(track, keys=arc_keys(links, elements, self._sample, style.score_breaks))
+        return replace(track, keys=arc_keys(links, elements, self._sample, style))
 
     def _link_track(self) -> list[Track]:
         is_compared = self._choice.versus is not None
         tall = [self._contacts is not None, is_compared, "heatmap" not in self._hidden or bool(self._rows)]
-        style = ArcStyle(window.score_breaks(self._links), _ARC_HEIGHTS[min(sum(tall), 2)])
+        style = replace(self._arc_style, height=_ARC_HEIGHTS[min(sum(tall), 2)])
         label = _method_label(self._links, self._sample) if is_compared or self._rows_have_arcs else ""
         samples = self._links.result.members(self._sample) if self._sample else None
         elements = window.elements_in(self._links, self._region, samples, self._drawn_links)
@@ -185,9 +186,9 @@ class LocusPlot:
             middle = np.array([(self._region.start + self._region.end) / 2 / tracks.UNIT])
             note = tracks.texts(middle, [0], [f"Not scored by {plain(result.title, 30)}"], theme.MUTED)
             return Track(label, 28, (-1, 1), [note], gap=14)
-        style = ArcStyle(
-            window.score_breaks(self._links),
-            _ROW_ARC_HEIGHT,
+        style = replace(
+            self._arc_style,
+            height=104 if len(self._rows) <= _FEW_ROWS else 60,
             share=min(2 / len(self._rows), 1),
             longest=np.nanmax(reach_of(self._drawn_links), initial=0),
             sample=row.label if row == stack.stackable(self._study).get(row.label) else None,
@@ -199,14 +200,15 @@ class LocusPlot:
     def _signals(self, profiles: Iterable[Profile], scales: signals.Scales, heading: str = "") -> list[Track]:
         drawn = []
         for profile in profiles:
-            drawn.append(signals.signal_track(profile, scales, self._colours[profile.name], self._region, heading))
+            track = signals.signal_track(profile, scales, self._colours[profile.name], self._region, heading)
+            drawn.append(track if len(self._rows) <= _FEW_ROWS else replace(track, height=42))
             self._remark(profile.remark)
             heading = ""
         return drawn
 
-    def _expression_heading(self, extent: str = "") -> str:
+    def _expression_heading(self) -> str:
         gene = self._links.result.genes["gene"][self._opened.gene_row]
-        return f"<i>{plain(gene, 8)}</i> RNA<br>{small(extent + self._study.measurements.expression_unit)}"
+        return f"<i>{plain(gene, 8)}</i> RNA"
 
     def _sample_tracks(self) -> list[Track]:
         study, rows = self._study, self._rows
@@ -214,6 +216,7 @@ class LocusPlot:
         scales = signals.shared_scales(profile for of_row in profiles for profile in of_row)
         expression = stack.gene_expression(study, self._opened.gene_row)
         levels = np.array([stack.measured_mean(expression[stack.sample_columns(study, row)]) for row in rows])
+        unit = study.measurements.expression_unit
         is_measured, stacked = not np.isnan(levels).all(), []
         heading = self._expression_heading() if is_measured else ""
         for row, of_row, level in zip(rows, profiles, levels, strict=True):
@@ -221,7 +224,7 @@ class LocusPlot:
                 stacked.append(self._row_arcs(row))
             drawn = self._signals(of_row, scales, "" if self._rows_have_arcs else sample_heading(row.label))
             if drawn and is_measured:
-                drawn[0].beside = signals.expression_beside(drawn[0], level, np.nanmax(levels, initial=0), heading)
+                drawn[0].beside = signals.expression_beside(drawn[0], level, np.nanmax(levels), unit, heading)
                 heading = ""
             stacked += drawn
         return stacked
@@ -278,8 +281,9 @@ class LocusPlot:
             return []
         track = tracks.accessibility_track(panel, self._region, self._sample)
         levels = stack.gene_expression(self._study, self._opened.gene_row)[panel.samples.index]
+        unit = self._study.measurements.expression_unit
         if highest := np.nanmax(levels, initial=0):
-            heading = self._expression_heading(f"0–{numbers.decimal(highest)} ")
+            heading = f"{self._expression_heading()}<br>" + small(f"0–{numbers.decimal(highest)} {unit}")
             track.beside = signals.expression_by_row(track, levels, highest, heading)
         return [track]
 

@@ -18,7 +18,7 @@ Scales = dict[tuple[str, str], tuple[float, float]]  # by name and unit: the low
 _OTHER_SIGNALS = ["#1F5FA8", "#8C7A5B", "#CC79A7", "#0B7285", "#56B4E9"]
 _ACCESSIBILITY_COLOUR = "#39465A"
 _PALE_BAR = "#F0ECF6"
-_HEIGHT = 54
+_HEIGHT = 62
 _MOST_FEATURES = 3_000
 _MOST_LOOPS = 300
 _HALF_TURN = np.linspace(0, np.pi, 25)
@@ -100,7 +100,7 @@ def _level_bars(shares: np.ndarray, y: np.ndarray, thickness: float) -> list[Tra
     return traces
 
 
-def expression_beside(track: Track, level: float, highest: float, heading: str) -> list[Trace]:
+def expression_beside(track: Track, level: float, highest: float, unit: str, heading: str) -> list[Trace]:
     """A bar on the track's floor, with the level above it, and above that any heading."""
     low, high = track.span
     pixel = (high - low) / track.height
@@ -108,9 +108,11 @@ def expression_beside(track: Track, level: float, highest: float, heading: str) 
         traces = [texts([0], [low + 8 * pixel], ["not measured"], theme.MUTED, "middle right")]
     else:
         traces = _level_bars(np.array([level / (highest or 1)]), np.array([low + 6 * pixel]), 10)
-        traces.append(texts([0], [low + 20 * pixel], [numbers.decimal(level)], theme.INK, "middle right"))
+        traces.append(
+            texts([0], [low + 20 * pixel], [f"{numbers.decimal(level)} {small(unit)}"], theme.INK, "middle right")
+        )
     if heading:
-        traces.append(texts([0], [low + 42 * pixel], [heading], theme.INK, "middle right"))
+        traces.append(texts([0], [low + 37 * pixel], [heading], theme.INK, "middle right"))
     return traces
 
 

@@ -165,10 +165,10 @@ def accessibility_track(panel: Accessibility, region: Region, chosen: str | None
         traces.append(lines(across, strokes(levels, levels), colour, width))
     shades = {" active ": theme.GREYS[-2][1], f" {_STRONGEST_FOLD}×": theme.GREYS[-1][1]}
     key = "".join(styled("■", 10, colour) + small(name) for name, colour in shades.items())
-    height = max(11 * count, 66) if count <= _NAMED_ROWS else 170
+    height = max(13 * count, 66) if count <= _NAMED_ROWS else 170
     headroom = _HEADING_PIXELS * count / height  # in rows
     ticks = {-0.5 - 0.55 * headroom: f"Accessibility<br>{key}"} | _row_names(panel.samples, chosen)
-    return Track("", height + _HEADING_PIXELS, (count - 0.5, -0.5 - headroom), traces, ticks, gap=2)
+    return Track("", height + _HEADING_PIXELS, (count - 0.5, -0.5 - headroom), traces, ticks)
 
 
 def pair_target(chrom: str, start: int, end: int, gene: str | None, path: str = "", **more: object) -> str:

@@ -11,7 +11,7 @@ from cislink.core import intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.selection import Selection, element_region, pair_at, strongest_pair
+from cislink.core.analysis.selection import Selection, element_region, pair_at, pair_where_expressed, strongest_pair
 from cislink.core.analysis.stack import StackRow, links_of_samples, scored_samples
 from cislink.core.analysis.window import rows_in
 from cislink.core.errors import InputError
@@ -103,10 +103,15 @@ def on_chromosome(study: Study, result: MethodResult, region: Region) -> Region:
     return Region(region.chrom, max(region.start - excess, 0), region.end - excess)
 
 
-def _around_gene(study: Study, links: Links, gene_row: int, element: Region | None) -> Region:
-    """Wide enough for the gene's strongest links, and for the element whose evidence is wanted."""
+def _around_gene(
+    study: Study, links: Links, gene_row: int, element: Region | None, stacked: tuple[str, ...] = ()
+) -> Region:
+    """Wide enough for the gene's strongest links, in the `stacked` samples if any, and for the wanted element."""
     gene = links.result.genes.iloc[gene_row]
-    strongest = strongest_first(links.pairs(links.gene_row == gene_row))[:_LINKS_IN_VIEW]
+    pairs = links.pairs(links.gene_row == gene_row)
+    if stacked and len(in_stack := pairs[pairs.index.isin(links_of_samples(links, stacked)[0])]):
+        pairs = in_stack
+    strongest = strongest_first(pairs)[:_LINKS_IN_VIEW]
     linked = links.result.elements.take(strongest["element"])
     ends = [*linked["start"], *linked["end"], *([] if pd.isna(gene["tss"]) else [gene["tss"]])] or [0]
     span = Region(gene["chrom"], int(min(ends)), int(max(ends)))
@@ -155,14 +160,16 @@ def _region_locus(study: Study, links: Links, query: str, moved: Region | None) 
     return replace(_fitted(links, moved or replace(asked, end=min(asked.end, length))), spot=spot)
 
 
-def _gene_locus(study: Study, links: Links, rows: np.ndarray, moved: Region | None, element: Region | None) -> Locus:
+def _gene_locus(
+    study: Study, links: Links, rows: np.ndarray, moved: Region | None, element: Region | None, stacked: tuple[str, ...]
+) -> Locus:
     gene_row = best_gene_row(links, rows)
     if moved and moved.chrom == links.result.genes["chrom"][gene_row]:
         return replace(_fitted(links, moved), gene_row=gene_row)
     if moved:
         return _fitted(links, moved)
     remark = f"{len(rows)} genes have this name; this is the one with the most links." if len(rows) > 1 else ""
-    return Locus(_around_gene(study, links, gene_row, element), gene_row, remark)
+    return Locus(_around_gene(study, links, gene_row, element, stacked), gene_row, remark)
 
 
 def _telling_locus(study: Study, links: Links, sample: str | None) -> Locus:
@@ -173,7 +180,13 @@ def _telling_locus(study: Study, links: Links, sample: str | None) -> Locus:
 
 
 def find_locus(
-    study: Study, links: Links, query: str, window: str = "", element: str = "", sample: str | None = None
+    study: Study,
+    links: Links,
+    query: str,
+    window: str = "",
+    element: str = "",
+    sample: str | None = None,
+    stacked: tuple[str, ...] = (),
 ) -> Locus:
     """The locus of a gene or region, or with no query a telling one.
 
@@ -184,7 +197,7 @@ def find_locus(
     if not query:
         locus = _fitted(links, moved) if moved else _telling_locus(study, links, sample)
     elif len(rows := search.gene_rows(query)):
-        locus = _gene_locus(study, links, rows, moved, search.region(element))
+        locus = _gene_locus(study, links, rows, moved, search.region(element), stacked)
     else:
         locus = _region_locus(study, links, query, moved)
     return replace(locus, region=on_chromosome(study, links.result, locus.region))
@@ -247,9 +260,9 @@ def open_locus(
 ) -> OpenLocus:
     """`element` and `gene` name the pair whose evidence is wanted. With `rows`, only their links are shown."""
     result, is_of_query = links.result, gene.lower() in ("", query.lower())
-    locus = find_locus(study, links, query, window, element if is_of_query else "", sample)
     chosen = tuple(result.members(sample)) if sample else None
     stacked = scored_samples(result, [name for row in rows for name in row.samples])
+    locus = find_locus(study, links, query, window, element if is_of_query else "", sample, stacked)
     shown = locus_links(links, locus, stacked or chosen, keep_inactive=not rows)
     if rows and result.samples and not stacked:
         shown = shown[:0]
@@ -259,6 +272,8 @@ def open_locus(
     if place:
         pair = pair_at(study, result, shown, place, judged_in, named, locus.gene_row)
     else:
-        pair = strongest_pair(links, shown, locus.region, judged_in, int(named[0]) if len(named) else locus.gene_row)
+        gene_row = int(named[0]) if len(named) else locus.gene_row
+        pair = None if judged_in else pair_where_expressed(study, links, shown, gene_row)
+        pair = pair or strongest_pair(links, shown, locus.region, judged_in, gene_row)
     gene_row = pair.gene_row if pair and gene else locus.gene_row
     return OpenLocus(links, locus, sample, rows, shown, pair, place is not None, gene_row)

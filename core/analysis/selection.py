@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.analysis.links import Links
+from cislink.core.analysis.stack import row_links, stackable, telling_samples
 from cislink.core.analysis.window import elements_in, rows_in, within
 from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import strongest_first
@@ -78,6 +79,18 @@ def pair_at(
 @remembered(4)
 def _elements_by_score(result: MethodResult, gene_row: int, samples: tuple[str, ...] | None) -> np.ndarray:
     return strongest_first(result.all_pairs(np.array([gene_row]), samples))["element"].unique()
+
+
+def pair_where_expressed(study: Study, links: Links, shown: pd.DataFrame, gene_row: int | None) -> Selection | None:
+    """The gene's strongest link in the sample that expresses it most, if samples have scores of their own."""
+    highest = telling_samples(study, gene_row)[:1]
+    if gene_row is None or not highest or not links.result.is_shared(highest[0]):
+        return None
+    row = stackable(study)[highest[0]]
+    in_sample = row_links(links, shown[(shown["gene_row"] == gene_row) & ~shown["self_promoter"]], row)
+    if in_sample is None or in_sample.empty:
+        return None
+    return Selection(int(in_sample["element"].iloc[in_sample["score"].argmax()]), gene_row, row.samples)
 
 
 def strongest_pair(

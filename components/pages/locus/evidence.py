@@ -102,9 +102,10 @@ def _why_this_pair(view: View, chosen: Selection, explained: Explanation) -> htm
     reasons = []
     if explained.verdict != "link" and not opened_locus(view).pair_was_asked:
         reasons.append(f"Of the elements in view, this one came closest to a link with {explained.gene}.")
-    if view.result.is_shared(explained.sample) and len(chosen.samples or view.result.samples) > 1:
-        among = f"of {view.sample}" if view.sample else "in the stack" if chosen.samples else "of all"
-        reasons.append(f"{explained.sample} has the highest score {among}.")
+    if chosen.samples and not (view.sample or opened_locus(view).rows):
+        reasons.append(f"Shown in {explained.sample}, which expresses {explained.gene} most.")
+    elif view.result.is_shared(explained.sample) and len(chosen.samples or view.result.samples) > 1:
+        reasons.append(f"Shown in {explained.sample}, where it scores highest.")
     return note(" ".join(reasons)) if reasons else None
 
 

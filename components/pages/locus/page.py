@@ -110,7 +110,7 @@ def link_table(view: View) -> Grid:
         opens=lambda link: pair_target(link["chrom"], link["start"], link["end"], link["gene"]),
         is_chosen=is_chosen,
         narrow=True,
-        page_size=7,
+        page_size=6,
     )
 
 
