@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cislink.core.inputs.sample_checks import assay_agreement, swapped_pairs
+from cislink.core.inputs.sample_labels import assay_agreement, mislabelled
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile
@@ -27,8 +27,8 @@ def main() -> None:
     for one, other in itertools.combinations(range(len(agreement)), 2):
         order = np.arange(len(agreement))
         order[[one, other]] = other, one
-        found.append((one, other) in swapped_pairs(agreement[:, order]))
-    print(f"{len(swapped_pairs(agreement))} pairs doubted as given; {np.mean(found):.0%} of {len(found)} swaps found")
+        found.append([one, other] in mislabelled(agreement[:, order]))
+    print(f"{len(mislabelled(agreement))} pairs doubted as given; {np.mean(found):.0%} of {len(found)} swaps found")
 
 
 if __name__ == "__main__":

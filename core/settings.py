@@ -21,6 +21,7 @@ from pydantic import (
 
 from cislink.core import genomes, limits
 from cislink.core.errors import InputError, listed, suggestion
+from cislink.core.io.readers import nf_core
 from cislink.core.io.text.files import read_toml
 from cislink.core.pooling import Pooling
 from cislink.core.workers import Progress
@@ -28,8 +29,12 @@ from cislink.core.workers import Progress
 SAMPLE_FIELD = "{sample}"
 
 
+def _in_folder(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / os.path.expanduser(path)  # noqa: PTH111 - ~old.bed is a name
+
+
 def _locate(path: Path, info: ValidationInfo) -> Path:
-    located = (info.context or {}).get("folder", Path()) / os.path.expanduser(path)  # noqa: PTH111 - ~old.bed is a name
+    located = _in_folder(path, info)
     if SAMPLE_FIELD not in str(path) and not located.exists():
         raise ValueError(f"there is no file {located}")
     return located
@@ -89,6 +94,16 @@ class Settings(BaseModel):
                     yield item
 
 
+def _nf_core_keys(key: str, folder: Path) -> dict[str, Any]:
+    counts = nf_core.rnaseq_counts(folder) if key == "expression" else nf_core.atacseq_counts(folder)
+    if counts and key != "peaks":
+        return {key: counts, f"{key}_scale": "counts"}
+    if key != "expression" and (peaks := nf_core.atacseq_peaks(folder)):
+        return {"peaks": peaks[0].with_name(f"{SAMPLE_FIELD}.mLb.clN_peaks{peaks[0].suffix}")}
+    pipeline = "nf-core/rnaseq" if key == "expression" else "nf-core/atacseq"
+    raise ValueError(f"{folder} is a folder without the results of {pipeline}. Name a file, or files by {SAMPLE_FIELD}")
+
+
 class PanelSettings(Settings):
     peaks: InputFile | None = None
     accessibility: InputFile | None = None
@@ -97,6 +112,19 @@ class PanelSettings(Settings):
     expression_scale: ExpressionScale | None = None
     assay: Assay = "atac"
     state_model: InputFile | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_results_folders(cls, given: Any, info: ValidationInfo) -> Any:
+        """The results folder of an nf-core pipeline stands for its table of counts, or for its peaks."""
+        if not isinstance(given, dict):
+            return given
+        resolved = dict(given)
+        for key in "peaks", "accessibility", "expression":
+            if isinstance(given.get(key), str | Path) and (folder := _in_folder(Path(given[key]), info)).is_dir():
+                del resolved[key]
+                resolved |= _nf_core_keys(key, folder)
+        return resolved
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

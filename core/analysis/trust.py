@@ -43,7 +43,13 @@ class Trust:
 
     @property
     def suggests_copy_number(self) -> bool:
-        return self.far > 1.15 * self.other_chromosome + 5 and self.far > self.other_chromosome + 0.01 * self.pairs
+        """Far genes pass more often than others, by more than chance and by enough to matter.
+
+        Two Poisson counts differ with the variance of their sum. Pairs pass in clumps, hence four deviations.
+        """
+        excess = self.far - self.other_chromosome
+        beyond_chance = excess > 4 * np.sqrt(self.far + self.other_chromosome)
+        return bool(beyond_chance and excess > max(0.15 * self.other_chromosome, 0.01 * self.pairs))
 
 
 def trust_of(links: Links) -> list[Trust]:

@@ -10,7 +10,7 @@ from cislink.core import intervals
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs import expression, replicates
 from cislink.core.inputs.expression import Expression
-from cislink.core.inputs.genes import Genes, match_genes, without_version
+from cislink.core.inputs.genes import Genes, is_unclear, match_genes, named_by_gene, without_version
 from cislink.core.inputs.regions import require_shared_chromosome
 from cislink.core.inputs.replicates import Replicate, Scale
 from cislink.core.io.readers.bursts import read_burst_sizes, read_epd
@@ -65,7 +65,7 @@ def _summed_by_gene(given: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([given[~merging], summed.reset_index()], ignore_index=True)
 
 
-def _load_quantification(path: Path, name: str, cell: str, genes: pd.DataFrame, ledger: Ledger) -> CellExpression:
+def _load_quantification(path: Path, name: str, cell: str, genes: Genes, ledger: Ledger) -> CellExpression:
     """One file, which is the replicate `name`."""
     read = read_quantification(path)
     distinct = read.drop_duplicates()
@@ -76,14 +76,16 @@ def _load_quantification(path: Path, name: str, cell: str, genes: pd.DataFrame, 
     if "tpm" not in given and "length" in given:
         density = (given["count"] / given["length"]).where(given["length"] > 0, 0)
         given["tpm"] = 1e6 * density / density.sum()
-    given = _summed_by_gene(given, genes)
+    if given["gene_id"].isna().all() or given["gene_id"].equals(given["name"]):
+        given = given.assign(name=named_by_gene(path, given["name"], genes), gene_id=pd.Series(dtype="str"))
+    given = _summed_by_gene(given, genes.table)
     if "count" in given and "tpm" in given and "length" not in given:
         relative = (given["count"] / given["tpm"]).where(given["tpm"] > 0)
         given["length"] = relative * _TYPICAL_LENGTH / relative.median()  # IVEA's k absorbs the unit
-    rows = _rows_of_genes(path, genes, given["gene_id"], given["name"])
+    rows = _rows_of_genes(path, genes.table, given["gene_id"], given["name"])
     matched = np.unique(rows[rows >= 0])
     unused = given["name"].drop(matched)
-    repeated = given["name"].duplicated(keep=False)[unused.index]
+    repeated = given["name"].duplicated(keep=False)[unused.index] | is_unclear(unused, genes.table)
     dropped = {
         "repeats another row exactly": len(read) - len(distinct),
         "a counter's summary": len(distinct) - unsummed,
@@ -103,7 +105,7 @@ def _load_quantification(path: Path, name: str, cell: str, genes: pd.DataFrame, 
     return CellExpression(given.reindex(index=rows, columns=_MEASURES).reset_index(drop=True), by_scale)
 
 
-def load_quantifications(paths: list[Path], cell: str, genes: pd.DataFrame, ledger: Ledger) -> CellExpression:
+def load_quantifications(paths: list[Path], cell: str, genes: Genes, ledger: Ledger) -> CellExpression:
     """A file for each replicate. Their counts are summed, and their TPM and lengths averaged."""
     names = [replicate.name for replicate in replicates.in_files({cell: paths}, "linear", None)]
     files = [_load_quantification(path, name, cell, genes, ledger) for path, name in zip(paths, names, strict=True)]
@@ -134,7 +136,7 @@ def from_columns(rna: Expression, sample: str) -> CellExpression:
     return CellExpression(pd.DataFrame({"tpm": tpm, "count": count, "length": np.nan}), {scale: rna})
 
 
-def load_expression(cell: CellSettings, genes: pd.DataFrame, ledger: Ledger) -> CellExpression:
+def load_expression(cell: CellSettings, genes: Genes, ledger: Ledger) -> CellExpression:
     """From a matrix's columns that are named as the cell or its replicates, or else from a file for each replicate."""
     path = cell.expression[0]
     columns = column_names(path)

@@ -112,7 +112,7 @@ def load_cell(
     if in_panel and peaks is None and (from_reads or not settings.accessibility):
         given = in_panel.rows[intervals.COORDINATES]
     if expression is None and settings.expression:
-        expression = load_expression(settings, genes.table, ledger).genes
+        expression = load_expression(settings, genes, ledger).genes
     load = partial(_load_assay, settings, genes, workers, ledger)
 
     candidates: pd.DataFrame | Summits

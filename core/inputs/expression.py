@@ -9,7 +9,7 @@ import pandas as pd
 
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs import replicates, scales
-from cislink.core.inputs.genes import looks_like_date, match_genes
+from cislink.core.inputs.genes import Genes, is_unclear, looks_like_date, match_genes, named_by_gene
 from cislink.core.inputs.replicates import Replicate, Scale
 from cislink.core.inputs.sample_checks import SHALLOW_READS, note_shallow
 from cislink.core.io.readers.expression import SUMMARY_ROW, read_quantification
@@ -20,7 +20,7 @@ from cislink.core.workers import Workers
 
 SCALES: dict[str, Scale] = {"counts": "counts", "tpm": "linear", "log2": "log2"}  # by `expression_scale`
 _LOW_MATCH_RATE = 0.5
-_TRANSCRIPT_ID = r"ENS[A-Z]*T\d|[NX][MR]_\d"
+UNCLEAR = "several genes have its name, and R renamed their rows"
 
 
 @dataclass(frozen=True)
@@ -125,20 +125,19 @@ def _rows_of_genes(names: pd.Index, given: int, genes: pd.DataFrame, source: obj
     labels = names.to_series(index=range(len(names)))
     row_of_gene = match_genes(genes, labels)
     if (row_of_gene < 0).all():
-        cure = "Use an annotation with the same kind of gene names."
-        if labels.str.match(_TRANSCRIPT_ID).mean() > 0.5:
-            cure = "These are transcripts: sum them by gene first, with tximport or salmon's --geneMap."
         raise InputError(
             f"{source}: none of its genes ({listed(labels, 3)}) is in the annotation "
-            f"({listed(genes['gene'], 3)}). {cure}"
+            f"({listed(genes['gene'], 3)}). Use an annotation with the same kind of gene names."
         )
     matched = np.unique(row_of_gene[row_of_gene >= 0])
     unmatched = labels.drop(matched)
+    unclear = is_unclear(unmatched, genes)
     dates = unmatched.map(looks_like_date).astype(bool)
     dropped = {
         "summed with a row of the same name, or a counter's summary": given - len(labels),
         "a spreadsheet turned the name into a date": unmatched[dates],
-        "not in the annotation": unmatched[~dates],
+        UNCLEAR: unmatched[unclear],
+        "not in the annotation": unmatched[~dates & ~unclear],
     }
     ledger.count("Expression rows", given, dropped, kept=len(matched))
     if dates.any():
@@ -151,21 +150,26 @@ def _rows_of_genes(names: pd.Index, given: int, genes: pd.DataFrame, source: obj
     return row_of_gene
 
 
-def from_matrix(
-    path: Path, matrix: Matrix, columns: list[Replicate], genes: pd.DataFrame, ledger: Ledger
-) -> Expression:
+def from_matrix(path: Path, matrix: Matrix, columns: list[Replicate], genes: Genes, ledger: Ledger) -> Expression:
     """`columns` says what each of the matrix's columns is."""
-    names, scale = _best_names(genes, matrix.rows), columns[0].scale
-    if _matches(genes, pd.Series(matrix.samples)) > max(_matches(genes, names), len(matrix.samples) // 10):
+    names, scale = _best_names(genes.table, matrix.rows), columns[0].scale
+    if _matches(genes.table, pd.Series(matrix.samples)) > max(_matches(genes.table, names), len(matrix.samples) // 10):
         raise InputError(f"{path}: is transposed: genes must be rows, and samples columns.")
     labels = matrix.rows.iloc[:, 0]  # a counter's summary has no symbol
-    names = names.mask(labels.str.fullmatch(SUMMARY_ROW), labels)
+    names = named_by_gene(path, names, genes).mask(labels.str.fullmatch(SUMMARY_ROW), labels)
+    if scale == "linear" and scales.cannot_be_tpm(matrix.values):
+        scale, columns = "counts", [replace(replicate, scale="counts") for replicate in columns]
+        sums = matrix.values.sum(axis=0)
+        ledger.notice(
+            f"{path.name} is read as counts and not as TPM: its columns sum to between {sums.min():,.0f} and "
+            f"{sums.max():,.0f}, where those of TPM sum to a million."
+        )
     values = scales.linear(matrix.values, "tpm" if scale == "linear" else scale, path, "expression_scale")
     table = without_summaries(pd.DataFrame(values, columns=matrix.samples).groupby(names).sum())
     if scale == "counts":
         note_shallow(table.sum(), "RNA reads", SHALLOW_READS, ledger)
         require_reads(table, path)
-    return on_genes(table, _rows_of_genes(table.index, len(names), genes, path, ledger), columns)
+    return on_genes(table, _rows_of_genes(table.index, len(names), genes.table, path, ledger), columns)
 
 
 def _read_measure(scale: str | None, name_column: str, path: Path) -> tuple[pd.Series, int]:
@@ -184,13 +188,13 @@ def from_files(
     files: dict[str, list[Path]],
     scale: str | None,
     sheet: SampleSheet | None,
-    genes: pd.DataFrame,
+    genes: Genes,
     workers: Workers,
     ledger: Ledger,
 ) -> Expression:
     paths = [path for of_label in files.values() for path in of_label]
     ledger.files |= set(paths)
-    name_column = str(_best_names(genes, read_quantification(paths[0])[["gene_id", "name"]]).name)
+    name_column = str(_best_names(genes.table, read_quantification(paths[0])[["gene_id", "name"]]).name)
     read = workers.map("Reading expression", partial(_read_measure, scale, name_column), paths)
     by_measure = {column.name: path for (column, _), path in zip(read, paths, strict=True)}
     if len(by_measure) > 1:
@@ -205,6 +209,7 @@ def from_files(
             f"{path}: lacks genes that other samples have ({listed(table.index[gaps[path]], 3)}), "
             "and a missing gene is not 0. Quantify all samples with one annotation."
         )
-    row_of_gene = _rows_of_genes(table.index, max(rows for _, rows in read), genes, paths[0], ledger)
+    table = table.groupby(named_by_gene(paths[0], table.index.to_series(), genes)).sum()
+    row_of_gene = _rows_of_genes(table.index, max(rows for _, rows in read), genes.table, paths[0], ledger)
     columns = replicates.in_files(files, "counts" if "count" in by_measure else "linear", sheet)
     return on_genes(table, row_of_gene, columns)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
+from cislink.core.errors import InputError, listed
 from cislink.core.inputs.same_build import study_genome
 from cislink.core.io.readers.genes import read_genes
 from cislink.core.ledger import Ledger
@@ -16,6 +17,8 @@ from cislink.core.schema import ELEMENT_CLASSES
 
 PROMOTER_REACH = 500
 _ENSEMBL_VERSION = r"^(ENS[A-Z]*G\d+)(?:\.\d+(?:_\d+)?)?(_PAR_Y)?(?:[_|].+)?$"
+_TRANSCRIPT_ID = r"ENS[A-Z]*T\d+|[NX][MR]_\d+"
+_TRANSCRIPT_TAIL = rf"^({_TRANSCRIPT_ID})[.|].*$"
 _EXCEL_DATE = re.compile(r"(\d{1,2})-(Mar|Sep|Oct|Dec|Feb|Nov|Apr)|\d{4}-(03|09|10|12)-(\d\d)(?: 00:00:00)?", re.I)
 
 
@@ -24,7 +27,7 @@ class Genes:
     """`table` is sorted by chromosome and TSS; a gene's position in it is its `gene_row` everywhere."""
 
     table: pd.DataFrame  # chrom, start, end, strand, tss, gene, gene_id
-    transcripts: pd.DataFrame  # gene_row, tss
+    transcripts: pd.DataFrame  # gene_row, tss, transcript_id
     exons: pd.DataFrame  # gene_row, start, end, coding
     chromosomes: Chromosomes  # the study's spelling of chromosome names
     tss_rule: str
@@ -58,10 +61,12 @@ def without_version(names: pd.Series) -> pd.Series:
 def match_genes(genes: pd.DataFrame, names: pd.Series) -> np.ndarray:
     """For each gene, the position in `names` (which are distinct) of its own name, or -1.
 
-    The identifier is tried first, then the exact symbol, then the symbol in any letter case.
+    The identifier is tried first, then the exact symbol, then the symbol in any letter case. No gene gets a row
+    whose name is unclear.
     """
     names = names.reset_index(drop=True)
-    found = np.full(len(genes), -1)
+    names = names.mask(is_unclear(names, genes))
+    position = np.full(len(genes), -1)
     plain = without_version(names)
     # A name that is one gene's exact symbol is no other's: the fly has both `dl` and `Dl`.
     unclaimed = plain[pd.Index(genes["gene"].unique()).get_indexer(names) < 0]
@@ -71,10 +76,41 @@ def match_genes(genes: pd.DataFrame, names: pd.Series) -> np.ndarray:
         (genes["gene"], names),
         (without_version(genes["gene"]).str.upper(), unclaimed.str.upper()),
     ):
-        distinct = theirs[~theirs.duplicated(keep=False)]
+        distinct = theirs.dropna().drop_duplicates(keep=False)
         hits = np.append(distinct.index, -1)[pd.Index(distinct).get_indexer(ours)]
-        found = np.where(found < 0, hits, found)
-    return found
+        position = np.where(position < 0, hits, position)
+    return position
+
+
+def is_unclear(names: pd.Series, genes: pd.DataFrame) -> np.ndarray:
+    """R renames a second `G` to `G.1`. Where several genes are named `G`, nothing then says which row is whose."""
+    shared = genes["gene"][genes["gene"].duplicated()]
+    stems = names.str.replace(r"\.\d$", "", regex=True)
+    is_renamed = (stems != names) & stems.isin(shared) & ~names.isin(genes["gene"])
+    return (is_renamed | names.isin(stems[is_renamed])).to_numpy()
+
+
+def named_by_gene(source: object, names: pd.Series, genes: Genes) -> pd.Series:
+    """The names as they are; or, if they are transcripts', with each one's gene in its place."""
+    table, transcripts = genes.table, genes.transcripts
+    if (names.isin(table["gene"]) | names.isin(table["gene_id"].dropna()) | names.str.match(_ENSEMBL_VERSION)).any():
+        return names
+    gene_names = table["gene_id"].fillna(table["gene"]).to_numpy()[transcripts["gene_row"]]
+    gene_of = pd.Series(gene_names, _bare_transcript(transcripts["transcript_id"]), dtype="str")
+    gene_of = gene_of[gene_of.index.notna() & ~gene_of.index.duplicated()]
+    in_own_name = names.str.extract(r"\|(ENS[A-Z]*G\d+)", expand=False)  # as GENCODE's FASTA headers have it
+    named = _bare_transcript(names).map(gene_of).astype("str").fillna(in_own_name)
+    if named.isna().all() and names.str.match(_TRANSCRIPT_ID).mean() > 0.5:
+        raise InputError(
+            f"{source}: lists transcripts ({listed(names, 3)}), and the annotation has none of them. Give as 'genes' "
+            "the GTF that they were counted with; or sum them by gene, with tximport or salmon's --geneMap."
+        )
+    return named.fillna(names)
+
+
+def _bare_transcript(names: pd.Series) -> pd.Series:
+    """Without GFF3's prefix, a version, or the rest of a FASTA header."""
+    return names.str.replace(r"^(?:transcript:|rna-)", "", regex=True).str.replace(_TRANSCRIPT_TAIL, r"\1", regex=True)
 
 
 def looks_like_date(name: str) -> bool:

@@ -14,7 +14,8 @@ from cislink.core.inputs.expression import Expression
 from cislink.core.inputs.genes import Genes, classify_elements
 from cislink.core.inputs.pseudobulk import Pseudobulks
 from cislink.core.inputs.replicates import Replicate, Scale
-from cislink.core.inputs.sample_checks import note_odd_samples
+from cislink.core.inputs.sample_checks import note_odd_samples, require_independent
+from cislink.core.inputs.sample_labels import check_labels
 from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names, with_sheet_columns
 from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
 from cislink.core.io.readers.sample_sheet import SampleSheet
@@ -58,9 +59,9 @@ def _expression(
             raise InputError(f'{source}: say what it holds: expression_scale = "counts", "tpm" or "log2" in [panel].')
         matrix = read_gene_matrix(source)
         columns = replicates.in_columns(matrix.samples, expression.SCALES[scale], sheet)
-        return expression.from_matrix(source, matrix, columns, genes.table, ledger)
+        return expression.from_matrix(source, matrix, columns, genes, ledger)
     if files := _sample_files(source, in_sheet):
-        return expression.from_files(files, scale, sheet, genes.table, workers, ledger)
+        return expression.from_files(files, scale, sheet, genes, workers, ledger)
     if scale:
         raise InputError("[panel]: nothing reads 'expression_scale', since the study names no 'expression'.")
     return None
@@ -100,7 +101,8 @@ def _paired(
     if rna:
         rna = rna.of_samples({theirs: ours for ours, theirs in rna_names.items()})
         logs = np.log1p(rna.levels(tested))
-    note_odd_samples(scored.elements, samples, scored.scores, genes.table, logs, ledger)
+    note_odd_samples(scored.elements, samples, scored.scores, logs, ledger)
+    check_labels(scored.elements, samples, scored.scores, genes.table, logs, ledger)
     elements = scored.elements.assign(element_class=classify_elements(scored.elements, genes.table))
     return Panel(elements, samples, scored.scores, logs, matrix, scored.replicates, scored.replicate_scores, rna)
 
@@ -132,10 +134,16 @@ def load_panel(
             f"{settings.expression or 'The sample sheet'}: none of its samples ({listed(rna.samples, 4)}) "
             f"has accessibility ({listed(scored.samples, 4)}). Samples are paired by name."
         )
+    replicates.note_pooled_by_name(scored.replicates, sheet, ledger)
+    if rna:
+        replicates.note_pooled_by_name(rna.replicates, sheet, ledger)
     if sheet:
         _note_unused_replicates(sheet, [*scored.replicates, *(rna.replicates if rna else [])], ledger)
     samples = with_sheet_columns(pd.DataFrame({"sample": scored.samples, "group": ""}), sheet)
-    return _paired(scored, rna, samples, settings.accessibility, genes, ledger)
+    panel = _paired(scored, rna, samples, settings.accessibility, genes, ledger)
+    declared = pair_names(scored.samples, sheet.samples["sample"] if sheet else [])
+    require_independent(panel.samples, panel.accessibility, panel.expression, set(declared))
+    return panel
 
 
 def pseudobulk_panel(
@@ -147,7 +155,7 @@ def pseudobulk_panel(
     ledger: Ledger,
 ) -> Panel:
     """The panel that the pseudobulks would give as two matrices of counts."""
-    columns = replicates.in_columns(list(pooled.samples["sample"]), "counts", None)
-    rna = expression.from_matrix(*pooled.expression, columns, genes.table, ledger)
+    columns = [Replicate(name, name, "counts") for name in pooled.samples["sample"]]
+    rna = expression.from_matrix(*pooled.expression, columns, genes, ledger)
     scored = accessibility.from_matrix(*pooled.accessibility, columns, genes, elements, blocklist, ledger)
     return _paired(scored, rna, with_sheet_columns(pooled.samples, sheet), None, genes, ledger)

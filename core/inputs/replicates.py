@@ -1,5 +1,6 @@
 """Replicates: the files and matrix columns that measure a sample, and which sample each belongs to."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,17 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from cislink.core.inputs.samples import pair_names
+from cislink.core.errors import listed
+from cislink.core.inputs.samples import pair_names, without_file_marks
 from cislink.core.io.readers.sample_sheet import SampleSheet
+from cislink.core.ledger import Ledger
 from cislink.core.settings import CellSettings
 
 # "peaks" is the signal of called peaks, where 0 means that none was called.
 Scale = Literal["counts", "linear", "log2", "peaks"]
+_NUMBERED_REPLICATE = re.compile(r"(.+?)[._ -](?:bio|tech)?rep(?:licate)?[._ -]?\d+", re.I)
+_SHORT_REPLICATE = re.compile(r"(.+)[._-][rR]\d")
+_NUMBERED_FILE = re.compile(r" #\d+$")  # as `in_files` names them
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,45 @@ class Replicate:
     file: Path | None = None  # where the whole file is this one replicate
 
 
+def _stems(labels: Iterable[str]) -> dict[str, str]:
+    """`WT` for each label like `WT_REP2`, or like `WT_r2` unless all such have one stem, as `patient_R2` may."""
+    stems = {label: match[1] for label in labels if (match := _NUMBERED_REPLICATE.fullmatch(label))}
+    short = {label: match[1] for label in labels if (match := _SHORT_REPLICATE.fullmatch(label))}
+    return stems | short if len(set(short.values())) > 1 else stems
+
+
 def sample_names(labels: Iterable[str], sheet: SampleSheet | None) -> dict[str, str]:
-    """The sample behind each label of a column or file: the sheet's, if it lists the label as a replicate."""
-    samples = {label: label for label in labels}
+    """The sample behind each label of a column or file. The sheet has the last word, and otherwise the label tells."""
+    names = {label: without_file_marks(label) for label in labels}
+    if len(set(names.values())) < len(names):  # their folders tell them apart
+        names = {label: label for label in names}
+    stems = _stems(names.values())
+    samples = {label: stems.get(name, name) for label, name in names.items()}
     if sheet is None:
         return samples
     listed_samples = set(sheet.samples["sample"])
+    for label in pair_names(names, listed_samples):
+        samples[label] = names[label]
     for replicate, label in pair_names(sheet.replicates, samples).items():
         if label not in listed_samples:
             samples[label] = sheet.replicates[replicate]
     return samples
+
+
+def note_pooled_by_name(measured: Sequence[Replicate], sheet: SampleSheet | None, ledger: Ledger) -> None:
+    """For the replicates of one assay."""
+    names = {replicate.name for replicate in measured}
+    in_sheet = pair_names(names, sheet.replicates if sheet else [])
+    labels: dict[str, set[str]] = {}
+    for replicate in measured:
+        if replicate.name not in in_sheet and not _NUMBERED_FILE.search(replicate.name):
+            labels.setdefault(replicate.sample, set()).add(without_file_marks(replicate.name))
+    if pooled := {sample: sorted(own) for sample, own in sorted(labels.items()) if len(own) > 1}:
+        sample, own = next(iter(pooled.items()))
+        ledger.notice(
+            f"Replicates are told by their names, and count as one sample each for {listed(pooled, 3)}: "
+            f"{sample} is {listed(own, 3)}. To keep them apart, list each as a sample in a sample sheet."
+        )
 
 
 def in_columns(labels: list[str], scale: Scale, sheet: SampleSheet | None) -> list[Replicate]:

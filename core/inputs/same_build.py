@@ -118,7 +118,8 @@ def _covered(genes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 def _avoids_promoters(peaks: pd.DataFrame, genes: pd.DataFrame) -> bool:
     """Only a file of the same build can: its promoters were taken out on purpose."""
     windows = builds.with_shifted_copies(intervals.around(genes, "tss", _CLEARED_REACH, _CLEARED_REACH))
-    return bool(bdtr(*builds.hits_and_chance(intervals.overlaps_any(windows, peaks))) < _DEPLETED)
+    hits, sites, chance = builds.hits_and_chance(intervals.overlaps_any(windows, peaks))
+    return bool(hits < sites * chance / 2 and bdtr(hits, sites, chance) < _DEPLETED)
 
 
 def require_fitting_peaks(source: object, peaks: pd.DataFrame, genes: pd.DataFrame, genome: str) -> None:

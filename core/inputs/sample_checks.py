@@ -1,31 +1,30 @@
-"""Signs that a panel's sample is not what it should be. Each becomes a notice; nothing is changed or left out."""
+"""Signs that a panel's sample is not what it should be: shallow, cut off, or a copy of another."""
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from cislink.core import intervals
-from cislink.core.errors import listed
+from cislink.core.errors import InputError, listed
 from cislink.core.ledger import Ledger
 
 SHALLOW_READS = 0.1  # of the median sample's
 _SHALLOW_COVER = 0.3
-_FEWEST_SAMPLES = 4
+FEWEST_SAMPLES = 4
 _MAJOR_CHROMOSOME = 0.01  # of the elements; chrY and scaffolds may well have no peak
-_MARKER_GENES, _FEWEST_MARKERS = 3_000, 200
-_REACH, _HALF_WEIGHT = 100_000, 20_000
-_LEAST_FIT, _LEAST_GAIN = 2.5, 2.0  # in standard errors
-_USUAL_SHARE = 0.6
+_SAMPLED_ROWS, _FEWEST_ROWS = 10_000, 5
+_SAME, _ALIKE = 1e-4, 0.1  # of the usual squared distance
+_LARGEST_REPLICATE_SHARE = 0.25
 
 
 def note_shallow(amounts: pd.Series, what: str, least_share: float, ledger: Ledger) -> None:
     """`amounts` has each sample's number of `what`."""
     usual = amounts.median()
     shallow = amounts[amounts < least_share * usual]
-    if len(amounts) >= _FEWEST_SAMPLES and len(shallow):
-        found = listed(f"{name} has {amount:,.0f}" for name, amount in shallow.items())
+    if len(amounts) >= FEWEST_SAMPLES and len(shallow):
+        totals = listed(f"{name} has {amount:,.0f}" for name, amount in shallow.items())
         ledger.notice(
-            f"Very shallow: {found} {what}, where the median sample has {usual:,.0f}. "
+            f"Very shallow: {totals} {what}, where the median sample has {usual:,.0f}. "
             "What a shallow sample misses counts as closed or silent, so consider leaving it out."
         )
 
@@ -45,70 +44,58 @@ def _note_bare_chromosomes(elements: pd.DataFrame, scores: sparse.csc_array, nam
             )
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """Each gene over the samples, and then each sample over the genes."""
-    for axis in (1, 0):
-        values = values - values.mean(axis=axis, keepdims=True)
-        values /= np.maximum(values.std(axis=axis, keepdims=True), 1e-9)
-    return values
-
-
-def assay_agreement(
-    elements: pd.DataFrame, scores: sparse.csc_array, genes: pd.DataFrame, expression: np.ndarray
-) -> np.ndarray | None:
-    """Accessibility's samples by expression's: how well they agree at the most variable genes, in standard errors.
-
-    None where too few genes vary and have elements near them.
-    """
-    spread = np.nan_to_num(expression.std(axis=1)) * genes["chrom"].isin(intervals.chromosomes_of(elements)).to_numpy()
-    markers = np.argsort(-spread, kind="stable")[: min(_MARKER_GENES, np.count_nonzero(spread))]
-    element, marker = intervals.overlaps(elements, intervals.around(genes.iloc[markers], "tss", _REACH, _REACH))
-    (near, column), (flanked, row) = (np.unique(rows, return_inverse=True) for rows in (element, marker))
-    if len(flanked) < _FEWEST_MARKERS:
-        return None
-    levels = scores[near].astype(np.float32).toarray()
-    levels = np.log1p(levels / np.maximum(levels.mean(axis=0), 1e-9))
-    levels -= levels.mean(axis=1, keepdims=True)
-    levels -= levels.mean(axis=0)
-    distance = np.abs(elements["start"].to_numpy()[element] - genes["tss"].to_numpy()[markers[marker]])
-    around_genes = sparse.csr_array((1 / (1 + distance / _HALF_WEIGHT), (row, column))) @ levels
-    return _standardised(around_genes).T @ _standardised(expression[markers[flanked]]) / np.sqrt(len(flanked))
-
-
-def swapped_pairs(agreement: np.ndarray) -> list[tuple[int, int]]:
-    """The pairs of samples that each clearly fit the other's expression, and better than their own."""
-    own = np.diag(agreement)
-    gain = (agreement + agreement.T - own[:, None] - own) / 2
-    weaker = np.minimum(agreement, agreement.T)
-    # Impure tumours fit their own expression poorly and each other's a little, so the new fit must be a usual one.
-    gain[(weaker < max(_LEAST_FIT, _USUAL_SHARE * np.median(own))) | (weaker <= np.maximum.outer(own, own))] = 0
-    partner = gain.argmax(axis=1).tolist()
-    return [
-        (one, other)
-        for one, other in enumerate(partner)
-        if one < other and partner[other] == one and gain[one, other] > _LEAST_GAIN
-    ]
-
-
 def note_odd_samples(
-    elements: pd.DataFrame,
-    samples: pd.DataFrame,
-    scores: sparse.csc_array,
-    genes: pd.DataFrame,
-    expression: np.ndarray,
-    ledger: Ledger,
+    elements: pd.DataFrame, samples: pd.DataFrame, scores: sparse.csc_array, expression: np.ndarray, ledger: Ledger
 ) -> None:
     """`scores` has a column for each sample, and `expression` for each tested one."""
     names, tested = samples["sample"], samples["tested"].to_numpy()
     note_shallow(pd.Series(np.diff(scores.indptr), names), "elements with any signal", _SHALLOW_COVER, ledger)
     _note_bare_chromosomes(elements, scores, list(names), ledger)
-    if tested.sum() < _FEWEST_SAMPLES:
-        return
     note_shallow(pd.Series((expression > 0).sum(axis=0), names[tested]), "expressed genes", _SHALLOW_COVER, ledger)
-    agreement = assay_agreement(elements, scores if tested.all() else scores[:, tested], genes, expression)
-    for pair in [] if agreement is None else swapped_pairs(agreement):
-        one, other = names[tested].iloc[list(pair)]
-        ledger.notice(
-            f"The labels of {one} and {other} may be swapped: the accessibility of each fits the other's "
-            "expression better than its own. Check their names in both assays."
+
+
+def _distances(levels: np.ndarray) -> np.ndarray:
+    """From rows by samples: every two samples' mean squared difference in log level, over that of the median two."""
+    shares = levels / np.maximum(levels.mean(axis=0), 1e-12)
+    logs = np.log1p(shares)
+    logs -= logs.mean(axis=1, keepdims=True)
+    products = logs.T @ logs
+    squares = np.diag(products)[:, None] + np.diag(products) - 2 * products
+    return squares / (np.median(squares[np.triu_indices(len(squares), 1)]) or 1)
+
+
+def _clusters(are_close: np.ndarray) -> np.ndarray:
+    """Each sample's cluster, as a number."""
+    return connected_components(sparse.csr_array(are_close), directed=False)[1]
+
+
+def require_independent(
+    samples: pd.DataFrame, scores: sparse.csc_array, expression: np.ndarray, declared: set[str]
+) -> None:
+    """Copies and replicates would each count in a test, and make chance look certain.
+
+    Samples that a sheet has `declared` may be as alike as replicates, though not the same.
+    """
+    tested = samples["tested"].to_numpy()
+    measured = expression[~np.isnan(expression).any(axis=1)]
+    if tested.sum() < FEWEST_SAMPLES or min(len(measured), scores.shape[0]) < _FEWEST_ROWS:
+        return
+    names = samples["sample"][tested]
+    elements = scores[:: 1 + scores.shape[0] // _SAMPLED_ROWS][:, tested].toarray()
+    genes = np.expm1(measured[:: 1 + len(measured) // _SAMPLED_ROWS])
+    apart = (_distances(elements) + _distances(genes)) / 2
+    clusters = _clusters(apart < _SAME)
+    if len(set(clusters)) == len(names):
+        undeclared = ~names.isin(declared).to_numpy()
+        clusters = _clusters((apart < _ALIKE) & (undeclared[:, None] | undeclared))
+        sizes = np.bincount(clusters)
+        # Replicates make many small clusters. A few close relatives, or two conditions, do not.
+        if sizes.max() > _LARGEST_REPLICATE_SHARE * len(names) or 2 * sizes[sizes > 1].sum() < len(names):
+            return
+    repeated = [" = ".join(group) for _, group in names.groupby(clusters) if len(group) > 1]
+    if repeated:
+        raise InputError(
+            f"These samples are copies or replicates, nearly the same in both assays: {listed(repeated, 4)}. Each "
+            "would count in the tests across samples. Keep one of each; or give a sample sheet with the columns "
+            "'sample' and 'replicate', which pools them."
         )

@@ -14,7 +14,10 @@ from cislink.core.io.readers.sample_sheet import SampleSheet
 from cislink.core.ledger import Ledger
 from cislink.core.settings import SAMPLE_FIELD
 
-_BAM_FILE = re.compile(r"^(?:.*/)?(.+?)(?:[._](?:sorted|markdup|dedup)|[._]?Aligned\.\w+\.out)*\.bam$")
+_STEP = r"[._](?:sorted|markdup|dedup|filtered|nodup|mLb|mRp|clN|mkD)|[._]?Aligned\.\w+\.out"
+_BAM_FILE = re.compile(rf"(?:.*/)?(.+?)(?:{_STEP})*\.bam")
+_NF_CORE_PEAKS = re.compile(r"(.+)\.m(?:Lb|Rp)\.clN(?:_peaks)?")
+_HOMER_TAGS = re.compile(r"(?:.*/)?([^/]+?)/? Tag Count in .*")
 
 
 def is_pattern(path: Path) -> bool:
@@ -32,10 +35,17 @@ def files_by_sample(pattern: Path) -> dict[str, list[Path]]:
     return files
 
 
+def without_file_marks(label: str) -> str:
+    """`WT` for a column or file that a pipeline named by its input, such as `bam/WT.mLb.clN.sorted.bam`."""
+    for pattern in _BAM_FILE, _NF_CORE_PEAKS, _HOMER_TAGS:
+        if marked := pattern.fullmatch(label):
+            return marked[1]
+    return label
+
+
 def _bare(name: str) -> str:
-    """Without the X that R puts before a digit, and the path by which featureCounts names a column."""
-    name = _BAM_FILE.sub(r"\1", unicodedata.normalize("NFKC", name).strip())
-    return re.sub(r"^X(?=\d)", "", name)
+    """Without those marks, and the X that R puts before a digit."""
+    return re.sub(r"^X(?=\d)", "", without_file_marks(unicodedata.normalize("NFKC", name).strip()))
 
 
 def _loose(name: str) -> str:

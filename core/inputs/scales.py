@@ -9,6 +9,8 @@ from cislink.core.io.text.numerals import look_like_logs
 
 _LARGEST_LOG = 64
 _ROWS_TO_JUDGE = 1000
+_LARGEST_TPM_SUM, _LARGEST_FPKM_SUM = 1.05e6, 3e6
+_UNEVEN_SUMS = 1.2
 
 
 def _has_thousands_points(values: np.ndarray) -> bool:
@@ -18,6 +20,17 @@ def _has_thousands_points(values: np.ndarray) -> bool:
         return False
     thousandths = np.rint(fractions * 1000)
     return np.allclose(fractions * 1000, thousandths, rtol=0, atol=1e-6) and (thousandths % 10 != 0).mean() > 0.5
+
+
+def cannot_be_tpm(values: np.ndarray) -> bool:
+    """TPM sums to a million in every sample, and FPKM to about that. Counts sum to each sample's own depth."""
+    sums = values.sum(axis=0)
+    if values.min() < 0 or look_like_logs(values):
+        return False
+    if not np.array_equal(values, np.rint(values)):
+        return bool(np.median(sums) > _LARGEST_FPKM_SUM)
+    are_uneven = len(values) >= _ROWS_TO_JUDGE and sums.max() > _UNEVEN_SUMS * sums.min()
+    return bool(sums.max() > _LARGEST_TPM_SUM or are_uneven)
 
 
 def linear(values: np.ndarray, scale: str, path: Path, key: str) -> np.ndarray:

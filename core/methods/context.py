@@ -151,11 +151,11 @@ class Context:
 
         def load() -> CellExpression:
             if sample.settings.expression:
-                return cell_expression.load_expression(sample.settings, self.genes.table, self.ledger)
+                return cell_expression.load_expression(sample.settings, self.genes, self.ledger)
             assert self.panel.rna
             # The panel keeps one measure of a file, and IVEA needs the others too.
             if files := [one.file for one in self.panel.rna.replicates if one.sample == name and one.file]:
-                return cell_expression.load_quantifications(files, name, self.genes.table, self.ledger)
+                return cell_expression.load_quantifications(files, name, self.genes, self.ledger)
             return cell_expression.from_columns(self.panel.rna, name)
 
         sample = self.samples[name]

@@ -26,7 +26,8 @@ _BIOMART = (  # its positions count from 1
 class Annotation:
     """`genes` has chrom, start, end, strand, tss, gene and gene_id, in the file's order.
 
-    `transcripts` has a row for each transcript: `gene_row` (its gene's position in `genes`) and `tss`.
+    `transcripts` has a row for each transcript: `gene_row` (its gene's position in `genes`), `tss` and
+    `transcript_id`.
     A gene without transcript lines has one, at its own TSS.
     """
 
@@ -57,7 +58,8 @@ def _from_bed(path: Path) -> Annotation:
         raise table.fault("a BED file of genes needs six columns, since the TSS depends on the strand in the sixth.")
     biomart = [column for names in _BIOMART if (column := table.find(*names)) is not None]
     genes = regions_in(table, biomart if len(biomart) == 3 else bed_columns(table))
-    genes["start"] = (genes["start"] - (len(biomart) == 3)).clip(lower=0)
+    if len(biomart) == 3:
+        genes["start"] = (genes["start"] - 1).clip(lower=0)
     genes["strand"] = table.text(strand).replace({"1": "+", "+1": "+", "-1": "-", "\N{MINUS SIGN}": "-"})
     if (unstranded := ~genes["strand"].isin(["+", "-"])).any():
         raise table.cell_fault(int(unstranded.argmax()), strand, "is not a strand (+ or -), so the TSS is unknown.")
@@ -71,7 +73,9 @@ def _from_bed(path: Path) -> Annotation:
     genes.insert(genes.shape[1] - 1, "gene", table.text(name).replace("", None).fillna(genes["gene_id"]))
     if (nameless := genes["gene"].isna()).any():
         raise table.fault("the gene has no name.", int(nameless.argmax()))
-    transcripts = pd.DataFrame({"gene_row": genes.index, "tss": genes["tss"]})
+    transcripts = pd.DataFrame(
+        {"gene_row": genes.index, "tss": genes["tss"], "transcript_id": pd.Series(dtype="str")}, genes.index
+    )
     return Annotation(genes, transcripts, bed12_exons(table, genes), "the gene's start on +, its end on -")
 
 
@@ -91,7 +95,9 @@ def _from_gff(path: Path) -> Annotation:
     tss = _five_prime(genes)
     tss[canonical["gene_row"]] = canonical["tss"]
     bare = np.setdiff1d(genes.index, transcripts["gene_row"])
-    starts = pd.concat([transcripts[["gene_row", "tss"]], pd.DataFrame({"gene_row": bare, "tss": tss[bare]})])
+    starts = pd.concat(
+        [transcripts[["gene_row", "tss", "transcript_id"]], pd.DataFrame({"gene_row": bare, "tss": tss[bare]})]
+    )
     rule = f"the canonical transcript's where one is tagged ({len(canonical):,} genes), else the gene line's"
     genes = genes.assign(tss=tss, chrom=genes["chrom"].astype("category"))
     columns = ["chrom", "start", "end", "strand", "tss", "gene", "gene_id"]

@@ -17,6 +17,16 @@ _NOT_SAMPLES = (
     *("chrom", "chr", "chromosome", "seqnames", "start", "chromStart", "end", "chromEnd", "stop", "strand"),
     *("length", "width", "score", "gene_length", "effective_length", "description"),
     *("gene_id", "entrez", "entrez_id", "entrez_gene_id"),
+    *("Peak Score", "Focus Ratio/Region Size", "Distance to TSS", "CpG%", "GC%", "Copies"),  # HOMER
+    *("geneChr", "geneStart", "geneEnd", "geneLength", "geneStrand", "distanceToTSS", "percentGC"),  # ChIPseeker, TCGA
+)
+# A differential test's columns, which may stand beside the counts. Each test is known by one of them,
+# since a sample may well be named B or F.
+_STATISTICS = (
+    ("Conc", r"Conc(_.+)?|Fold|p[.-]value|FDR|Called\d"),  # DiffBind
+    ("baseMean", r"baseMean|log2FoldChange|lfcSE|stat|pvalue|padj"),  # DESeq2
+    ("logCPM", r"logFC|logCPM|LR|F|PValue|FDR"),  # edgeR
+    ("AveExpr", r"logFC|AveExpr|t|P\.Value|adj\.P\.Val|B"),  # limma
 )
 _ROW_LABEL = re.compile(r"|x|v1|#|no\.?|\.\.\.1|.*id|.*(gene|entrez|index|unnamed|row|name|peak|number).*", re.I)
 
@@ -30,6 +40,9 @@ class Matrix:
 
 def _sample_columns(table: Table) -> list[int]:
     described = {*map(table.find, _NOT_SAMPLES), *(regions.coordinate_columns(table) or [])}
+    for mark, statistics in _STATISTICS:
+        if table.has(mark):
+            described |= {column for column, name in enumerate(table.header or []) if re.fullmatch(statistics, name)}
     labelled_elsewhere = not all(map(table.looks_numeric, range(1, table.width)))
     if _ROW_LABEL.fullmatch((table.header or [""])[0]) or not labelled_elsewhere:
         described.add(0)
@@ -73,8 +86,8 @@ def _matrix(table: Table, rows: pd.DataFrame, columns: list[int], only: list[str
 
 def _names_region(text: str) -> bool:
     """Sample names such as `donor_1_2` have a region's shape, but not its size."""
-    found = regions.REGION_NAME.match(text)
-    return found is not None and len(found["end"]) > 2
+    region = regions.REGION_NAME.match(text)
+    return region is not None and len(region["end"]) > 2
 
 
 def read_region_matrix(path: Path, only: list[str] | None = None) -> Matrix:

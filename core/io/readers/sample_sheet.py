@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cislink.core.errors import InputError
 from cislink.core.io.text.table import Table
 
 
@@ -52,6 +53,17 @@ def _named_replicates(table: Table, column: int | None, samples: pd.Series) -> l
     return [] if is_shared else names
 
 
+def _described(table: Table, column: int) -> pd.Series:
+    """The column as text. Numbers with a decimal comma or a mark between thousands are written plainly."""
+    text = table.text(column)
+    try:
+        numbers = pd.Series(table.numbers(column, allow_missing=True))
+    except InputError:
+        return text
+    is_plain = pd.to_numeric(text, errors="coerce").notna() | numbers.isna()
+    return text if is_plain.all() else numbers.map("{:.15g}".format).mask(numbers.isna(), "").astype("str")
+
+
 def _agreed(rows: pd.DataFrame) -> pd.DataFrame:
     """One row for each label of the index. Where its rows disagree the value is missing, whatever their order."""
     grouped = rows.mask(rows == "").groupby(level=0, sort=False)
@@ -69,7 +81,9 @@ def read_sample_sheet(path: Path) -> SampleSheet:
 
     taken = {sample, group, peaks, expression, replicate}
     described = {name: column for column, name in enumerate(table.header or []) if name and column not in taken}
-    covariates = pd.DataFrame({name: table.text(column) for name, column in described.items()}, index=samples.index)
+    covariates = pd.DataFrame(
+        {name: _described(table, column) for name, column in described.items()}, index=samples.index
+    )
     rows = covariates.assign(sample=samples, group="" if group is None else table.text(group).str.normalize("NFKC"))
     groups = rows[rows["group"] != ""].drop_duplicates(["sample", "group"])
     if (twice := groups["sample"].duplicated()).any():

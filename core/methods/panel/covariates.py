@@ -4,13 +4,18 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.errors import InputError, listed, suggestion
+from cislink.core.io.text.layout import MISSING
+from cislink.core.io.text.table import plain_name
 
 
 def _column(samples: pd.DataFrame, name: str, sheet: object) -> pd.Series:
     known = [column for column in samples if column not in ("sample", "tested")]
+    alike = [column for column in known if plain_name(column) == plain_name(name)]
+    if name not in known and len(alike) == 1:
+        name = alike[0]
     if name not in known:
         raise InputError(f"{sheet}: has no column '{name}' to use as a covariate. {suggestion(name, known)}")
-    if (blank := samples[name].isna() | samples[name].isin(["", "NA", "N/A", "NaN", "nan"])).any():
+    if (blank := samples[name].isna() | samples[name].isin(set(MISSING) - {"None"})).any():  # None may be a treatment
         raise InputError(
             f"{sheet}: the covariate '{name}' is missing for {listed(samples['sample'][blank])}. "
             "Fill it in, or leave that covariate out."

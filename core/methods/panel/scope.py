@@ -8,6 +8,7 @@ from cislink.core.methods.base import Reason, Stored
 from cislink.core.methods.context import Context
 from cislink.core.methods.panel.decoys import Decoys, draw_decoys
 from cislink.core.methods.panel.pairing import Block, blocks, territories
+from cislink.core.methods.panel.sex import follows_sex
 from cislink.core.methods.prose import bases
 from cislink.core.settings import StudySettings
 
@@ -40,11 +41,14 @@ def tested_genes(context: Context) -> pd.DataFrame:
     genes, expression = context.genes.table, context.panel.expression
     measured, varies = _is_measured(expression), _varies(expression)
     domains = context.domains.merged if context.domains else None
-    reach = territories(genes[varies], domains, context.settings.domains.window)
+    by_sex = varies & follows_sex(genes, expression, context.panel.samples)
+    testable = varies & ~by_sex
+    reach = territories(genes[testable], domains, context.settings.domains.window)
     dropped = {
         "not in the expression data": genes["gene"][~measured],
         "the same in every tested sample": genes["gene"][measured & ~varies],
-        "TSS outside every domain": genes["gene"][varies].drop(reach.index),
+        "on X or Y, and differs between the sexes": genes["gene"][by_sex],
+        "TSS outside every domain": genes["gene"][testable].drop(reach.index),
     }
     context.ledger.count("Genes for the panel's tests", len(genes), dropped, kept=len(reach))
     return reach
@@ -99,6 +103,8 @@ def out_of_scope(stored: Stored, element: int, gene_row: int) -> Reason | None:
         level = "is the same in every" if expression.any() else "is not expressed in any"
         return Reason("constant_gene", f"{gene} {level} tested sample.")
     reach, near = stored_reach(stored, np.array([gene_row]))
+    if reach.empty and follows_sex(stored.genes, stored.panel.expression, stored.panel.samples)[gene_row]:
+        return Reason("sex", f"{gene} differs between the sexes, so it would follow any element of X or Y that does.")
     if reach.empty:
         return Reason("gene_outside_domains", f"The TSS of {gene} lies outside every domain.")
     if element not in near.index:

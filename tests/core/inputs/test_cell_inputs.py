@@ -14,7 +14,7 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.inputs.cell_expression import burst_sizes_from_epd, load_burst_sizes, load_quantifications
 from cislink.core.inputs.cell_signals import load_signal
 from cislink.core.inputs.cells import load_cell
-from cislink.core.inputs.genes import load_genes
+from cislink.core.inputs.genes import Genes, load_genes
 from cislink.core.io.readers.counts import read_counts
 from cislink.core.io.readers.reads import read_format
 from cislink.core.io.text import files
@@ -123,7 +123,7 @@ def test_tables_of_counts(tmp_path, text):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([("chr1", 1, 9)], "no column of counts"),
+        ([("chr1", 1, 9, "a")], "no column of counts"),
         ([("chr1", 1, 9, 4, 5)], "several columns"),
         ([("chr1", 1, 9, -0.5)], "negative"),
         ([("chr1", 1, 9, 4), ("chr1", 1, 9, 5)], "line 2: repeats"),
@@ -184,7 +184,8 @@ def test_peaks_without_reads_are_merged_and_summed_once_each(write, genes):
 
 
 def expression_in(path, genes, ledger):
-    return load_quantifications([path], "cell", genes, ledger).genes
+    annotation = Genes(genes, pd.DataFrame({"gene_row": [0], "transcript_id": ["T"]}), None, CHROMOSOMES, "", "")
+    return load_quantifications([path], "cell", annotation, ledger).genes
 
 
 def test_expression_is_completed_and_never_zero_where_missing(write, genes):

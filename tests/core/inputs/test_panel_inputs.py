@@ -125,7 +125,7 @@ def numbers(how):
         (numbers(lambda counts: counts.T), "is transposed"),
         (numbers(lambda counts: counts.assign(**{"beta-1": 0})), "beta-1 has no reads"),
         (numbers(lambda counts: counts.add_prefix("rna_")), "Samples are paired by name"),
-        (lambda rna: rna.assign(gene="ENST0" + rna["gene"].str[4:]), "These are transcripts"),
+        (lambda rna: rna.assign(gene="ENST0" + rna["gene"].str[4:]), "lists transcripts"),
     ],
 )
 def test_a_wrong_expression_matrix_names_its_cause(tiny_study, how, message):
