@@ -14,15 +14,17 @@ from cislink.components.figures.tracks import pair_target
 from cislink.components.view import target
 from cislink.core import numbers
 from cislink.core.analysis.factors.circuit import Circuit
+from cislink.core.analysis.factors.sites import sites_of
 from cislink.core.analysis.sample_expression import expression_by_sample
 
 # None is the colour of an enhancer, a silencer or a gene.
 _FACTOR_COLOURS = [theme.ACCENT, "#C0568F", "#2E9BD6", "#8C7A5B"]
-_EXPRESSION_COLOURS = [[0, "#F6F4FA"], [0.5, "#B6A2D6"], [1, "#4B2E80"]]
-_MARGIN = {"l": 150, "r": 10, "t": 78, "b": 52, "autoexpand": False}
-_ROW, _GENE_ROW, _FACTOR_ROW = 12.5, 22, 110  # the least pixels for each
+_EXPRESSION_COLOURS = [[0, "#F6F4FA"], [0.35, "#DDD3EC"], [0.65, "#8E70BF"], [1, "#3A2168"]]
+_MARGIN = {"l": 150, "r": 10, "t": 92, "b": 56, "autoexpand": False}
+_ROW, _GENE_ROW, _FACTOR_ROW = 13, 22, 120  # the least pixels for each
 _RADIUS = 29
-_SITES_X, _SITE_STEP, _ELEMENT_X, _GENE_X, _HEAT_X = 0.285, 0.018, 0.45, 0.61, 0.74
+_SITES_X, _SITE_STEP, _ELEMENT_X, _GENE_X, _HEAT_X = 0.3, 0.018, 0.445, 0.61, 0.74
+_LABEL_WIDTH, _GUIDE = 0.068, "#E3E7EC"
 _MOST_SAMPLES = 18
 
 
@@ -55,23 +57,28 @@ def _arrow(points: list[complex], colour: str, width: float) -> list[dict[str, A
     return [anchor | curve, anchor | {"path": head, "fillcolor": colour, "line": {"width": 0}}]
 
 
+def _rim(height: float, degrees: float, beyond: float = 0) -> complex:
+    """A point on, or this far beyond, the rim of the factor at that height. Angles run anticlockwise from the right."""
+    return complex(-1j * height + (_RADIUS + 2 + beyond) * np.exp(1j * np.radians(degrees)))
+
+
 def _loop_points(source: int, end: int, heights: np.ndarray) -> list[complex]:
-    """Neighbours are joined directly, others by arcs on the left, and a factor to itself by a loop on the left."""
-    here, there = -1j * heights[source], -1j * heights[end]
-    down, apart = np.sign(end - source), abs(end - source)
-
-    def rim(centre: complex, degrees: float, beyond: float = 0) -> complex:
-        return complex(centre + (_RADIUS + 2 + beyond) * np.exp(1j * np.radians(degrees)))
-
+    """Neighbours are joined directly, and others by arcs on the left. A factor's own loop goes where there is room."""
+    here, there = heights[source], heights[end]
+    down, apart = int(np.sign(end - source)), abs(end - source)
     if apart == 0:
-        return [rim(here, 166), rim(here, 158, 42), rim(here, 202, 42), rim(here, 194)]
+        side = {len(heights) - 1: 270, 0: 90}.get(source, 180)
+        leaves, enters = side - 15, side + 15
+        return [_rim(here, leaves), _rim(here, leaves - 7, 38), _rim(here, enters + 7, 38), _rim(here, enters)]
     if apart == 1:
         leaves, enters = -90 * down - 16, 90 * down + 16
-        return [rim(here, leaves), rim(here, leaves, 24), rim(there, enters, 24), rim(there, enters)]
-    angle = 48 - 11 * (apart - 2) + 5.5 * down  # from the horizontal: farther factors, and upward arrows, lie outside
-    reach = abs(here - there) * (0.36 - 0.03 * down)
-    leaves, enters = 180 + angle * down, 180 - angle * down
-    return [rim(here, leaves), rim(here, leaves, reach), rim(there, enters, reach), rim(there, enters)]
+        return [_rim(here, leaves), _rim(here, leaves, 24), _rim(there, enters, 24), _rim(there, enters)]
+    lane = 2 * (apart - 2) + (0 if down > 0 else 1)  # counted outwards, so that no two arcs meet at their ends
+    slope, bulge = 56 - 17 * lane, 78 + 16 * lane
+    start, tip = _rim(here, 180 + slope * down), _rim(there, 180 - slope * down)
+    pull = (-bulge - start.real) / 0.75  # a cubic curve goes three quarters of the way to its control points
+    along = 0.22 * (tip - start)
+    return [start, start + pull + along, tip + pull - along, tip]
 
 
 def _loops(circuit: Circuit, heights: np.ndarray) -> list[dict[str, Any]]:
@@ -114,8 +121,8 @@ def _placed_links(circuit: Circuit) -> pd.DataFrame:
 def _signed_length(offset: float) -> str:
     if np.isnan(offset):
         return ""
-    size = abs(offset)
-    return ("+" if offset > 0 else "−") + numbers.length(round(size, -3 if size >= 10_000 else -2) or size)
+    digits = 0 if abs(offset) >= 9_950 else 1
+    return f"{offset / 1_000:+,.{digits}f} kb".replace("-", "−")
 
 
 def _enhancers(circuit: Circuit, elements: pd.DataFrame, factor_y: np.ndarray, y: np.ndarray) -> list[Trace]:
@@ -141,7 +148,8 @@ def _enhancers(circuit: Circuit, elements: pd.DataFrame, factor_y: np.ndarray, y
         "hovertext": [f"{plain(row.chrom)}:{row.start:,}-{row.end:,} → <i>{plain(row.gene)}</i>" for row in rows],
         "customdata": [pair_target(row.chrom, row.start, row.end, row.gene, "/locus", q=row.gene) for row in rows],
     }
-    return [*fans, *dots, enhancers]
+    guides = _s_curves(_SITES_X - _SITE_STEP, _ELEMENT_X - _LABEL_WIDTH, y, y, color=_GUIDE, width=1)
+    return [guides, *fans, *dots, enhancers]
 
 
 def _link_lines(links: pd.DataFrame, start: np.ndarray, end: np.ndarray) -> list[Trace]:
@@ -167,6 +175,10 @@ def _gene_nodes(names: list[str], heights: np.ndarray) -> Trace:
     }
 
 
+def _short(level: float) -> str:
+    return f"{level / 1_000:g}k" if level >= 1_000 else f"{level:g}"
+
+
 def _expression_map(circuit: Circuit, names: list[str], heights: np.ndarray) -> tuple[list[Trace], list[dict]]:
     """The genes' expression in each sample, with its labels; nothing where fewer than two samples have any."""
     levels = expression_by_sample(circuit.study, circuit.gene_rows, circuit.sample, _MOST_SAMPLES)
@@ -181,14 +193,17 @@ def _expression_map(circuit: Circuit, names: list[str], heights: np.ndarray) -> 
     ]
     key = {"orientation": "h", "x": _HEAT_X, "xanchor": "left", "xpad": 0, "y": 0, "yanchor": "top", "ypad": 8}
     key |= {"len": step * len(x), "thickness": 7, "outlinewidth": 0, "tickfont": {"size": 10, "color": theme.MUTED}}
-    key |= {"tickvals": [0.02, 0.5, 0.97], "ticktext": ["0", "Expression", "max"], "tickangle": 0}
+    logs = np.log10(1 + levels.to_numpy())
+    marks = [0, *10 ** np.arange(1, np.nanmax(logs, initial=1))]
+    key |= {"tickvals": np.log10(1 + np.array(marks)).tolist(), "ticktext": [_short(mark) for mark in marks]}
+    key |= {"tickangle": 0, "title": {"text": f"Expression ({unit})", "side": "bottom", "font": key["tickfont"]}}
     heat = {
         "type": "heatmap",
         "x": x.tolist(),
         "y": heights.tolist(),
-        "z": levels.div(levels.max(axis=1), axis=0).round(3).to_numpy().tolist(),
+        "z": logs.round(3).tolist(),
         "zmin": 0,
-        "zmax": 1,
+        "zmax": float(np.nanmax(logs, initial=1)),
         "xgap": 1.5,
         "ygap": 1.5,
         "colorscale": _EXPRESSION_COLOURS,
@@ -214,14 +229,16 @@ def _captions(circuit: Circuit) -> list[dict[str, Any]]:
 
     above = {"y": 1, "yanchor": "bottom", "yshift": 4, "font": {"size": 12, "color": theme.INK}}
     below = {"y": 0, "yanchor": "top", "yshift": -8, "font": {"size": 10, "color": theme.MUTED}}
-    title = above | {"yshift": 48, "xshift": 8 - _MARGIN["l"], "font": {"size": 17, "color": theme.INK}}
+    title = above | {"yshift": 46, "xshift": 8 - _MARGIN["l"], "font": {"size": 15, "color": theme.INK}}
     sites = [
         _column_label(plain(name, 9), _SITES_X + _SITE_STEP * place, _FACTOR_COLOURS[place])
         for place, name in enumerate(circuit.factor_names)
     ]
     sites_middle = _SITES_X + _SITE_STEP * (len(sites) - 1) / 2
+    about = f"Links: {plain(circuit.links.result.title)}. Sites: {sites_of(circuit.study).source}."
+    subtitle = f"<span style='font-size:11px;color:{theme.MUTED}'>{about}</span>"
     captions = [
-        caption(f"<b>{plain(circuit.sample, 40)}</b>", 0, "left", **title),
+        caption(f"<b>Regulatory network of {plain(circuit.sample, 40)}</b><br>{subtitle}", 0, "left", **title),
         caption("<b>Leading factors</b>", 0, "center", **above),
         caption("<b>Enhancers</b>", _ELEMENT_X, "center", **above),
         caption("<b>Specific genes</b>", _GENE_X, "left", **above, xshift=-12),
@@ -230,7 +247,7 @@ def _captions(circuit: Circuit) -> list[dict[str, Any]]:
     ]
     if circuit.loops.any():
         captions.append(
-            caption("Arrow: sites in the enhancers of a factor's<br>gene; wider for more", 0, "center", **below)
+            caption("Arrow: sites in enhancers of that<br>factor's gene; wider for more", 0, "center", **below)
         )
     return [*captions, *sites]
 

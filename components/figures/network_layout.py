@@ -9,6 +9,8 @@ _SPACING = 11  # a bunch of n elements has a radius of about this times the root
 _GENE_RADIUS = 34
 _GAP = 16
 _EDGE = 44
+_MOST_ON_AN_ARC = 9
+_NAME_ANGLE = 1.15  # radians, either side of straight down
 _ROUNDS = 40
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -91,14 +93,14 @@ def _relax(distance: np.ndarray, radius: np.ndarray, real: np.ndarray) -> np.nda
 
 def _padded_size(nodes: int) -> int:
     """Small components are padded to a power of two, so that many share one batch."""
-    return nodes if nodes > 32 else 1 << (nodes - 1).bit_length()
+    return nodes if nodes > 32 else max(1 << (nodes - 1).bit_length(), 2)
 
 
 def _hub_positions(first: np.ndarray, second: np.ndarray, radius: np.ndarray, aspect: float) -> np.ndarray:
     from scipy import sparse
     from scipy.sparse import csgraph
 
-    graph = sparse.csr_array((radius[first] + radius[second] + _EDGE, (first, second)), (len(radius),) * 2)
+    graph = sparse.csr_array((radius[first] + radius[second] + _GAP, (first, second)), (len(radius),) * 2)
     component = csgraph.connected_components(graph, directed=False)[1]
     distance = np.nan_to_num(csgraph.shortest_path(graph, "D", directed=False), posinf=0)
     batches: dict[int, list[np.ndarray]] = {}
@@ -122,23 +124,36 @@ def _rank_within(groups: np.ndarray) -> np.ndarray:
     return pd.Series(groups).groupby(groups).cumcount().to_numpy()
 
 
+def _around_gene(rank: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Offsets of a gene's own elements: one arc or, for many, a sunflower. Both leave room below for its name."""
+    fits_on_arc = count <= _MOST_ON_AN_ARC
+    turn = np.where(fits_on_arc, (rank + 0.5) / count, rank * _GOLDEN_ANGLE / (2 * np.pi) % 1)
+    radius = np.where(fits_on_arc, _EDGE, np.sqrt((_EDGE - 6) ** 2 + 1.45 * _SPACING**2 * rank))
+    return radius * np.exp(1j * (np.pi / 2 + _NAME_ANGLE + (2 * np.pi - 2 * _NAME_ANGLE) * turn))
+
+
 def spring_layout(element: np.ndarray, gene_row: np.ndarray, aspect: float) -> Placed:
-    """For up to about a thousand links. Elements with the same genes sit in one bunch, which moves as one node."""
+    """For up to about a thousand links. Elements with the same genes sit in one bunch, which moves as one node.
+
+    Those with only one gene sit around it.
+    """
     elements, source = np.unique(element, return_inverse=True)
     genes, target = np.unique(gene_row, return_inverse=True)
     marks = np.random.default_rng(0).integers(2**40, size=len(genes))  # their sum names a set of genes
-    bunch = pd.factorize(np.bincount(source, marks[target]))[0]
-    sizes, rank = np.bincount(bunch), _rank_within(bunch)
-    if len(genes) == 1:  # a lone gene has room for its elements all around it
-        hubs = np.zeros((2, 2))
-        offset = max(_EDGE + _GENE_RADIUS, 4 * len(rank)) * np.exp(2j * np.pi * rank / len(rank))
-    else:
-        radius = np.r_[_SPACING * np.sqrt(sizes) + 2, np.full(len(genes), _GENE_RADIUS)]
-        first, second = np.unique([bunch[source], len(sizes) + target], axis=1)
-        hubs = _hub_positions(first, second, radius, aspect)
-        sunflower = _SPACING * np.sqrt(rank + 0.5) * np.exp(1j * _GOLDEN_ANGLE * rank)
-        offset = np.where(sizes[bunch] > 1, sunflower, 0)
-    xy = np.vstack([hubs[bunch] + np.column_stack([offset.real, offset.imag]), hubs[len(sizes) :]])
+    is_shared = np.bincount(source) > 1
+    hub = np.empty(len(elements), int)  # the hubs are the genes, and then the bunches
+    hub[source] = target
+    hub[is_shared] = len(genes) + pd.factorize(np.bincount(source, marks[target])[is_shared])[0]
+    rank, count = _rank_within(hub), np.bincount(hub)[hub]
+    sunflower = np.where(count > 1, _SPACING * np.sqrt(rank + 0.5) * np.exp(1j * _GOLDEN_ANGLE * rank), 0)
+    offset = np.where(is_shared, sunflower, _around_gene(rank, count))
+    radius = np.zeros(max(len(genes), hub.max() + 1))
+    radius[: len(genes)] = _GENE_RADIUS
+    np.maximum.at(radius, hub, np.abs(offset) + _SPACING)
+    joins = is_shared[source]
+    first, second = np.unique([hub[source[joins]], target[joins]], axis=1)
+    hubs = _hub_positions(first, second, radius, aspect)
+    xy = np.vstack([hubs[hub] + np.column_stack([offset.real, offset.imag]), hubs[: len(genes)]])
     return Placed(elements, genes, source, len(elements) + target, xy)
 
 

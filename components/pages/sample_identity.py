@@ -26,8 +26,9 @@ def specific_genes_card(view: View, sample: str) -> Card:
         Field("links", meaning="The gene's enhancer links that are active here."),
         Field("link_score", "Link score", meaning="The sum of their scores here."),
         Field("link_score_elsewhere", "Elsewhere", meaning="The mean of that sum in the other samples."),
+        Field("expression", view.study.measurements.expression_unit, meaning="The gene's expression here."),
         Field("log2_fold", "Log₂ fold", meaning="Its expression here, against the other samples' upper quartile."),
-        Field("score", "Score", meaning="The gain in link score, times the log₂ fold."),
+        Field("score", "Score", meaning="The root of the gain in link score, times log₂ expression and log₂ fold."),
     ]
     if table["expression"].notna().any():
         reading = (

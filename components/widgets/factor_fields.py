@@ -14,7 +14,7 @@ _LINKING = "How much a site adds to an open element's chance of having a link."
 
 
 def site_caution(study: Study) -> html.P:
-    return note(f"Sites are {sites_of(study).source}. {CAUTION}")
+    return note(f"Sites come from {sites_of(study).source}. {CAUTION}")
 
 
 def _verdict(stands_out: bool) -> html.B | str:

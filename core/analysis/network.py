@@ -17,7 +17,7 @@ from cislink.core.study.study import Study
 
 MOST_DRAWN = 800
 _READABLE_LINKS = 200  # up to this many, genes' names can be read without zooming
-_SPECIFIC_GENES = 12
+_SPECIFIC_GENES = 10
 _AROUND_A_VARIANT = 400_000
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.memoize import remembered
-from cislink.core.study.groups import groups_of, members_of
 from cislink.core.study.study import Study
 
 
@@ -16,19 +15,20 @@ def log_expression(study: Study) -> np.ndarray:
 
 def member_columns(study: Study, name: str) -> np.ndarray:
     """Where a sample, or a group's samples, stand among the study's samples."""
-    names = pd.Index(study.samples["sample"])
-    return names.get_indexer(members_of(name, names, groups_of(study.samples), f"The study '{study.name}'"))
+    return pd.Index(study.samples["sample"]).get_indexer(study.members(name))
 
 
 def sample_columns(study: Study, samples: pd.DataFrame, chosen: str | None, most: int) -> list[str]:
     """At most this many names that stand for these rows of the study's samples, the chosen sample or group among them.
 
-    They are the samples themselves if those fit, else their groups, else an even selection.
+    They are the samples themselves, group by group, if those fit, else their groups, else an even selection.
     """
-    names = samples["sample"]
-    if len(names) > most:
-        groups = samples["group"].fillna("")
-        names = groups.where(groups != "", names).drop_duplicates()
+    groups = samples["group"].fillna("")
+    groups = groups.where(groups != "", samples["sample"])
+    if len(samples) <= most:
+        names = samples["sample"].take(np.argsort(pd.factorize(groups)[0], kind="stable"))
+    else:
+        names = groups.drop_duplicates()
     names = names.iloc[:: -(-len(names) // most) or 1].tolist()
     if chosen is not None and chosen not in names and samples.index.isin(member_columns(study, chosen)).any():
         names.insert(0, chosen)

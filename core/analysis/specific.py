@@ -53,15 +53,16 @@ def _expression_evidence(study: Study, gene_rows: np.ndarray, members: list[str]
 def _expression_weight(level: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
     if np.isnan(level).all():  # the sample has no RNA, and its links alone decide
         return np.ones(len(level))
-    return level if np.isnan(elsewhere).all() else level - elsewhere
+    return level if np.isnan(elsewhere).all() else level * (level - elsewhere)
 
 
 @remembered(32)
 def specific_genes(links: Links, study: Study, sample: str) -> pd.DataFrame:
     """A sample's or group's specific genes, best first, indexed by gene row.
 
-    The score is (the gene's summed link scores here − their mean in the other samples) × (its log2 expression here −
-    the other samples' upper quartile). Both must be positive. Where there is no other sample, nothing is subtracted.
+    score = √gain × level × fold. The gain is the gene's summed link scores here, less their mean in the other samples;
+    the level its log2 expression here; and the fold that less the other samples' upper quartile. The root and the level
+    keep faint genes with many elements around them from the top. Without other samples, nothing is subtracted.
     """
     link_counts = np.bincount(links.gene_row[enhancing_in(links, sample)], minlength=len(links.result.genes))
     members, gene_rows = links.result.members(sample), np.flatnonzero(link_counts)
@@ -72,7 +73,7 @@ def specific_genes(links: Links, study: Study, sample: str) -> pd.DataFrame:
     level, elsewhere = _expression_evidence(study, gene_rows, members)
     gain, weight = here - np.nan_to_num(others), _expression_weight(level, elsewhere)
     table = links.result.genes.take(gene_rows)[["gene", "gene_id", "chrom"]].assign(
-        score=gain * weight,
+        score=np.sqrt(gain.clip(0)) * weight,
         links=link_counts[gene_rows],
         link_score=here,
         link_score_elsewhere=others,

@@ -10,6 +10,7 @@ from cislink.components.figures.circuit import circuit_figure
 from cislink.components.figures.theme import Chart
 from cislink.components.figures.tracks import pair_target
 from cislink.components.pages.network.state import is_search, scope_if_any
+from cislink.components.pages.sample_identity import factor_dots_card
 from cislink.components.view import View, target
 from cislink.components.widgets.card import Card, Empty
 from cislink.components.widgets.factor_fields import LEADS, ranking_fields, site_caution
@@ -48,6 +49,11 @@ def circuit_card(view: View) -> Card | None:
     )
     chart = Chart(circuit_figure(circuit), reading, pd.DataFrame())
     return Card(chart, f"What makes {sample}", below=site_caution(view.study), files=_path_files(view, circuit.table))
+
+
+def ways_in(view: View) -> Card | None:
+    """With nothing chosen, the factors of all samples show where to start."""
+    return None if view.sample or is_search(view) else factor_dots_card(view)
 
 
 def _chosen_factor(view: View, sample: str) -> str:

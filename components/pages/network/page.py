@@ -13,6 +13,7 @@ PAGE = Page(
         Section("factor-ranking", "Factors", factors.ranking_card, (*SCOPE_KEYS, "factor"), 7),
         Section("factor-targets", "Possible targets", factors.targets_card, (*SCOPE_KEYS, "factor"), 5),
         Section("graph", "Network", graph.graph_card, (*SCOPE_KEYS, "type", "show")),
+        Section("network-factors", "Factors across samples", factors.ways_in, SCOPE_KEYS),
         Section("gene-factors", "Possible factors", factors.gene_factors_card, SCOPE_KEYS),
         Section("chromosome", "The whole chromosome", graph.whole_chromosome, SCOPE_KEYS, 6),
         Section("components", "Components", graph.components, SCOPE_KEYS, 6),

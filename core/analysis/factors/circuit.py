@@ -47,6 +47,11 @@ class Circuit:
         return path_table(self.study, self.links, self.sample, *paths)
 
 
+def _neighbours_together(links: Links, gene_rows: np.ndarray) -> np.ndarray:
+    """The genes in their order, but with those of one component side by side, since they share elements."""
+    return gene_rows[np.argsort(pd.factorize(links.gene_components[gene_rows])[0], kind="stable")]
+
+
 @remembered(8)
 def circuit_of(links: Links, study: Study, sample: str) -> Circuit | None:
     """None where no factor stands out in the sample, or none has a site in a specific gene's enhancer."""
@@ -62,4 +67,5 @@ def circuit_of(links: Links, study: Study, sample: str) -> Circuit | None:
     scores = pd.Series(np.nan_to_num(links.scores_in(sample)[candidates]))
     place_in_gene = scores.groupby(links.gene_row[candidates]).rank(method="first", ascending=False).to_numpy()
     looping = bound[np.isin(links.gene_row[bound], sites_of(study).factors["gene_row"].take(factors))]
-    return Circuit(study, links, sample, factors, gene_rows, candidates[place_in_gene <= ELEMENTS_A_GENE], looping)
+    drawn = candidates[place_in_gene <= ELEMENTS_A_GENE]
+    return Circuit(study, links, sample, factors, _neighbours_together(links, gene_rows), drawn, looping)

@@ -11,7 +11,6 @@ from cislink.core.analysis.links import Links
 from cislink.core.analysis.sample_expression import log_expression, member_columns, sample_columns
 from cislink.core.errors import listed
 from cislink.core.memoize import remembered
-from cislink.core.study.groups import groups_of
 from cislink.core.study.study import Study
 
 MOST_SAMPLES = 30  # to set side by side; with more, their groups stand for them
@@ -119,7 +118,7 @@ def is_ranked(study: Study, sample: str | None) -> bool:
     """Whether the study ranks factors for this sample or group. A sample that only an import knows has no ranking."""
     if sample is None or not has_factors(study):
         return False
-    return sample in groups_of(study.samples) or sample in study.samples["sample"].tolist()
+    return sample in study.groups or sample in study.samples["sample"].tolist()
 
 
 @remembered(1)

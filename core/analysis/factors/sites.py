@@ -34,7 +34,7 @@ class Sites:
     @property
     def source(self) -> str:
         """What a site is here, for a sentence."""
-        return "motif matches" if self.from_motifs else "the given binding sites"
+        return "motif matches" if self.from_motifs else "measured binding"
 
     def row_of(self, factor: str) -> int:
         if factor not in self.names:

@@ -43,16 +43,16 @@ def standing_out(study, sample):
 def test_blood_has_its_textbook_factors_and_genes(blood_factors):
     links = Links(blood_factors.method("learned"))
     textbook = {
-        "Ery": ({"GATA1", "TAL1"}, {"SLC4A1", "SPTB"}),
-        "B": ({"PAX5", "EBF1"}, {"PAX5", "BLK"}),
-        "Mono": ({"CEBPB", "SPI1"}, {"VCAN"}),
+        "Ery": ({"GATA1", "TAL1"}, {"SLC4A1", "HBB", "ALAS2"}),
+        "B": ({"PAX5", "EBF1"}, {"PAX5", "BLK", "CD22"}),
+        "Mono": ({"CEBPB", "SPI1"}, {"VCAN", "CD14"}),
     }
     for sample, (factors, genes) in textbook.items():
         assert factors <= set(standing_out(blood_factors, sample)[:3])
         assert genes <= set(specific_table(blood_factors, links, sample)["gene"][:20])
     circuit = circuit_of(links, blood_factors, "Ery")
     loops = pd.DataFrame(circuit.loops, circuit.factor_names, circuit.factor_names)
-    assert loops.loc["GATA1", "TAL1"] and loops.loc["TAL1", "GATA1"]
+    assert loops.loc["GATA1", "GATA1"] and loops.loc["TAL1", "GATA1"] and loops.loc["GATA1", "NFE2"]
     assert "sites of 30 factors from factors.tsv" in dict(methods_of(blood_factors).paragraphs)["Transcription factors"]
 
 
@@ -135,8 +135,9 @@ def test_specific_genes_follow_their_formula(demo, links):
     )
     sums, levels = sums.fillna(0), np.log2(1 + demo.expression)
     gain = sums.pop("beta-2") - sums.mean(axis=1)
-    fold = levels.pop("beta-2") - levels.quantile(0.75, axis=1)
-    expected = (gain[gain > 0] * fold[fold > 0]).dropna().sort_values(ascending=False)
+    level = levels.pop("beta-2")
+    fold = level - levels.quantile(0.75, axis=1)
+    expected = (np.sqrt(gain[gain > 0]) * level * fold[fold > 0]).dropna().sort_values(ascending=False)
     table = specific_table(demo, links, "beta-2")
     assert len(table) > 20 and table["gene"].tolist() == expected.index.tolist()
     np.testing.assert_allclose(table["score"], expected, rtol=1e-3)
