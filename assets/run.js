@@ -1,8 +1,7 @@
 // The Run page: sends files and actions to components/new_study_routes.py, follows a run, and redraws the page's sections.
 (() => {
-  const AFTER_CHECK = ["matches", "start"];
-  const AFTER_EDIT = ["notices", ...AFTER_CHECK];
-  const EVERY = ["progress", "going-in", "add", "examples", "files", "settings", "earlier", ...AFTER_EDIT];
+  const AFTER_CHECK = ["matches", "settings", "start"];
+  const EVERY = ["notices", "progress", "going-in", "add", "examples", "files", "design", "study", "drafts", "saved", ...AFTER_CHECK];
   const BUSY = ["unchecked", "checking", "running"];
 
   const one = (selector) => document.querySelector(selector);
@@ -19,11 +18,20 @@
     const kept = [...new URLSearchParams(location.search)].filter(([key]) => keep(key));
     return `${new URLSearchParams([...kept, ["turn", ++turn]])}`;
   };
+  // Drawing a section would wipe what is being typed in it, so it waits until its boxes are left.
+  const postponed = new Set();
   const redraw = (names) => {
     if (!onPage()) return;
-    for (const name of names.map((each) => `run-${each}`)) {
-      dash_clientside.set_props({ query: name, section: name }, { data: query(() => true) });
+    for (const name of names) {
+      const section = `run-${name}`;
+      if (document.activeElement.matches(`#${section} [data-action] input`)) postponed.add(name);
+      else dash_clientside.set_props({ query: section, section }, { data: query(() => true) });
     }
+  };
+  const redrawPostponed = () => {
+    const names = [...postponed];
+    postponed.clear();
+    redraw(names);
   };
 
   const toast = make("div", { id: "run-toast", hidden: true, onclick: () => (toast.hidden = true) });
@@ -37,7 +45,8 @@
 
   const ask = async (address, options) => {
     const response = await fetch(address, options).catch(() => {
-      throw new Error("cislink does not answer, or a file could not be read. Check that cislink is still open.");
+      const message = "cislink does not answer, or a file could not be read. Check that cislink is still open.";
+      throw Object.assign(new Error(message), { unanswered: true });
     });
     if (!response.ok) throw new Error(response.status < 500 ? await response.text() : "cislink met an error of its own.");
     const answer = await response.json();
@@ -58,7 +67,7 @@
 
   const setDraft = (draft) => {
     sessionStorage.setItem("draft", draft);
-    if (onPage()) cislink.go(`?draft=${draft}&file=`);
+    if (onPage()) cislink.go(`?draft=${draft}&file=&settings=`);
   };
   const ownDraft = async () => {
     if (inAddress() && !one("[data-gone]")) return inAddress();
@@ -144,48 +153,51 @@
     redraw(sections);
   };
 
-  const sectionsAfter = (action, name, typed) => {
-    if (action === "choose") return typed ? [] : ["settings", ...AFTER_EDIT];
-    // The menus of cell types follow a typed name, unless drawing them would wipe what is being typed in the next box.
-    const box = document.activeElement.closest("#run-files label");
-    const keep = typed && (!one("[data-run=cell]") || (box && box.dataset.name !== name));
-    if (action === "detail") return keep ? AFTER_EDIT : ["files", ...AFTER_EDIT];
-    return action === "method" ? ["start"] : EVERY;
+  const sectionsAfter = (action, name) => {
+    if (action === "choose" && name === "name") return [];
+    return action === "method" ? AFTER_CHECK : EVERY;
   };
 
-  const act = (action, name, value, typed) =>
+  // A control acts on this tab's draft, unless it names another.
+  const act = ({ action, name, draft: other }, value) =>
     inTurn(async () => {
       if (action === "open") return cislink.go(`/?${new URLSearchParams(await post("/run/open", { name }))}`);
-      const draft = await ownDraft();
+      const draft = other || (await ownDraft());
       const answer = await post(`/run/do/${action}?draft=${draft}`, { name, value }).catch((error) => {
         if (action !== "path") changed(EVERY);
         throw error;
       });
-      if (answer.study) cislink.go(`/?${new URLSearchParams(answer)}`);
+      if (other) redraw(["drafts"]);
+      else if (answer.study) cislink.go(`/?${new URLSearchParams(answer)}`);
       else if (action === "discard") setDraft("");
-      else changed(sectionsAfter(action, name, typed));
+      else changed(sectionsAfter(action, name));
       if (["start", "example"].includes(action)) scrollTo(0, 0);
     });
 
-  document.addEventListener("click", ({ target }) => {
-    const source = target.closest("button[data-run]");
-    if (!source) return;
-    const { run, name, value } = source.dataset;
-    if (run === "pick") return pick(name === "folder");
-    if (run === "discard" && !name && !confirm("Discard this draft? Your own files stay where they are.")) return;
-    act(run, name, value);
+  document.addEventListener("click", ({ target, detail: clicks }) => {
+    const source = target.closest("main button[data-action]");
+    // The second click of a double click may land on whatever has taken the button's place.
+    if (!source || !onPage() || clicks > 1) return;
+    const { action, name, value } = source.dataset;
+    if (action === "pick") return pick(name === "folder");
+    if (action === "discard" && !name && !confirm("Discard this draft? Your own files stay where they are.")) return;
+    act(source.dataset, value);
   });
 
   document.addEventListener("change", ({ target }) => {
-    const source = target.closest("[data-run]");
-    if (source) act(source.dataset.run, source.dataset.name, target.value, target.matches("input"));
+    const source = target.closest("[data-action]");
+    if (source && onPage()) act(source.dataset, target.value);
+  });
+
+  document.addEventListener("keydown", ({ key, target }) => {
+    if (key === "Enter" && onPage() && target.matches("[data-action] input")) target.blur();
   });
 
   document.addEventListener("submit", (event) => {
     if (!event.target.matches(".run-path")) return;
     event.preventDefault();
     const { value } = event.target.querySelector("input");
-    if (value.trim()) act("path", "", value);
+    if (value.trim()) act({ action: "path", name: "" }, value);
   });
 
   const showSteps = (steps) => {
@@ -207,15 +219,20 @@
       history.replaceState(null, "", address);
       return dispatchEvent(new PopStateEvent("popstate"));
     }
-    if (draft === seen.draft && seen.phase && !BUSY.includes(seen.phase)) return;
+    if (draft === seen.draft && seen.phase && ![...BUSY, "unanswered"].includes(seen.phase)) return;
     const { phase, steps } = await ask(`/run/state?${new URLSearchParams({ draft })}`).catch((error) => {
       if (BUSY.includes(seen.phase)) tell(error.message);
-      return { phase: "gone", steps: [] };
+      return { phase: error.unanswered ? "unanswered" : "gone", steps: [] };
     });
     if (waiting || draft !== inAddress()) return;
+    if (phase === "unanswered") return (seen = { draft, phase });
+    if (seen.phase === "unanswered") toast.hidden = true;
     sessionStorage.setItem("draft", one("[data-gone]") ? "" : draft);
-    if (phase === "gone") return (seen = { draft, phase });
     const showsRun = Boolean(one("#run-progress .run-steps"));
+    if (phase === "gone") {
+      if (seen.phase !== "gone" && !one("[data-gone]")) redraw(EVERY);
+      return (seen = { draft, phase });
+    }
     if (showsRun !== (phase === "running")) redraw(EVERY);
     else if (phase !== seen.phase && !["unchecked", "checking"].includes(phase)) redraw(AFTER_CHECK);
     if (phase === "finished" && showsRun) {
@@ -229,9 +246,15 @@
     if (BUSY.includes(phase)) showSteps(steps);
   };
 
+  const LOOKS_BETWEEN_LISTS = 10;
+  let looks = 0;
   const watch = async () => {
     if (!onPage()) [seen.phase, toast.hidden] = [null, true];
-    else if (!waiting && one("#run-add .run-drop, #run-progress .run-buttons")) await look();
+    else if (!waiting && one("#run-add .run-drop, #run-progress .run-buttons")) {
+      redrawPostponed();
+      if (++looks % LOOKS_BETWEEN_LISTS === 0 && one("#run-drafts [data-busy]")) redraw(["drafts", "saved"]);
+      await look();
+    }
     setTimeout(watch, 300);
   };
   watch();

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from cislink.components.library import Library
 from cislink.core import examples, limits
-from cislink.core.drafts.compose import lacking
-from cislink.core.drafts.draft import PER_SAMPLE, SCALES, Draft
-from cislink.core.drafts.home import finished_study
-from cislink.core.drafts.jobs import Jobs
+from cislink.core.drafts.contents import PER_SAMPLE, SCALES
+from cislink.core.drafts.design import GROUP, SAMPLE, require_new_column
+from cislink.core.drafts.draft import Draft
+from cislink.core.drafts.home import saved_study
 from cislink.core.errors import InputError
 from cislink.core.io.readers.recognise import Role
 from cislink.core.schema import EFFECTS
@@ -22,18 +22,21 @@ from cislink.core.study.study import Study
 READ_ONLY = (
     "This server can be reached from other computers, so it only shows results: it takes no files and starts no runs."
 )
-_CHOICES = ("name", "genome", "design", "assay", "domains")
+LONGEST_TEXT = 200
+_CHOICES = ("name", "genome", "fetch", "sequence", "design", "assay", "domains")
+_EDITS = ("path", "role", "detail", "cell", "remove", "choose", "method", "setting", "design", "covariate", "again")
+_COMMANDS = ("check", "start", "example", "cancel", "discard", "forget")
 
 
-def phase(jobs: Jobs, draft: Draft) -> str:
-    """Where a draft stands. The page is drawn again when this changes."""
-    if (run := jobs.run(draft)) and run.state in ("working", "done"):
-        return "running" if run.state == "working" else "finished"
-    contents = draft.read()
-    if lacking(contents):
-        return "gathering"
-    check = jobs.check(draft, contents)
-    return {"working": "checking", "done": "ready"}.get(check.state, "faulty") if check else "unchecked"
+def address_of(column: str, row: str) -> str:
+    """Names a field by its column or key, which has no @, and its row or table."""
+    return f"{column}@{row}"
+
+
+def _typed(text: str) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise InputError(f"That is over the limit of {LONGEST_TEXT} letters.")
+    return " ".join(text.split())
 
 
 class _Actions:
@@ -44,7 +47,8 @@ class _Actions:
 
     def path(self, _: str, text: str) -> dict[str, str] | None:
         path = Path(text.strip().strip("\"'"))
-        path = Path.home().joinpath(*path.parts[1:]) if path.parts[:1] == ("~",) else path
+        if path.parts[:1] == ("~",):
+            path = path.expanduser()
         if path.is_absolute() and header_in(path):
             return {"study": self._library.add(Study(path))}
         self._draft.add_path(path)
@@ -54,14 +58,18 @@ class _Actions:
         if role not in list(Role):
             abort(400)
         with self._draft.edit() as contents:
-            contents.entry(name).assign(Role(role))
+            entry = contents.entry(name)
+            entry.assign(Role(role))
+            entry.role_is_chosen = True
 
     def detail(self, name: str, value: str) -> None:
         with self._draft.edit() as contents:
-            entry, value = contents.entry(name), " ".join(value.split())
-            is_name = entry.role in PER_SAMPLE
-            if not (value if is_name else value in SCALES.get(entry.role, ("", *EFFECTS))):
-                raise InputError(f"{name}: '{value}' is no {'name' if is_name else 'choice'} for it.")
+            entry, value = contents.entry(name), _typed(value)
+            if entry.role in (*PER_SAMPLE, Role.FACTOR):
+                if not value:
+                    raise InputError(f"{name}: needs a name.")
+            elif value not in SCALES.get(entry.role, ("", *EFFECTS)):
+                raise InputError(f"{name}: '{value}' is no choice for it.")
             entry.detail, entry.confirmed = value, True
 
     def cell(self, name: str, value: str) -> None:
@@ -75,25 +83,46 @@ class _Actions:
         if key not in _CHOICES:
             abort(400)
         with self._draft.edit() as contents:
-            setattr(contents, key, value)
+            setattr(contents, key, _typed(value))
 
     def method(self, name: str, wanted: str) -> None:
         with self._draft.edit() as contents:
-            contents.skipped = sorted({*contents.skipped} - {name} if wanted else {*contents.skipped, name})
+            contents.ticks[name] = wanted == "true"
+
+    def setting(self, address: str, value: str) -> None:
+        key, _, table = address.partition("@")
+        with self._draft.edit() as contents:
+            contents.settings.setdefault(table, {})[key] = value.strip()
+
+    def design(self, address: str, value: str) -> None:
+        column, _, row = address.partition("@")
+        with self._draft.edit() as contents:
+            if column not in (SAMPLE, GROUP, *contents.covariates):
+                raise InputError(f"The table of samples no longer has a column '{column}'.")
+            contents.sample_edits.setdefault(row, {})[column] = _typed(value)
+
+    def covariate(self, removed: str, added: str) -> None:
+        with self._draft.edit() as contents:
+            contents.covariates = [column for column in contents.covariates if column != removed]
+            if column := _typed(added):
+                require_new_column(column, contents)
+                contents.covariates.append(column)
 
     def again(self, _: str, __: str) -> None:
         """Back to the files, after a run."""
 
     def check(self, _: str, anew: str) -> None:
-        if phase(self._jobs, self._draft) in (("unchecked", "faulty") if anew else ("unchecked",)):
+        phase = self._jobs.phase(self._draft)
+        if phase == "unchecked" or (anew and phase == "faulty"):
             self._jobs.start(self._draft, "check")
 
     def start(self, _: str, __: str) -> None:
-        if phase(self._jobs, self._draft) != "ready":
+        if self._jobs.phase(self._draft) not in ("ready", "running"):
             raise InputError("The files have not passed their check yet.")
         if unconfirmed := self._draft.read().unconfirmed:
             raise InputError(f"{unconfirmed[0].name}: confirm its scale first.")
-        self._draft.forget_partial_files()
+        if uploads := self._draft.uploads():
+            raise InputError(f"{uploads[0].name}: has not all arrived. Drop it again, or discard it.")
         self._jobs.start(self._draft, "run")
 
     def example(self, name: str, _: str) -> None:
@@ -106,15 +135,14 @@ class _Actions:
     def discard(self, _: str, __: str) -> None:
         self._jobs.discard(self._draft)
 
-
-_EDITS = ("path", "role", "detail", "cell", "remove", "choose", "method", "again")
-_COMMANDS = ("check", "start", "example", "cancel", "discard")
+    def forget(self, name: str, _: str) -> None:
+        self._draft.forget_upload(name)
 
 
 def add_run_routes(server: Flask, library: Library) -> None:
     routes, jobs = Blueprint("run", __name__, url_prefix="/run"), library.jobs
 
-    def draft() -> Draft:
+    def asked_draft() -> Draft:
         return Draft(jobs.home, request.args.get("draft", ""))
 
     def given(key: str) -> str:
@@ -144,20 +172,21 @@ def add_run_routes(server: Flask, library: Library) -> None:
         return jsonify(draft=Draft.new(jobs.home).key)
 
     @routes.post("/open")
-    def open_finished() -> Response:
-        return jsonify(study=library.add_saved(finished_study(jobs.home, given("name")).folder))
+    def open_saved() -> Response:
+        return jsonify(study=library.add_saved(saved_study(jobs.home, given("name")).folder))
 
     @routes.get("/study.toml")
     def study_file() -> Response:
-        text = finished_study(jobs.home, request.args.get("folder", "")).portable_toml()
-        saved = {"Content-Disposition": "attachment; filename=study.toml"}
-        return Response(text, mimetype="application/toml", headers=saved)
+        text = saved_study(jobs.home, request.args.get("folder", "")).portable_toml()
+        as_download = {"Content-Disposition": "attachment; filename=study.toml"}
+        return Response(text, mimetype="application/toml", headers=as_download)
 
     @routes.get("/state")
     def state() -> Response:
-        working = jobs.working(seen := draft())
+        draft = asked_draft()
+        working = jobs.working(draft)
         steps = [[step, *counts] for step, counts in working.steps.items()] if working else []
-        return jsonify(phase=phase(jobs, seen), steps=steps)
+        return jsonify(phase=jobs.phase(draft), steps=steps)
 
     @routes.put("/upload")
     def upload() -> Response:
@@ -165,18 +194,19 @@ def add_run_routes(server: Flask, library: Library) -> None:
         size, offset = (request.args.get(key, -1, int) for key in ("size", "offset"))
         if not 0 <= offset <= size:
             abort(400)
-        jobs.reopen(seen := draft())
-        replaced = seen.receive(request.args.get("name", ""), size, offset, request.stream)
+        draft = asked_draft()
+        jobs.reopen(draft)
+        replaced = draft.receive(request.args.get("name", ""), size, offset, request.stream)
         return jsonify(replaced=replaced, piece=limits.UPLOAD_PIECE_BYTES)
 
     @routes.post("/do/<action>")
     def act(action: str) -> Response:
         if action not in (*_EDITS, *_COMMANDS):
             abort(404)
-        seen, name, value = draft(), given("name"), given("value")
+        draft, name, value = asked_draft(), given("name"), given("value")
         if action in _EDITS:
-            jobs.reopen(seen)
-        do: Callable[[str, str], Any] = getattr(_Actions(library, seen), action)
+            jobs.reopen(draft)
+        do: Callable[[str, str], Any] = getattr(_Actions(library, draft), action)
         return jsonify(do(name, value) or {})
 
     server.register_blueprint(routes)

@@ -96,6 +96,14 @@ def mirror(data, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def small_results(tmp_path_factory):
+    """A results folder that takes no time to make, for a server that only needs to have one."""
+    folder = tmp_path_factory.mktemp("small")
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), folder)
+    return next(folder.rglob("manifest.json")).parent
+
+
+@pytest.fixture(scope="session")
 def demo_inputs(tmp_path_factory):
     """The folder of the demo's input files, with study.toml and truth.tsv. It is shared, so do not change it."""
     return simulate(preset("demo"), 0, tmp_path_factory.mktemp("demo-inputs"), Workers(1)).parent

@@ -1,4 +1,4 @@
-"""A study in the making. It lives on disk under an unguessable name, so the server keeps nothing per visitor."""
+"""A study in the making. It lives on disk, so it outlasts its tab and its server."""
 
 import hashlib
 import itertools
@@ -6,145 +6,139 @@ import re
 import secrets
 import shutil
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ValidationError
 
 from cislink.core import limits
 from cislink.core.drafts import names
+from cislink.core.drafts.contents import Contents, Entry
 from cislink.core.drafts.home import INPUTS
+from cislink.core.drafts.roles import settle_roles
 from cislink.core.errors import InputError
-from cislink.core.io.readers.recognise import Recognised, Role, is_contact_folder, recognise
-from cislink.core.io.writers.plain import whole_file
+from cislink.core.io.readers import nf_core
+from cislink.core.io.readers.recognise import is_contact_folder, recognise
+from cislink.core.io.writers.plain import write_text
 
-PER_SAMPLE = (Role.PEAKS, Role.QUANTIFICATION, Role.SIGNAL, Role.H3K27AC)
-SCALES = {Role.ACCESSIBILITY: ("counts", "linear", "log2"), Role.EXPRESSION: ("counts", "tpm", "log2")}
 KEPT_DAYS = 30
 _DRAFTS, _CONTENTS, _ARRIVING = ".drafts", "draft.json", "arriving"
+_GONE = "This draft no longer exists. Start a new study."
 _editing = threading.Lock()
 
 
-class Entry(BaseModel):
-    name: str  # as the user knows it
-    path: str  # within the draft's folder if it was dropped, else whole
+class Upload(BaseModel):
+    """A dropped file that has not all arrived."""
+
+    name: str
     size: int
-    found: Recognised
-    role: Role = Role.UNUSED
-    detail: str = ""  # by role: the sample, the scale, or an import's effect
-    cell: str = ""  # the cell type that the user chose for a map or an import
-    confirmed: bool = False  # the user has agreed to the scale
-
-    @property
-    def dropped(self) -> bool:
-        return not Path(self.path).is_absolute()
-
-    def assign(self, role: Role) -> None:
-        """Gives the file a role, with the likeliest detail."""
-        self.role, self.detail, self.cell, self.confirmed = role, "", "", False
-        if role in PER_SAMPLE:
-            self.detail = names.sample_of(self.name)
-        elif role in SCALES:
-            self.detail = SCALES[role][SCALES[Role.ACCESSIBILITY].index(self.found.scale or "counts")]
-        elif role is Role.IMPORT and "silencer" in self.name.lower():
-            self.detail = "silencer"
-
-
-class Contents(BaseModel):
-    """A blank choice is made from the files."""
-
-    model_config = ConfigDict(validate_assignment=True, str_max_length=200)
-
-    name: str = ""
-    genome: str = ""
-    design: Literal["", "panel", "cells"] = ""
-    assay: Literal["", "dnase", "atac"] = ""
-    domains: Literal["", "window", "call"] = ""
-    skipped: list[str] = []  # methods
-    files: list[Entry] = []
-
-    def having(self, *roles: Role) -> list[Entry]:
-        return [entry for entry in self.files if entry.role in roles]
-
-    def entry(self, name: str) -> Entry:
-        for entry in self.files:
-            if entry.name == name:
-                return entry
-        raise InputError(f"{name}: is no longer in this study.")
-
-    @property
-    def unconfirmed(self) -> list[Entry]:
-        return [] if self.having(Role.STUDY) else [entry for entry in self.having(*SCALES) if not entry.confirmed]
+    arrived: int = 0
 
 
 def size_text(size: float) -> str:
-    unit, power = next((pair for pair in (("GB", 30), ("MB", 20)) if size >= 2 ** pair[1]), ("kB", 10))
-    return f"{max(size / 2**power, 0.1):,.{int(size < 10 * 2**power)}f} {unit}"
+    if size >= 2**30:
+        amount, unit = size / 2**30, "GB"
+    elif size >= 2**20:
+        amount, unit = size / 2**20, "MB"
+    else:
+        amount, unit = max(size / 2**10, 0.1), "kB"
+    return f"{amount:.1f} {unit}" if amount < 10 else f"{amount:,.0f} {unit}"
+
+
+def drafts_in(home: Path) -> list["Draft"]:
+    """The last changed first."""
+    changed = {}
+    for contents in (home / _DRAFTS).glob(f"*/{_CONTENTS}"):
+        with suppress(InputError, FileNotFoundError):  # it is being discarded
+            draft = Draft(home, contents.parent.name)
+            changed[draft] = draft.changed
+    return sorted(changed, key=changed.__getitem__, reverse=True)
 
 
 class Draft:
     def __init__(self, home: Path, key: str) -> None:
         self.key, self.folder = key, home / _DRAFTS / key
         if not re.fullmatch("[0-9a-f]{32}", key) or not (self.folder / _CONTENTS).is_file():
-            raise InputError("This draft no longer exists. Start a new study.")
+            raise InputError(_GONE)
 
     @classmethod
     def new(cls, home: Path) -> "Draft":
-        for contents in (home / _DRAFTS).glob(f"*/{_CONTENTS}"):
-            with suppress(FileNotFoundError):
-                if time.time() - contents.stat().st_mtime > KEPT_DAYS * 86_400:
-                    shutil.rmtree(contents.parent, ignore_errors=True)
+        for draft in drafts_in(home):
+            if datetime.now() - draft.changed > timedelta(days=KEPT_DAYS):
+                shutil.rmtree(draft.folder, ignore_errors=True)
         folder = home / _DRAFTS / secrets.token_hex(16)
-        for each in home, folder.parent, folder:
-            each.mkdir(0o700, parents=True, exist_ok=True)
-        (folder / _CONTENTS).write_text(Contents().model_dump_json(), encoding="utf-8")
+        for level in home, folder.parent, folder:
+            level.mkdir(0o700, parents=True, exist_ok=True)
+        write_text(folder / _CONTENTS, Contents().model_dump_json())
         return cls(home, folder.name)
 
+    @property
+    def changed(self) -> datetime:
+        return datetime.fromtimestamp((self.folder / _CONTENTS).stat().st_mtime)
+
     def read(self) -> Contents:
-        return Contents.model_validate_json((self.folder / _CONTENTS).read_bytes())
+        try:
+            return Contents.model_validate_json((self.folder / _CONTENTS).read_bytes())
+        except (FileNotFoundError, ValidationError) as error:
+            raise InputError(_GONE) from error
 
     @contextmanager
     def edit(self) -> Iterator[Contents]:
         with _editing:
-            yield (contents := self.read())
-            with whole_file(self.folder / _CONTENTS) as scratch:
-                scratch.write_text(contents.model_dump_json(), encoding="utf-8")
+            contents = self.read()
+            yield contents
+            write_text(self.folder / _CONTENTS, contents.model_dump_json())
 
     def fingerprint(self, contents: Contents) -> str:
-        """Changes with anything that a check of the inputs depends on."""
-        facts: list[object] = [contents.design, contents.assay, contents.domains]
+        """Changes with all but the few things that no check depends on."""
+        unchecked: Any = {"name": True, "ticks": True, "files": {"__all__": {"confirmed", "role_is_chosen"}}}
+        digest = hashlib.sha256(contents.model_dump_json(exclude=unchecked).encode())
         for entry in contents.files:
-            facts += [entry.path, entry.role, entry.detail, entry.cell]
             with suppress(OSError):
-                facts.append((self.folder / entry.path).stat().st_mtime_ns)
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+                digest.update(str((self.folder / entry.path).stat().st_mtime_ns).encode())
+        return digest.hexdigest()
+
+    def _partial_file(self, name: str) -> Path:
+        """Its `Upload` lies beside it, as .json."""
+        return self.folder / _ARRIVING / hashlib.sha256(name.encode()).hexdigest()
+
+    def uploads(self) -> list[Upload]:
+        uploads = []
+        for record in sorted((self.folder / _ARRIVING).glob("*.json")):
+            with suppress(OSError, ValidationError):  # it has just arrived
+                upload = Upload.model_validate_json(record.read_bytes())
+                upload.arrived = record.with_suffix("").stat().st_size
+                uploads.append(upload)
+        return uploads
+
+    def forget_upload(self, name: str) -> None:
+        self._partial_file(name).with_suffix(".json").unlink(missing_ok=True)
+        self._partial_file(name).unlink(missing_ok=True)
 
     def receive(self, given: str, size: int, offset: int, piece: IO[bytes]) -> bool:
         """Takes the piece of a file that begins at `offset`. True if it ends a file that replaces a namesake."""
         name = names.clean_name(given)
-        stored = f"{INPUTS}/{names.stored_name(name)}"
-        partial = self.folder / _ARRIVING / hashlib.sha256(stored.encode()).hexdigest()
+        stored, partial = f"{INPUTS}/{names.stored_name(name)}", self._partial_file(name)
         if offset == 0:
             self.require_room(name, size)
-            partial.parent.mkdir(exist_ok=True)
+            write_text(partial.with_suffix(".json"), Upload(name=name, size=size).model_dump_json())
             partial.write_bytes(b"")
-            partial.with_suffix(".size").write_text(str(size))
-        begun = partial.is_file() and partial.with_suffix(".size").read_text() == str(size)
-        if not begun or partial.stat().st_size != offset:
+        if Upload(name=name, size=size, arrived=offset) not in self.uploads():
             raise InputError(f"{name}: a piece of it was lost on the way. Drop it again.")
         with partial.open("ab") as file:
             shutil.copyfileobj(piece, file, 2**20)
-        if (held := partial.stat().st_size) < size:
+        arrived = partial.stat().st_size
+        if arrived < size:
             return False
-        partial.with_suffix(".size").unlink()
-        if held > size:
-            partial.unlink()
+        if arrived > size:
+            self.forget_upload(name)
             raise InputError(f"{name}: grew while it was being sent. Drop it again when it is whole.")
         (self.folder / stored).parent.mkdir(parents=True, exist_ok=True)
-        partial.replace(self.folder / stored)  # a new file: finished studies hold links to the earlier one
+        partial.replace(self.folder / stored)  # a new file: saved studies hold links to the earlier one
+        self.forget_upload(name)
         return self._enter([(name, stored)])
 
     def require_room(self, name: str, size: int) -> None:
@@ -164,50 +158,55 @@ class Draft:
             raise InputError(f"{path}: is not a whole path. Give it from the top, such as {Path.home() / 'peaks'}.")
         if not path.exists():
             raise InputError(f"There is no file {path}.")
-        whole = path.is_file() or is_contact_folder(path)
-        files = [path] if whole else list(itertools.islice(_files_below(path), limits.DRAFT_FILES + 1))
+        files = _inputs_at(path)
         _require_few(str(path), len(files) + len(self.read().files))
         if not files:
             raise InputError(f"{path}: holds no files.")
         self._enter([(file.relative_to(path.parent).as_posix(), str(file)) for file in files])
 
     def _enter(self, files: list[tuple[str, str]]) -> bool:
-        """Whether any took the place of an earlier one."""
+        """Takes files by name and path. True if any took the place of an earlier one."""
         entries = []
         for name, path in files:
             file = self.folder / path
-            entries.append(entry := Entry(name=name, path=path, size=file.stat().st_size, found=recognise(file)))
-            aside = entry.found.role in (Role.SIGNAL, Role.H3K27AC, Role.ELEMENTS) and names.is_by_product(name)
-            entry.assign(Role.UNUSED if aside else entry.found.role)
+            entries.append(Entry(name=name, path=path, size=file.stat().st_size, recognised=recognise(file)))
         with self.edit() as contents:
-            held = {entry.path: entry for entry in contents.files}
-            replaces = any(entry.path in held for entry in entries)
+            by_path = {entry.path: entry for entry in contents.files}
+            replaces = any(entry.path in by_path for entry in entries)
             for entry in entries:
-                held.pop(entry.path, None)
-                if any(other.name == entry.name for other in held.values()):
+                by_path.pop(entry.path, None)
+                if any(other.name == entry.name for other in by_path.values()):
                     entry.name = entry.path
-                held[entry.path] = entry
-            contents.files = list(held.values())
-            peaks = {entry.name: entry for entry in contents.having(Role.PEAKS)}
-            for name in peaks:  # MACS writes its peaks twice, and they would pass for replicates
-                if twin := peaks.get(re.sub(r"\.(narrow|broad)Peak(\.gz)?$", "", name) + ".xls"):
-                    twin.assign(Role.UNUSED)
+                by_path[entry.path] = entry
+            contents.files = list(by_path.values())
+            settle_roles(contents)
         return replaces
 
     def remove(self, name: str) -> None:
         with self.edit() as contents:
-            contents.files.remove(entry := contents.entry(name))
+            entry = contents.entry(name)
+            contents.files.remove(entry)
+            settle_roles(contents)
             if entry.dropped:
                 (self.folder / entry.path).unlink(missing_ok=True)
-
-    def forget_partial_files(self) -> None:
-        shutil.rmtree(self.folder / _ARRIVING, ignore_errors=True)
 
     def plainly(self, message: str, *folders: Path) -> str:
         """A message that names dropped files as the user does."""
         for folder in *folders, self.folder:
             message = re.sub(rf"{re.escape(str(folder))}[/\\]({INPUTS}[/\\])?", "", message)
         return message
+
+
+def _inputs_at(path: Path) -> list[Path]:
+    """Of a pipeline's results, only the few files that make a study."""
+    if path.is_file() or is_contact_folder(path):
+        return [path]
+    if chosen := nf_core.study_files(path):
+        return chosen
+    for counts in path / "filtered_feature_bc_matrix", path / "filtered_feature_bc_matrix.h5":  # Cell Ranger's
+        if counts.exists():
+            return [counts]
+    return list(itertools.islice(_files_below(path), limits.DRAFT_FILES + 1))
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

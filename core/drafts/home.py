@@ -22,7 +22,7 @@ def studies_home() -> Path:
 
 
 @dataclass(frozen=True)
-class Finished:
+class SavedStudy:
     folder: Path
     name: str
     methods: list[str]
@@ -33,28 +33,28 @@ class Finished:
         return as_toml(relocated(read_toml(self.folder / STUDY_FILE), beside(self.folder)))
 
 
-def finished_studies(home: Path) -> list[Finished]:
+def saved_studies(home: Path) -> list[SavedStudy]:
     """The newest first."""
-    found = []
+    studies = []
     for path in home.glob(f"*/{RESULTS}/{MANIFEST}"):
         with suppress(InputError):  # a damaged or newer folder is not listed
             manifest = read_manifest(path.parent)
             methods = [method.title for method in manifest.methods]
             made = datetime.fromtimestamp(path.stat().st_mtime)
-            found.append(Finished(path.parents[1], manifest.settings.name, methods, made))
-    return sorted(found, key=lambda study: study.made, reverse=True)
+            studies.append(SavedStudy(path.parents[1], manifest.settings.name, methods, made))
+    return sorted(studies, key=lambda study: study.made, reverse=True)
 
 
-def finished_study(home: Path, folder_name: str) -> Finished:
-    for study in finished_studies(home):
+def saved_study(home: Path, folder_name: str) -> SavedStudy:
+    for study in saved_studies(home):
         if study.folder.name == folder_name:
             return study
     raise InputError(f"{home}: has no study '{folder_name}'. It may have been moved or deleted.")
 
 
-def shelve(folder: Path, home: Path) -> Path:
+def save(folder: Path, home: Path) -> Path:
     """Moves a finished study into the home, under a name that no other has."""
     name = read_manifest(folder / RESULTS).settings.name
     stem = "-".join(re.findall(r"\w+", name.lower()))[:50] or "study"
-    places = (home / (stem + f"-{number}" * (number > 1)) for number in itertools.count(1))
-    return folder.rename(next(place for place in places if not os.path.lexists(place)))
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return folder.rename(next(home / name for name in names if not os.path.lexists(home / name)))

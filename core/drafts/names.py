@@ -51,6 +51,11 @@ def sample_of(name: str) -> str:
     return next(filter(None, named), UNNAMED)
 
 
+def factor_of(name: str) -> str:
+    """`GATA1` for `GATA1_ChIP_peaks.narrowPeak`."""
+    return _REPLICATE.sub("", sample_of(name))
+
+
 def source_of(sample: str) -> str:
     """`k562` for `GSM1_K562_rep2`, and blank for a name that says nothing of where the sample came from."""
     source = _REPLICATE.sub("", _ACCESSION.sub("", sample))

@@ -1,20 +1,17 @@
 """The Run page, as a visitor uses it."""
 
 import os
+import re
 import subprocess
+import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import cislink
+from cislink.core.drafts.draft import Draft
 
-BREAST = {
-    "breast/atac_log2.tsv.gz": "accessibility",
-    "breast/rna_log2.tsv.gz": "expression",
-    "hg38/CollapsedGeneBounds.hg38.bed": "genes",
-    "hg38/arrowhead_domains.bedpe": "domains",
-    "hg38/K562.chr22.hic": "contacts",
-}
 DROP = """([name, text, repeats]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([text.repeat(repeats)], name));
@@ -22,84 +19,172 @@ DROP = """([name, text, repeats]) => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("studies")
+class Server:
+    """One that can be killed and started again at the same address."""
+
+    def __init__(self, results, home):
+        self.results, self.home, self.port = results, home, "0"
+        self.start()
+
+    def start(self):
+        command = [sys.executable, "-m", "cislink", "serve", self.results, "--port", self.port]
+        environment = os.environ | {"CISLINK_STUDIES": str(self.home)}
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+        self.address, self.port = re.search(r"http://\S+:(\d+)", self.process.stdout.readline()).group(0, 1)
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate(timeout=60)  # its children share the pipe, so it closes only when they have gone
 
 
 @pytest.fixture
-def page(visitor, serve, demo, home):
-    visitor.page.set_default_timeout(60_000)
-    visitor.open(serve(demo.folder, env=os.environ | {"CISLINK_STUDIES": str(home)}) + "/run")
+def server(mirror, small_results, tmp_path):
+    yield (started := Server(small_results, tmp_path / "studies"))
+    started.kill()
+
+
+@pytest.fixture
+def page(server, visitor):
+    visitor.page.set_default_timeout(90_000)
+    visitor.open(f"{server.address}/run")
     return visitor.page
 
 
 def roles(page):
-    menus = page.locator("select[data-run=role]").all()
+    menus = page.locator("select[data-action=role]").all()
     return {menu.get_attribute("data-name"): menu.input_value() for menu in menus}
 
 
-def processes():
-    """Each process's group and command."""
-    rows = subprocess.run(["ps", "-Aww", "-o", "pgid=,args="], capture_output=True, text=True, check=True).stdout
-    return [row.split(maxsplit=1) for row in rows.splitlines()]
+def peaks_near_genes(annotation, chrom):
+    """Simulated: a peak at each gene's start, and one 20 kb on."""
+    genes = pd.read_csv(annotation, sep="\t").rename(columns={"#chr": "chrom"}).query("chrom == @chrom")
+    tss = np.where(genes["strand"] == "+", genes["start"], genes["end"])
+    summits = np.unique(np.r_[tss, tss + 20_000] // 100 * 100)
+    signals = np.random.default_rng(0).gamma(2, 10, len(summits)) + 1
+    rows = zip(summits, signals, strict=True)
+    return "".join(f"{chrom}\t{at - 250}\t{at + 250}\t.\t0\t.\t{signal:.1f}\t-1\t-1\t250\n" for at, signal in rows)
 
 
-def test_breast_files_run_through_a_cancel_and_a_reload_to_the_command_lines_links(
-    visitor, page, data, home, cli, tmp_path
-):
+def run_only(visitor, method):
+    page = visitor.page
+    page.get_by_text("The files pass their check").wait_for()
+    visitor.settle()
+    others = f"[data-action=method][aria-checked=true]:not([data-name={method}])"
+    for name in [tick.get_attribute("data-name") for tick in page.locator(others).all()]:
+        page.click(f"[data-action=method][data-name={name}]")
+        page.wait_for_selector(f"[data-name={name}][aria-checked=false]")
+    page.dblclick("[data-action=start]")
+    page.get_by_text("Your results are ready").wait_for()
+    assert page.is_hidden("#run-toast")
+
+
+def test_one_peak_file_and_a_genome_lead_to_a_locus_for_human_and_mouse(visitor, page, server, data, mirror):
+    real = pd.read_csv(data / "blood/atac/Ery_peaks.narrowPeak.gz", sep="\t", header=None)
+    human = real[real[0] == "chrX"].to_csv(sep="\t", header=False, index=False)
+    mouse = peaks_near_genes(data / "mm10/gencode.vM25.protein_coding.genes.bed", "chrX")
+    for peaks, genome, gene in (human, "hg19", "GATA1"), (mouse, "mm10", "Gata1"):
+        page.evaluate(DROP, ["Ery_ATAC.narrowPeak", peaks, 1])
+        page.get_by_text("Which genome").wait_for()
+        page.locator("select[data-name=genome]").select_option(genome)
+        page.get_by_text(re.compile(r"Use the sequence \(\d+ MB to fetch")).wait_for()
+        run_only(visitor, "learned")
+        assert f"Fetched for {genome}" in " ".join(
+            cislink.open(max(server.home.glob("my*")) / "results").record.notices
+        )
+        visitor.click("text=Open the results")
+        page.wait_for_selector("#headline .tiles")
+        visitor.settle()
+        assert f"Fetched for {genome}" in visitor.text()
+        assert ("fitted on human data" in visitor.text()) == (genome == "mm10")
+        visitor.open(f"{server.address}/locus?study={visitor.query['study']}&q={gene}")
+        assert page.locator("main tbody tr", has_text=gene).count()
+        visitor.click("nav a[data-go='/run?']")
+        page.get_by_text("Start a new study").click()
+        page.get_by_text("What to bring").wait_for()
+    assert len(mirror.asked) == 5  # each file once, though both the check and the run need it
+
+
+def two_conditions():
+    """Simulated counts of three against three, in which the first ten genes and their enhancers rise eightfold."""
+    random, names = np.random.default_rng(0), [f"{group}_{number}" for group in ("ctrl", "dex") for number in (1, 2, 3)]
+    tss = 100_000 * np.arange(1, 151)
+    genes = pd.DataFrame({"chrom": "chr1", "start": tss, "end": tss + 9_000, "name": [f"G{at}" for at in range(150)]})
+    starts = np.r_[tss - 6_000, tss - 250, tss + 40_000]
+
+    def counts(rows):
+        means = np.repeat(random.uniform(100, 400, (rows, 1)), 6, axis=1)
+        means[:10, 3:] *= 8
+        return pd.DataFrame(random.poisson(means), columns=names)
+
+    atac = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 500}).join(counts(len(starts)))
+    return {
+        "genes.bed": genes.assign(score=0, strand="+").to_csv(sep="\t", index=False, header=False),
+        "atac_counts.tsv": atac.to_csv(sep="\t", index=False),
+        "rna_counts.tsv": genes[["name"]].join(counts(len(genes))).to_csv(sep="\t", index=False),
+    }
+
+
+def test_two_matrices_of_six_samples_lead_to_a_changed_links_locus(visitor, page, server):
     with page.expect_file_chooser() as choosing:
         page.get_by_text("Choose files").click()
-    choosing.value.set_files([data / file for file in BREAST])
-    page.get_by_text("41 of 44").wait_for()
-    visitor.settle()
-    assert roles(page) == {file.split("/")[1]: role for file, role in BREAST.items()}
-    assert "TCGA-3C-AALJ-01A" in visitor.text(".run-preview")
-    assert page.is_disabled("[data-run=start]")
-    for name in "atac_log2.tsv.gz", "rna_log2.tsv.gz":
-        assert page.input_value(f"select[data-run=detail][data-name='{name}']") == "log2"
-        visitor.click(f"button[data-run=detail][data-name='{name}']")
-    page.get_by_label("Name", exact=True).fill("Breast")
-
-    draft = visitor.query["draft"]
-    page.click("[data-run=start]")
-    page.get_by_text("Cancel the run").wait_for()
-    page.reload()
-    page.wait_for_selector("#run-progress .run-step.done")
-    (group,) = {group for group, command in processes() if draft in command}
-    assert list(home.rglob(".results.partial"))
-    page.get_by_text("Cancel the run").click()
-    page.get_by_text("The run was cancelled").wait_for()
-    assert [command for each, command in processes() if each == group and "defunct" not in command] == []
-    assert [path.name for path in home.iterdir()] == [".drafts"]
-    left = {path.name for path in (home / ".drafts" / draft).rglob("*")}
-    assert left == {"draft.json", "check.json", "run.json", "inputs", *(file.split("/")[1] for file in BREAST)}
-
-    for method in "calibrated", "nearest":
-        page.click(f"[data-run=method][data-name={method}]")
-        page.wait_for_selector(f"[data-name={method}][aria-checked=false]")
-    page.click("[data-run=start]")
-    page.get_by_text("Cancel the run").wait_for()
-    page.reload()
-    page.get_by_text("Your results are ready").wait_for()
-    assert str(home / "breast" / "results") in visitor.text("#run-progress")
+    files = two_conditions()
+    choosing.value.set_files([{"name": name, "mimeType": "", "buffer": files[name].encode()} for name in files])
+    page.get_by_text("6 samples, in 2 groups: ctrl (3), dex (3)").wait_for()
+    assert roles(page) == {"genes.bed": "genes", "atac_counts.tsv": "accessibility", "rna_counts.tsv": "expression"}
+    for number in 1, 2, 3:
+        page.get_by_label(f"Group of dex_{number}").fill("treated")
+    page.keyboard.press("Enter")
+    page.get_by_text("ctrl (3), treated (3)").wait_for()
+    assert page.is_disabled("[data-action=start]")
+    for name in "atac_counts.tsv", "rna_counts.tsv":
+        visitor.click(f"button[data-action=detail][data-name='{name}']")
+    visitor.choose("settings", "learned")
+    page.get_by_label("threshold", exact=True).fill("0.1")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("option:has-text('Learned (1 changed)')", state="attached")
+    run_only(visitor, "learned")
     with page.expect_download() as saving:
         page.get_by_text("Download study.toml").click()
-    assert saving.value.path().read_text().count('_scale = "log2"') == 2
-
-    assert cli("run", data / "breast" / "capp.toml", "--out", tmp_path / "typed").returncode == 0
-    expected = cislink.open(tmp_path / "typed").links()
-    pd.testing.assert_frame_equal(cislink.open(home / "breast" / "results").links(), expected)
-    page.get_by_text("Open the results").click()
-    page.locator("#headline").get_by_text(f"{len(expected):,}", exact=True).wait_for()
-    assert visitor.query == {"study": "breast"}
-    assert page.locator("select[data-key=study] option").count() == 2
+    assert "threshold = 0.1" in saving.value.path().read_text()
+    visitor.click("text=Open the results")
+    visitor.click("nav a[data-go='/contrast?']")
+    gene = re.search(r"G\d+", visitor.text("#contrast-links tbody tr"))[0]
+    assert int(gene[1:]) < 10
+    visitor.click("#contrast-links tbody tr")
+    assert visitor.path == "/locus" and all(word in visitor.text() for word in (gene, "ctrl", "treated"))
 
 
-def test_dropped_files_stay_text_can_be_corrected_and_wait_for_the_visitor(visitor, page, home):
+def test_runs_and_half_sent_files_outlast_their_tab_and_their_server(visitor, page, server, mirror):
+    mirror.flowing.clear()
+    page.click("[data-name=k562-chr22]")
+    page.get_by_text("Cancel the run").wait_for()
+    running = visitor.query["draft"]
+    server.kill()
+    page.get_by_text("cislink does not answer").first.wait_for()
+    server.start()
+    page.get_by_text("because cislink was closed").wait_for()
+    visitor.faults.clear()  # of the requests that found no server
+    page.get_by_text("Try again").click()
+    page.get_by_text("Cancel the run").wait_for()
+
+    other = Draft.new(server.home)
+    with (server.results / "manifest.json").open("rb") as piece:
+        other.receive("big.bam", 2**24, 0, piece)
+    visitor.open(f"{server.address}/run?draft={other.key}&study=no-such-study")
+    assert "of 16 MB arrived" in visitor.text("#run-notices") and "Running" in visitor.text("#run-drafts")
+    visitor.click("text=Discard it")
+    page.click("#run-drafts [data-action=cancel]")
+    page.once("dialog", lambda question: question.accept())
+    page.click("#run-drafts [data-action=discard]")
+    page.wait_for_selector("#run-drafts table", state="detached")
+    assert other.uploads() == [] and not (other.folder.parent / running).exists()
+
+
+def test_dropped_files_stay_text_can_be_corrected_and_wait_for_the_visitor(visitor, page, server):
+    home = server.home
     name, row = "<img src=x>.bed", "chr1\t100\t600\n"
     page.evaluate(DROP, [name, row, 3_000_000])  # more than one piece
-    page.get_by_text("Still needed: a gene annotation").wait_for()
+    page.get_by_text("Which genome").wait_for()
     page.evaluate(DROP, ["z.bed", row, 2])
     page.wait_for_selector("[data-name='z.bed']")
     draft = visitor.query["draft"]
@@ -111,10 +196,10 @@ def test_dropped_files_stay_text_can_be_corrected_and_wait_for_the_visitor(visit
     visitor.click("nav a[data-go='/samples?']")
     page.click("nav a[data-go='/run?']")
     page.wait_for_selector("[data-name='z.bed']")
-    assert (visitor.query["draft"], roles(page)) == (draft, {name: "blocklist", "z.bed": "elements"})
+    assert (visitor.query["draft"], roles(page)) == (draft, {name: "blocklist", "z.bed": "peaks"})
     page.get_by_label(f"Remove {name}").click()
     page.get_by_text("1 file.").wait_for()
-    assert roles(page) == {"z.bed": "elements"}
+    assert roles(page) == {"z.bed": "peaks"}
 
     page.get_by_label("Or give a path").fill("peaks.bed")
     page.keyboard.press("Enter")

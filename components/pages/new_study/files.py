@@ -1,20 +1,20 @@
 """The Run page's files: where they are dropped, what each was taken for, and its first rows."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 from dash import dcc, html
 
+from cislink.components.pages.new_study.fields import button, buttons, menu, pairs, remover, text_box
 from cislink.components.view import View, target
 from cislink.components.widgets.controls import go, note
 from cislink.components.widgets.table import Field, Grid, table
-from cislink.components.widgets.terms import attributes
 from cislink.core import limits
-from cislink.core.commands.summary import counted
-from cislink.core.drafts.compose import EVERY_CELL, NO_CELL, cell_names, map_owner
-from cislink.core.drafts.draft import PER_SAMPLE, SCALES, Contents, Draft, Entry, size_text
+from cislink.core.drafts.cell_types import EVERY_CELL, NO_CELL, cell_names, map_owner
+from cislink.core.drafts.contents import PER_SAMPLE, SCALES, Contents, Entry
+from cislink.core.drafts.draft import Draft, size_text
 from cislink.core.io.readers.recognise import Role
+from cislink.core.numbers import counted
 
 ROLES = {
     Role.GENES: "Gene annotation",
@@ -36,59 +36,42 @@ ROLES = {
     Role.GWAS: "GWAS variants",
     Role.EQTL: "eQTL pairs",
     Role.GENE_SETS: "Gene sets",
+    Role.FACTOR: "A factor's binding sites",
+    Role.SEQUENCE: "Genome sequence",
+    Role.MOTIFS: "Motifs",
+    Role.CONSERVATION: "Conservation",
+    Role.TRACK: "Track to draw",
+    Role.CHAIN: "Chain between builds",
     Role.STUDY: "Study file",
     Role.UNUSED: "Not used",
 }
 _SCALE_NAMES = {"counts": "Counts", "linear": "Linear", "tpm": "TPM or FPKM", "log2": "log2"}
 _EFFECTS = {"": "Unstated", "enhancer": "Enhancers", "silencer": "Silencers"}
 _RECIPES = [
-    ("Always", "A gene annotation: GTF, GFF3 or BED."),
-    ("One cell type", "Its ATAC or DNase peaks. Expression, H3K27ac and reads add methods and accuracy."),
-    ("Many samples", "Peak files or an accessibility matrix, with an expression matrix or RSEM files."),
-    ("Single cells", "A multiome as 10x .h5 or .h5ad, with a table of cell labels."),
-    ("If you have them", "Domains, Hi-C, a sample sheet, a block list, another tool's links, or a study.toml."),
+    ("One cell type", "Its ATAC or DNase peaks are enough. Expression, H3K27ac and reads add methods and accuracy."),
+    ("Many samples", "Peak files or an accessibility matrix, with an expression matrix or a file for each sample."),
+    ("Two conditions", "A count matrix of each assay, or the paths of nf-core's atacseq and rnaseq results."),
+    ("Single cells", "A multiome as 10x output, .h5ad or .h5mu, with a table of cell labels."),
+    ("Genes", "Fetched for human and mouse. For other genomes, a GTF, GFF3 or BED file."),
+    ("If you have them", "Hi-C, domains, a sample sheet, factors' peaks, tracks, another tool's links, a study.toml."),
 ]
 
 
-def does(action: str, name: str = "", value: str | None = None) -> dict[str, Any]:
-    """Marks a control for assets/run.js, which sends the action to components/new_study_routes.py."""
-    return attributes(data_run=action, data_name=name, data_value=value)
-
-
-def button(text: str, action: str, name: str = "", value: str = "", kind: str = "", **more: Any) -> html.Button:
-    return html.Button(text, className=f"button {kind}", **does(action, name, value), **more)
-
-
-def menu(label: str, action: str, name: str, options: Mapping[Any, str], chosen: str) -> html.Select:
-    items = [html.Option(text, value=str(value), selected=value == chosen) for value, text in options.items()]
-    return html.Select(items, key=f"{name}={chosen}", **does(action, name), **attributes(aria_label=label))
-
-
-def text_box(label: str, action: str, name: str, value: str, hint: str = "") -> html.Label:
-    box = dcc.Input(value=value, placeholder=hint, type="text", autoComplete="off", spellCheck=False, maxLength=200)
-    return html.Label([html.Span(label), box], className="run-field", **does(action, name))
-
-
-def pairs(rows: Iterable[tuple[str, object]]) -> html.Dl:
-    return html.Dl([html.Div([html.Dt(label), html.Dd(str(text))]) for label, text in rows], className="run-pairs")
-
-
-def drop_zone(first: bool) -> list[Any]:
-    choices = [button("Choose files", "pick", kind="primary" * first), button("Choose a folder", "pick", "folder")]
+def drop_zone(is_first: bool) -> list[Any]:
+    size, kind = ("first", "primary") if is_first else ("", "")
     words = [
-        html.Strong("Drop files or a folder here" if first else "Drop more files here"),
-        html.Span("Each is recognised by its content. Nothing leaves this computer."),
+        html.Strong("Drop files or a folder here" if is_first else "Drop more files here"),
+        html.Span("Each is recognised by its content. Your files never leave this computer."),
     ]
-    zone = html.Div(
-        [html.Div(words), html.Div(choices, className="run-buttons")], className="run-drop" + " first" * first
-    )
+    pickers = buttons(button("Choose files", "pick", kind=kind), button("Choose a folder", "pick", "folder"))
+    zone = html.Div([html.Div(words), pickers], className=f"run-drop {size}")
     box = dcc.Input(type="text", placeholder="A file, a folder of files, or a results folder", spellCheck=False)
     by_path = html.Form(
         [html.Label([html.Span("Or give a path"), box], className="run-field"), html.Button("Add", className="button")],
         className="run-path",
     )
-    parts = [html.Div([zone, by_path], className="run-intake" + " first" * first), html.Output(className="run-uploads")]
-    if not first:
+    parts = [html.Div([zone, by_path], className=f"run-intake {size}"), html.Output(className="run-uploads")]
+    if not is_first:
         return parts
     most = (
         f"Dropped files are copied: up to {size_text(limits.UPLOAD_FILE_BYTES)} each, and "
@@ -112,6 +95,10 @@ def _cell_menu(entry: Entry, contents: Contents) -> list[Any]:
 def _detail(entry: Entry, contents: Contents) -> Any:
     if entry.role in PER_SAMPLE:
         return text_box("Sample", "detail", entry.name, entry.detail)
+    if entry.role is Role.FACTOR:
+        return text_box("Factor", "detail", entry.name, entry.detail)
+    if entry.role is Role.UNUSED:
+        return html.Span(entry.why_unused, className="run-small")
     if entry.role is Role.CONTACTS:
         return html.Div(_cell_menu(entry, contents), className="run-field")
     if entry.role is Role.IMPORT:
@@ -127,44 +114,49 @@ def _detail(entry: Entry, contents: Contents) -> Any:
 
 
 def _described(draft: Draft, entry: Entry) -> html.Div:
-    facts = [entry.found.about, size_text(entry.size), "" if entry.dropped else "read where it lies"]
-    fault = html.Div(draft.plainly(entry.found.fault), className="run-bad") if entry.found.fault else None
-    name = go(entry.name, target(file=entry.name))
-    return html.Div([name, html.Div(" · ".join(filter(None, facts)), className="run-small"), fault])
+    facts = [entry.recognised.about, size_text(entry.size), "" if entry.dropped else "read where it lies"]
+    parts = [go(entry.name, target(file=entry.name)), html.Div(" · ".join(filter(None, facts)), className="run-small")]
+    if entry.recognised.fault:
+        parts.append(html.Div(draft.plainly(entry.recognised.fault), className="run-bad"))
+    return html.Div(parts)
 
 
 def _preview(entry: Entry) -> html.Div:
-    found = entry.found
-    head = html.Thead(html.Tr([html.Th(name) for name in found.header])) if found.header else None
-    rows = html.Table([head, html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in found.rows])])
-    shown = max(map(len, found.rows), default=0)
-    cut = f", and {shown} of its {found.width:,} columns" * (found.width > shown)
-    says = f": its first rows{cut}" if found.rows else f": {found.about or 'unreadable'}, with no rows to show"
-    title = html.Div([html.Strong(entry.name), says], className="run-small")
-    return html.Div([title, html.Div(rows, className="table") if found.rows else None], className="run-preview")
+    recognised = entry.recognised
+    if recognised.rows:
+        shown_columns = max(map(len, recognised.rows))
+        says = ": its first rows"
+        if recognised.width > shown_columns:
+            says += f", and {shown_columns} of its {recognised.width:,} columns"
+        head = html.Thead(html.Tr([html.Th(name) for name in recognised.header])) if recognised.header else None
+        body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in recognised.rows])
+        rows = html.Div(html.Table([head, body]), className="table")
+    else:
+        says, rows = f": {recognised.about or 'unreadable'}, with no rows to show", None
+    return html.Div([html.Div([html.Strong(entry.name), says], className="run-small"), rows], className="run-preview")
+
+
+def _worth_a_look(entry: Entry) -> tuple[bool, bool, bool]:
+    return entry.role is Role.STUDY, entry.role in SCALES, bool(entry.recognised.rows)
 
 
 def files_table(view: View, draft: Draft, contents: Contents) -> list[Any]:
     """Files of which a study has one come first, then those of each sample."""
-    entries = sorted(contents.files, key=lambda entry: (entry.found.role in PER_SAMPLE, entry.name.lower()))
-    usual = max(entries, key=lambda entry: (entry.role is Role.STUDY, bool(entry.found.scale), bool(entry.found.rows)))
+    entries = sorted(contents.files, key=lambda entry: (entry.recognised.role in PER_SAMPLE, entry.name.lower()))
+    usual = max(entries, key=_worth_a_look)
     chosen = next((entry for entry in entries if entry.name == view.get("file")), usual)
-    overruled = bool(contents.having(Role.STUDY))
+    overruled = contents.has_study_file
 
     def role(entry: Entry) -> Any:
-        if overruled and Role.STUDY not in (entry.role, entry.found.role):
+        if overruled and Role.STUDY not in (entry.role, entry.recognised.role):
             return html.Span("As the study file says", className="run-small")
         return menu(f"Role of {entry.name}", "role", entry.name, ROLES, entry.role)
-
-    def remove(entry: Entry) -> html.Button:
-        marks = does("remove", entry.name) | attributes(aria_label=f"Remove {entry.name}")
-        return html.Button("×", className="run-remove", title="Remove from this study", **marks)
 
     cells = {
         "File": lambda entry: _described(draft, entry),
         "Role": role,
         "Details": lambda entry: "" if overruled else _detail(entry, contents),
-        "Remove": remove,
+        "Remove": lambda entry: remover("remove", entry.name),
     }
     fields = [Field(label, label, show) for label, show in cells.items()]
     grid = Grid(
@@ -178,11 +170,9 @@ def files_table(view: View, draft: Draft, contents: Contents) -> list[Any]:
 
 
 def files_reading(contents: Contents) -> str:
-    if contents.having(Role.STUDY):
+    if contents.has_study_file:
         return "The study file decides what each file is for. If you dropped it, drop the files that it names too."
-    unused = len(contents.having(Role.UNUSED))
-    return (
-        f"{counted(len(contents.files), 'file')}"
-        + f", {unused:,} of them not used" * bool(unused)
-        + ". Correct any role that is wrong; a file's name shows its first rows."
-    )
+    tally = counted(len(contents.files), "file")
+    if unused := contents.having(Role.UNUSED):
+        tally += f", {len(unused):,} of them not used"
+    return f"{tally}. Correct any role that is wrong; a file's name shows its first rows."

@@ -3,26 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
-import pandas as pd
 from dash import html
 
-from cislink.components.new_study_routes import READ_ONLY, phase
+from cislink.components.new_study_routes import READ_ONLY
 from cislink.components.page import Page, Section, Stack
-from cislink.components.pages.new_study import check as run_check
-from cislink.components.pages.new_study.files import ROLES, button, drop_zone, files_reading, files_table, pairs
+from cislink.components.pages.new_study import choices, lists
+from cislink.components.pages.new_study.check import what_matched
+from cislink.components.pages.new_study.design import design_table
+from cislink.components.pages.new_study.fields import button, buttons, fault, pairs, warning
+from cislink.components.pages.new_study.files import ROLES, drop_zone, files_reading, files_table
 from cislink.components.view import View
 from cislink.components.widgets.card import Card, empty
 from cislink.components.widgets.controls import note, tiles
-from cislink.components.widgets.table import Field, Grid, table
 from cislink.components.widgets.terms import attributes
 from cislink.core import examples, numbers
-from cislink.core.drafts.compose import lacking
-from cislink.core.drafts.draft import KEPT_DAYS, Contents, Draft, size_text
-from cislink.core.drafts.home import RESULTS, STUDY_FILE, finished_studies
+from cislink.core.drafts.cell_types import has_panel
+from cislink.core.drafts.contents import Contents
+from cislink.core.drafts.design import design_rows
+from cislink.core.drafts.draft import KEPT_DAYS, Draft, size_text
+from cislink.core.drafts.home import RESULTS, STUDY_FILE
+from cislink.core.drafts.jobs import Phase
 from cislink.core.drafts.status import Status
 from cislink.core.errors import InputError, listed
+from cislink.core.io.readers.recognise import Role
 
 _EXAMPLES = ("blood", "k562-chr22", "k562")
 
@@ -33,31 +37,32 @@ class _Standing:
 
     draft: Draft | None
     contents: Contents
-    phase: str
-    check: Status | None = None
-    run: Status | None = None
+    phase: Phase = "gathering"
+    check: Status | None = None  # the last one, though the draft may have changed since
+    last_run: Status | None = None
 
     @classmethod
     def of(cls, view: View) -> "_Standing":
         jobs = view.library.jobs
         try:
             draft = Draft(jobs.home, view.get("draft"))
-            contents = draft.read()
-            return cls(draft, contents, phase(jobs, draft), jobs.check(draft, contents), jobs.run(draft))
-        except (InputError, FileNotFoundError):
-            return cls(None, Contents(), "none")
+            return cls(draft, draft.read(), jobs.phase(draft), jobs.last_check(draft), jobs.last_run(draft))
+        except InputError:
+            return cls(None, Contents())
 
     @property
     def editable(self) -> bool:
         return self.phase not in ("running", "finished")
 
+    @property
+    def being_filled(self) -> bool:
+        return self.editable and bool(self.contents.files)
 
-def _local(draw: Callable[[View, _Standing], Any]) -> Callable[[View], Any]:
-    return lambda view: None if view.library.read_only else draw(view, _Standing.of(view))
-
-
-def _toml_link(folder: str, text: str, kind: str = "") -> html.A:
-    return html.A(text, href="/run/study.toml?" + urlencode({"folder": folder}), download="", className=kind)
+    @property
+    def message(self) -> str:
+        """Why the check or the run failed."""
+        status = self.check if self.phase == "faulty" else self.last_run
+        return status.message if status else ""
 
 
 def _steps() -> html.Output:
@@ -65,33 +70,41 @@ def _steps() -> html.Output:
     return html.Output(className="run-steps")
 
 
-def _running(now: _Standing, run: Status) -> Card:
-    name = f"the {run.example} example" if run.example else now.contents.name or "your study"
-    steps = _steps()
-    reading = "You can reload this page or look at other studies meanwhile. The run lasts as long as cislink is open."
-    cancel = html.Div(button("Cancel the run", "cancel"), className="run-buttons")
-    return Card([steps, cancel], f"Running {name}", reading=reading)
-
-
 def _credit(example: str) -> list[Any]:
-    lines = examples.example(example).credit if example else []
-    return [html.H3("If you use these data, credit"), *map(note, lines)] if lines else []
+    if not example:
+        return []
+    return [html.H3("If you use these data, credit"), *map(note, examples.example(example).credit)]
 
 
-def _finished(view: View, run: Status) -> Card:
-    folder = view.library.jobs.home / run.folder
-    figures = [(numbers.count(count), title, "links") for title, count in run.links.items()]
+def _running(now: _Standing, status: Status) -> Card:
+    name = f"the {status.example} example" if status.example else now.contents.name or "your study"
+    reading = "You can reload or close this page meanwhile. The run lasts as long as cislink is open."
+    return Card([_steps(), buttons(button("Cancel the run", "cancel"))], f"Running {name}", reading=reading)
+
+
+def _finished(view: View, status: Status) -> Card:
+    folder = view.library.jobs.home / status.folder
+    figures = [(numbers.count(count), title, "links") for title, count in status.links.items()]
     where = pairs([("The results", folder / RESULTS), ("The file that repeats them", folder / STUDY_FILE)])
-    buttons = [
-        button("Open the results", "open", run.folder, kind="primary"),
-        _toml_link(run.folder, "Download study.toml", "button"),
-        None if run.example else button("Change the files and run again", "again"),
+    onward = buttons(
+        button("Open the results", "open", status.folder, kind="primary"),
+        lists.study_file_link(status.folder, "Download study.toml", "button"),
+        None if status.example else button("Change the files and run again", "again"),
         button("Start a new study", "discard", "finished"),
-    ]
-    parts = [tiles(*figures), where, html.Div(buttons, className="run-buttons"), *_credit(run.example)]
-    return Card(
-        parts, "Your results are ready", reading="They are saved on this computer, and stay after cislink is closed."
     )
+    reading = "They are saved on this computer, and stay after cislink is closed."
+    return Card([tiles(*figures), where, onward, *_credit(status.example)], "Your results are ready", reading=reading)
+
+
+def _how_it_ended(status: Status) -> html.P | None:
+    again = button("Try again", "example", status.example) if status.example else None
+    if status.state == "cancelled":
+        return warning("The run was cancelled, and all that it had written was removed.")
+    if status.state == "interrupted":
+        return warning("The run did not finish, because cislink was closed. Its files are still here. ", again)
+    if status.state == "failed":
+        return fault(html.Strong("The run stopped. "), f"{status.message} ", again)
+    return None
 
 
 def notices(view: View) -> Any:
@@ -99,31 +112,31 @@ def notices(view: View) -> Any:
         cure = "To run your own files, install cislink on your computer and start it with: cislink serve"
         return html.Div([html.H2("This server is read-only"), empty(READ_ONLY), note(cure)], className="card")
     now = _Standing.of(view)
-    if now.draft is None and view.get("draft"):
+    if now.draft is None:
         gone = f"The draft in this address no longer exists; one is kept for {KEPT_DAYS} days. Start afresh below."
-        return html.P(gone, className="run-warning", **attributes(data_gone=""))
-    if now.run and now.run.state == "cancelled":
-        return html.P("The run was cancelled, and all that it had written was removed.", className="run-warning")
-    if now.run and now.run.state == "failed":
-        return html.P([html.Strong("The run stopped. "), now.run.message], className="run-fault", role="alert")
-    return None
+        return warning(gone, **attributes(data_gone="")) if view.get("draft") else None
+    shown = [_how_it_ended(now.last_run)] if now.last_run else []
+    for upload in now.draft.uploads():
+        arrived = f"only {size_text(upload.arrived)} of {size_text(upload.size)} arrived"
+        shown.append(
+            warning(f"{upload.name}: {arrived}. Drop it again, or ", button("Discard it", "forget", upload.name))
+        )
+    return [notice for notice in shown if notice is not None] or None
 
 
 def progress(view: View, now: _Standing) -> Card | None:
-    if now.editable or now.run is None:
+    if now.editable or now.last_run is None:
         return None
-    return _running(now, now.run) if now.run.state == "working" else _finished(view, now.run)
+    return _running(now, now.last_run) if now.last_run.state == "working" else _finished(view, now.last_run)
 
 
 def going_in(_: View, now: _Standing) -> Any:
-    if now.phase != "running" or now.run is None:
+    if now.phase != "running" or now.last_run is None:
         return None
-    if now.run.example:
-        chosen = examples.example(now.run.example)
-        return [note(chosen.about), *_credit(now.run.example)]
-    rows = {ROLES[role]: [entry.name for entry in now.contents.having(role)] for role in ROLES}
-    shown = {what: listed(names, 3) for what, names in rows.items() if names}
-    return pairs(shown.items())
+    if example := now.last_run.example:
+        return [note(examples.example(example).about), *_credit(example)]
+    by_role = {label: [entry.name for entry in now.contents.having(role)] for role, label in ROLES.items()}
+    return pairs((label, listed(names, 3)) for label, names in by_role.items() if names)
 
 
 def add(_: View, now: _Standing) -> Card | None:
@@ -137,77 +150,98 @@ def real_examples(_: View, now: _Standing) -> Card | None:
         return None
     items = []
     for name in _EXAMPLES:
-        chosen = examples.example(name)
-        title, _colon, holds = chosen.about.partition(": ")
-        size = size_text(sum(file["bytes"] for file in chosen.files.values()))
-        start = html.Div([button("Fetch and run", "example", name), html.Span(size, className="run-small")])
-        items.append(html.Li([html.Strong(title), html.P(holds), start]))
+        example = examples.example(name)
+        title, _colon, holds = example.about.partition(": ")
+        size = html.Span(size_text(example.size), className="run-small")
+        items.append(
+            html.Li([html.Strong(title), html.P(holds), html.Div([button("Fetch and run", "example", name), size])])
+        )
     reading = "Public data, fetched from their GitHub repositories, whose terms apply."
     return Card(html.Ul(items, className="run-examples"), reading=reading)
 
 
 def files(view: View, now: _Standing) -> Card | None:
-    if not (now.draft and now.contents.files and now.editable):
+    if not (now.draft and now.being_filled):
         return None
     return Card(files_table(view, now.draft, now.contents), reading=files_reading(now.contents))
 
 
-def matches(view: View, now: _Standing) -> Any:
-    if not (now.contents.files and now.editable):
+def design(view: View, now: _Standing) -> Card | None:
+    contents = now.contents
+    if not (now.being_filled and has_panel(contents)) or contents.having(Role.STUDY, Role.SAMPLES):
         return None
-    if needs := lacking(now.contents):
-        return empty(f"Still needed: {' and '.join(needs)}. Add it above, or correct a file's role.")
-    if now.check is None or now.check.state == "working":
-        return Card(_steps(), reading="Reading the files, without predicting.")
-    if now.check.state == "failed":
-        again = html.Div(button("Check again", "check", value="anew"), className="run-buttons")
-        return [html.P(now.check.message, className="run-fault", role="alert"), again]
-    reading = "The files pass their check. What is not kept is counted with its reason."
-    return Card(run_check.matches(view, now.check, now.contents), reading=reading)
+    rows = design_rows(contents)
+    return design_table(view, contents, rows) if len(rows) > 1 else None
 
 
-def settings(_: View, now: _Standing) -> Any:
-    return run_check.settings(now.contents) if now.contents.files and now.editable else None
+def _still_needed(contents: Contents) -> list[Any]:
+    parts: list[Any] = []
+    if contents.lacks_accessibility:
+        what = "peak files, a matrix or single-cell counts"
+        parts.append(empty(f"Still needed: accessibility ({what}). Add it above, or correct a file's role."))
+    if contents.lacks_genes:
+        parts += [
+            html.P("Which genome were the reads aligned to? cislink fetches its genes.", className="run-question"),
+            buttons(*(button(label, "choose", "genome", genome) for genome, label in choices.GENOMES.items())),
+            note("For any other genome, add its gene annotation: GTF, GFF3 or BED."),
+        ]
+    return parts
+
+
+def matches(view: View, now: _Standing) -> Any:
+    if not now.being_filled:
+        return None
+    if now.phase == "gathering":
+        return _still_needed(now.contents)
+    if now.phase == "faulty":
+        where = None if now.contents.has_study_file else note("A setting that this names is under Settings, below.")
+        return [fault(now.message), where, buttons(button("Check again", "check", value="anew"))]
+    if now.phase == "ready" and now.check:
+        reading = "The files pass their check. What is not kept is counted with its reason."
+        return Card(what_matched(view, now.check, now.contents), reading=reading)
+    return Card(_steps(), reading="Reading the files, without predicting.")
+
+
+def study(_: View, now: _Standing) -> Any:
+    return choices.study_fields(now.contents) if now.being_filled else None
+
+
+def settings(view: View, now: _Standing) -> Card | None:
+    if not now.being_filled or now.contents.has_study_file or now.phase == "gathering":
+        return None
+    return choices.settings_card(view, now.contents, now.check, now.message)
+
+
+def _why_not_yet(now: _Standing) -> str:
+    if unconfirmed := now.contents.unconfirmed:
+        return f"First confirm the scale of {listed(entry.name for entry in unconfirmed)}: it is only a guess."
+    if now.phase == "ready" and now.check and not now.check.ticked(now.contents.ticks):
+        return "Choose a method."
+    return ""
 
 
 def start(view: View, now: _Standing) -> list[Any] | None:
-    if not (now.contents.files and now.editable):
+    if not now.being_filled:
         return None
-    check = now.check if now.phase == "ready" else None
-    if check is None:
-        methods, hold = [empty("The methods that your files allow appear here once the files pass their check.")], " "
+    if now.check and now.check.methods and now.phase != "gathering":
+        methods = choices.method_ticks(now.check.methods, now.contents)
     else:
-        methods, hold = run_check.methods(check, now.contents), ""
-        if all(each.needs or (each.optional and each.name in now.contents.skipped) for each in check.methods):
-            hold = "Choose a method."
-    if unconfirmed := now.contents.unconfirmed:
-        hold = f"First confirm the scale of {listed(entry.name for entry in unconfirmed)}: it is only a guess."
-    buttons = [button("Run", "start", kind="primary", disabled=bool(hold)), button("Discard this draft", "discard")]
-    where = f"The results will be saved in {view.library.jobs.home}."
-    ask = html.P(hold, className="run-warning") if hold.strip() else None
-    return [*methods, ask, html.Div(buttons, className="run-buttons"), note(where)]
-
-
-def earlier(view: View, now: _Standing) -> Card | None:
-    home = view.library.jobs.home
-    if (now.contents.files and now.editable) or not (studies := finished_studies(home)):
-        return None
-    rows = pd.DataFrame(
-        [(each.name, listed(each.methods, 8), f"{each.made:%Y-%m-%d %H:%M}", each.folder.name) for each in studies],
-        columns=["study", "methods", "made", "folder"],
-    )
-
-    def actions(folder: str) -> html.Div:
-        return html.Div([_toml_link(folder, STUDY_FILE), button("Open", "open", folder)], className="run-buttons")
-
-    fields = [*map(Field, rows.columns), Field("actions", show=actions)]
-    grid = Grid(rows, fields, complete=lambda shown: shown.assign(actions=shown["folder"]))
-    reading = f"Each has its folder in {home}. Several can be open at once: the list at the top switches between them."
-    return Card(table(grid, "run-earlier", view), reading=reading)
+        methods = [empty("The methods that your files allow appear here once the files are checked.")]
+    hindrance = _why_not_yet(now)
+    start_button = button("Run", "start", kind="primary", disabled=now.phase != "ready" or bool(hindrance))
+    return [
+        *methods,
+        warning(hindrance) if hindrance else None,
+        buttons(start_button, button("Discard this draft", "discard")),
+        note(f"The results will be saved in {view.library.jobs.home}."),
+    ]
 
 
 def _section(name: str, title: str, draw: Callable[[View, _Standing], Any], width: int = 12, *uses: str) -> Section:
-    return Section(f"run-{name}", title, _local(draw), ("draft", *uses), width, live=True)
+    def draw_if_local(view: View) -> Any:
+        return None if view.library.read_only else draw(view, _Standing.of(view))
+
+    return Section(f"run-{name}", title, draw_if_local, ("draft", *uses), width, live=True, any_study=True)
 
 
 PAGE = Page(
@@ -215,14 +249,19 @@ PAGE = Page(
     "Run",
     "From your own files to links, with everything checked before it runs.",
     [
-        Section("run-notices", "", notices, ("draft",), live=True),
+        Section("run-notices", "", notices, ("draft",), live=True, any_study=True),
         _section("progress", "Your run", progress, 7),
         _section("going-in", "What went in", going_in, 5),
         _section("add", "Your files", add, 8),
         _section("examples", "Or try a real study", real_examples, 4),
         _section("files", "What each file is", files, 12, "file"),
-        _section("matches", "What matched", matches, 7),
-        Stack([_section("settings", "The study", settings), _section("start", "Methods", start)], 5),
-        _section("earlier", "Studies made here", earlier),
+        _section("design", "Samples and groups", design),
+        Stack(
+            [_section("matches", "What matched", matches), _section("settings", "Settings", settings, 12, "settings")],
+            7,
+        ),
+        Stack([_section("study", "The study", study), _section("start", "Methods", start)], 5),
+        _section("drafts", "Other drafts and runs", lambda view, _: lists.other_drafts(view)),
+        _section("saved", "Studies made here", lambda view, now: None if now.being_filled else lists.saved(view)),
     ],
 )

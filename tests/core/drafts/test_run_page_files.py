@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 import cislink
 from cislink.core import limits
 from cislink.core.drafts import names
-from cislink.core.drafts.compose import EVERY_CELL, compose, files_of_cells, lacking, unread
-from cislink.core.drafts.draft import KEPT_DAYS, Draft
+from cislink.core.drafts.cell_types import EVERY_CELL
+from cislink.core.drafts.compose import Composition
+from cislink.core.drafts.draft import KEPT_DAYS, Draft, Upload
 from cislink.core.errors import InputError
 from cislink.core.io.readers.recognise import Role, recognise
 from cislink.core.io.writers.study_text import as_toml
@@ -34,8 +35,12 @@ def drop(draft, name, content):
     return draft.receive(name, len(content), 0, io.BytesIO(content))
 
 
-def run(draft, out):
-    (draft.folder / "study.toml").write_text(as_toml(compose(draft.read(), draft.folder) | {"methods": ["capp"]}))
+def composed(draft):
+    return Composition(draft.read(), draft.folder)
+
+
+def run(draft, out, method="capp"):
+    (draft.folder / "study.toml").write_text(as_toml(composed(draft).study | {"methods": [method]}))
     return cislink.run(draft.folder / "study.toml", out, jobs=1)
 
 
@@ -44,7 +49,7 @@ def test_crispr_pairs_judge_an_unnamed_cell_type_but_not_one_named_otherwise(dra
     drop(draft, "genes.bed", GENES)
     drop(draft, peaks, PEAKS)
     draft.add_path(path := data / "hg38/crispr_K562.tsv.gz")
-    crispr = tomllib.loads(as_toml(compose(draft.read(), draft.folder)))["evidence"]["crispr"]
+    crispr = tomllib.loads(as_toml(composed(draft).study))["evidence"]["crispr"]
     assert crispr == ({"file": str(path), "sample": sample} if sample else str(path))
 
 
@@ -91,7 +96,7 @@ def test_real_files_are_recognised_whatever_their_name(data, tmp_path, file, rol
         ("regions.bed", b"chr1\t0\t500000\nchr2\t0\t900000\n", "domains"),
         ("genes.bed", PEAKS, "peaks"),
         ("H3K27ac.narrowPeak", PEAKS, "h3k27ac"),
-        ("H3K27me3.narrowPeak", PEAKS, "unused"),
+        ("H3K27me3.narrowPeak", PEAKS, "track"),
         ("a.txt", b"gene_name\tchr\tstart\tend\tstrand\ttss\tlength\nA\tchr1\t10\t9000\t+\t10\t8990\n", "genes"),
         ("a.txt", RSEM, "quantification"),
         ("a.bed", b"".join(b"chr1\t10\t500\t.\t0\t.\t%s\n" % cell for cell in (b"2.5", b"NA", b"7")), "peaks"),
@@ -116,7 +121,7 @@ def test_an_unreadable_file_keeps_the_role_of_its_name_and_says_why(draft, conte
     drop(draft, "B.narrowPeak", content)
     (entry,) = draft.read().files
     assert entry.role is Role.PEAKS
-    assert draft.plainly(entry.found.fault).startswith(f"B.narrowPeak: {cause}")
+    assert draft.plainly(entry.recognised.fault).startswith(f"B.narrowPeak: {cause}")
 
 
 def test_a_stray_position_is_named_and_gives_no_other_role(tmp_path):
@@ -148,13 +153,14 @@ def test_awkward_names_are_kept_as_text_and_apart(draft, tmp_path):
 
 def test_a_file_arrives_whole_or_not_at_all(draft):
     draft.receive("a.bed", len(GENES), 0, io.BytesIO(GENES[:20]))
-    assert draft.read().files == []
+    assert (draft.read().files, draft.uploads()) == ([], [Upload(name="a.bed", size=len(GENES), arrived=20)])
     with pytest.raises(InputError, match="a piece of it was lost"):
         draft.receive("a.bed", len(GENES), 30, io.BytesIO(GENES[30:]))
     with pytest.raises(InputError, match="a piece of it was lost"):
         draft.receive("a.bed", 2**50, 20, io.BytesIO(GENES[20:]))
     draft.receive("a.bed", len(GENES), 20, io.BytesIO(GENES[20:]))
     assert (draft.folder / "inputs" / "a.bed").read_bytes() == GENES
+    assert draft.uploads() == []
 
 
 def test_limits_refuse_before_anything_is_sent(draft, monkeypatch):
@@ -188,19 +194,21 @@ def test_only_long_untouched_drafts_are_cleared(draft):
 
 def test_one_samples_files_make_a_cell_type(draft):
     drop(draft, "K562_ATAC_peaks.narrowPeak", PEAKS)
-    assert lacking(draft.read()) == ["a gene annotation (GTF, GFF3 or BED)"]
+    assert draft.read().lacks_genes
     drop(draft, "genes.bed", GENES)
     drop(draft, "ENCFF1.tsv", RSEM)
-    study = compose(draft.read(), draft.folder)
-    files = {"peaks": "inputs/K562_ATAC_peaks.narrowPeak", "expression": "inputs/ENCFF1.tsv"}
+    study = composed(draft).study
+    files = {"peaks": "inputs/K562_ATAC_peaks.narrowPeak", "expression": ["inputs/ENCFF1.tsv"]}
     assert study["cells"] == [{"name": "K562", "assay": "atac", **files}]
     assert "panel" not in study
 
     drop(draft, "HeLa.narrowPeak", PEAKS)  # now the expression could be either's
-    assert unread(draft.read(), compose(draft.read(), draft.folder)) == ["ENCFF1.tsv"]
+    with draft.edit() as contents:
+        contents.design = "cells"
+    assert composed(draft).unread == ["ENCFF1.tsv"]
     drop(draft, "more_genes.bed", GENES)
     with pytest.raises(InputError, match="genes.bed, more_genes.bed: a study takes one file as its genes"):
-        compose(draft.read(), draft.folder)
+        composed(draft)
 
 
 def test_a_cell_type_takes_its_replicates_but_no_control_and_no_other_cells_files(draft):
@@ -211,17 +219,17 @@ def test_a_cell_type_takes_its_replicates_but_no_control_and_no_other_cells_file
     drop(draft, "K562.narrowPeak", PEAKS)
     drop(draft, "HepG2.genes.results", RSEM)
     drop(draft, "samples.tsv", b"sample\tgroup\nK562\tblood\n")
-    study = compose(draft.read(), draft.folder)
+    study = composed(draft).study
     assert set(study) == {"name", "cells"}
     files = ["K562.narrowPeak", "K562_rep1.bedgraph", "GSM2_k562_rep2.bedgraph"]
-    assert files_of_cells(draft.read(), study) == {"K562": files}
-    assert unread(draft.read(), study) == ["HepG2.bedgraph", "HepG2.genes.results", "samples.tsv"]
+    assert composed(draft).files_of_cells == {"K562": files}
+    assert composed(draft).unread == ["HepG2.bedgraph", "HepG2.genes.results", "samples.tsv"]
 
 
 def test_a_map_goes_to_the_cell_type_that_it_names_or_that_the_user_chooses(draft):
     def maps():
-        study = compose(draft.read(), draft.folder)
-        return [cell.get("contacts") for cell in study["cells"]], unread(draft.read(), study)
+        study = composed(draft).study
+        return [cell.get("contacts") for cell in study["cells"]], composed(draft).unread
 
     for name in "K562_rep1", "HepG2":
         drop(draft, f"{name}.narrowPeak", PEAKS)
@@ -239,17 +247,17 @@ def test_an_import_takes_the_chosen_cell_type_while_the_study_has_it(draft, data
     draft.add_path(data / "k562-chr22/ABC_published.tsv")
     with draft.edit() as contents:
         contents.entry("ABC_published.tsv").cell = "K562"
-    assert compose(draft.read(), draft.folder)["imports"][0]["sample"] == "K562"
+    assert composed(draft).study["imports"][0]["sample"] == "K562"
     draft.remove("K562.narrowPeak")
-    assert "sample" not in compose(draft.read(), draft.folder)["imports"][0]
+    assert "sample" not in composed(draft).study["imports"][0]
 
 
 def test_a_panels_files_give_the_study_files_links_with_or_without_it(tiny_study, tmp_path):
-    toml = tiny_study(samples=40)
+    toml = tiny_study(samples=40, bare=True)
     expected = cislink.run(toml, tmp_path / "expected", jobs=1)
     assert len(expected.links())
     by_role, by_file, by_path = (Draft.new(tmp_path / "studies") for _ in range(3))
-    inputs = ["genes.bed", "elements.bed.gz", "samples.tsv", "rna_counts.tsv.gz", "domains.bed", "contacts.cool"]
+    inputs = ["genes.bed", "elements.bed.gz", "samples.tsv", "rna_counts.tsv.gz", "domains.bed"]
     for file in [*(toml.parent / name for name in inputs), *toml.parent.glob("atac/*")]:
         drop(by_role, file.name, file.read_bytes())
     for file in filter(os.path.isfile, toml.parent.rglob("*")):
@@ -276,15 +284,107 @@ def test_one_dropped_file_never_stands_for_two(draft):
     cells = "".join(f'[[cells]]\nname = "{name}"\npeaks = "{name}/peaks.bed"\n' for name in "AB")
     drop(draft, "study.toml", cells.encode())
     drop(draft, "A/peaks.bed", PEAKS)
-    found = [cell["peaks"] for cell in compose(draft.read(), draft.folder)["cells"]]
+    found = [cell["peaks"] for cell in composed(draft).study["cells"]]
     assert found == ["inputs/A/peaks.bed", "B/peaks.bed"]
     draft.remove("A/peaks.bed")
     drop(draft, "peaks.bed", PEAKS)
     with pytest.raises(InputError, match="one dropped file fits both"):
-        compose(draft.read(), draft.folder)
+        composed(draft)
 
 
-@given(st.text(), st.text())
-def test_any_text_survives_the_study_file(key, text):
-    study = {"name": text, "capp": {key: 1e-05, "on": True}, "runs": [{"columns": {key: [text, 3]}}], "empty": {}}
-    assert tomllib.loads(as_toml(study)) == study
+def test_files_that_are_not_used_say_why(draft):
+    drop(draft, "counts.txt", b"A\t5.5\nB\t7.25\n")
+    drop(draft, "K562_input.bedgraph", b"chr1\t100\t600\t5\nchr1\t900\t1400\t7\n")
+    drop(draft, "reads.bam.bai", b"BAI\1")
+    counts, control, index = draft.read().files
+    assert {counts.role, control.role, index.role} == {Role.UNUSED}
+    assert "a header such as" in counts.why_unused and "control" in control.why_unused and index.why_unused
+
+
+def test_a_cut_off_file_stops_the_check_even_without_a_role(draft):
+    drop(draft, "A.narrowPeak", PEAKS)
+    drop(draft, "rna.tsv.gz", gzip.compress(RSEM)[:-12])
+    with pytest.raises(InputError, match="rna.tsv.gz: is cut off"):
+        composed(draft)
+
+
+@pytest.mark.parametrize("header", ["gene\tK562", "gene\treads_of_mine", "gene\tHepG2\tK562"])
+def test_three_column_peaks_take_their_column_of_a_table_of_expression(draft, tiny_study, tmp_path, header):
+    inputs = tiny_study(bare=True).parent
+    peaks = pd.read_csv(min(inputs.glob("atac/*")), sep="\t", header=None, usecols=[0, 1, 2])
+    counts = pd.read_csv(inputs / "rna_counts.tsv.gz", sep="\t").iloc[:, : header.count("\t") + 1]
+    drop(draft, "K562_peaks.bed", peaks.to_csv(sep="\t", header=False, index=False).encode())
+    drop(draft, "rna.tsv", counts.to_csv(sep="\t", header=header.split("\t"), index=False).encode())
+    draft.add_path(inputs / "genes.bed")
+    assert composed(draft).unread == []
+    samples = run(draft, tmp_path / "results", "learned").samples
+    assert samples[["sample", "has_expression"]].to_numpy().tolist() == [["K562", True]]
+
+
+def test_corrections_to_the_design_reach_the_results(draft, tmp_path):
+    names = ["a_rep1", "a_rep2", "b_rep1", "b_rep2", "odd"]
+    drop(draft, "genes.bed", GENES)
+    drop(draft, "rna.tsv", "\t".join(["gene", *names]).encode() + b"\nA\t1\t2\t3\t4\t5\nB\t50\t40\t30\t20\t10\n")
+    for name in names:
+        drop(draft, f"{name}.narrowPeak", PEAKS.replace(b"5.5", b"%d" % (1 + names.index(name))))
+    with draft.edit() as contents:
+        contents.covariates = ["donor"]
+        contents.sample_edits = {"odd": {"sample": "b", "donor": "D3"}, "b_rep1": {"group": "treated", "donor": "D1"}}
+    study = run(draft, tmp_path / "results", "nearest")
+    assert study.samples[["sample", "group"]].fillna("").to_numpy().tolist() == [["a", ""], ["b", "treated"]]
+    for assay in "accessibility", "expression":
+        replicates = study.measurements.replicates(assay)
+        assert list(replicates["sample"]) == list("aabbb")
+        assert list(replicates["donor"].fillna("")) == ["", "", "D1", "", "D3"]
+
+
+def test_pipelines_folders_give_only_the_files_that_make_a_study(draft, tmp_path):
+    libraries = [f"{sample}_REP{number}" for sample in ("WT", "KO") for number in (1, 2)]
+    columns = "\t".join(f"{library}.mLb.clN.sorted.bam" for library in libraries)
+    peaks = "atac/bwa/merged_library/macs2/narrow_peak"
+    files = {
+        f"{peaks}/WT_REP1.mLb.clN_peaks.narrowPeak": PEAKS.decode(),
+        f"{peaks}/consensus/consensus_peaks.mLb.clN.featureCounts.txt": (
+            f"Geneid\tChr\tStart\tEnd\tStrand\tLength\t{columns}\nInterval_1\tchr1\t901\t1400\t+\t500\t9\t8\t1\t2\n"
+            "Interval_2\tchr1\t5001\t5500\t+\t500\t3\t4\t70\t60\n"
+        ),
+        "rna/star_salmon/salmon.merged.gene_counts.tsv": (
+            "\t".join(["gene_id", "gene_name", *libraries]) + "\nE1\tA\t1.5\t2\t30\t400\nE2\tB\t50\t40\t30\t20\n"
+        ),
+        "rna/multiqc/multiqc_report.html": "<html>",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    drop(draft, "genes.bed", GENES)
+    for folder in "atac", "rna":
+        draft.add_path(tmp_path / folder)
+    assert [entry.detail for entry in draft.read().files] == ["", "counts", "counts"]
+    study = run(draft, tmp_path / "results", "nearest")
+    for assay in "accessibility", "expression":
+        assert sorted(study.measurements.replicates(assay)["sample"]) == ["KO", "KO", "WT", "WT"]
+
+
+def test_a_10x_matrix_keeps_its_barcodes_and_features(draft):
+    drop(draft, "x/barcodes.tsv", b"AAACAGCCAAGGAATC-1\nAAACAGCCAAGGAATG-1\n")
+    drop(draft, "x/features.tsv", b"E1\tA\tGene Expression\tchr1\t0\t9\n")
+    drop(draft, "x/matrix.mtx", b"%%MatrixMarket matrix coordinate integer general\n")
+    assert composed(draft).study["single_cell"] == {"files": ["inputs/x/matrix.mtx"]}
+    assert composed(draft).unread == []
+
+
+def test_a_files_settings_and_the_optional_evidence_reach_the_study(draft, data):
+    drop(draft, "A.narrowPeak", PEAKS)
+    drop(draft, "GATA1_ChIP_peaks.narrowPeak", PEAKS)
+    drop(draft, "genome.fa", b">chr1\nACGT\n")
+    for file in "hg38/gwas_sample.tsv", "hg38/hg38ToHg19.over.chain.gz", "human/motifs.transfac.txt":
+        draft.add_path(data / file)
+    draft.add_path(data / "formats/bigwig_chr9_4000000_6000000_K562_H3K27me3.bigwig")
+    assert composed(draft).unread == ["hg38ToHg19.over.chain.gz"]
+    with draft.edit() as contents:
+        contents.settings = {"gwas/gwas_sample.tsv": {"genome": "hg38", "chain": "hg38ToHg19.over.chain.gz"}}
+    study = (composition := composed(draft)).study
+    assert study["evidence"]["gwas"]["chain"] == str(data / "hg38/hg38ToHg19.over.chain.gz")
+    assert (set(study["evidence"]), len(study["tracks"])) == ({"gwas", "sequence", "motifs", "factors"}, 1)
+    assert "GATA1\tinputs/GATA1_ChIP_peaks.narrowPeak" in (draft.folder / study["evidence"]["factors"]).read_text()
+    assert composition.unread == []

@@ -1,7 +1,6 @@
 """The Run page's routes and child processes, without a browser."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -12,7 +11,8 @@ import pytest
 import cislink
 from cislink.app import create_app
 from cislink.components.library import Library
-from cislink.core.drafts.draft import Draft
+from cislink.core.drafts.draft import Draft, drafts_in
+from cislink.core.drafts.jobs import Jobs
 
 GENES = b"chr1\t1000\t9000\tA\t0\t+\nchr1\t20000\t29000\tB\t0\t-\n"
 
@@ -46,37 +46,49 @@ class Visit:
     def finish(self, action, name=""):
         assert self.do(action, name) == {}
         wait_for(lambda: self.phase not in ("checking", "running"))
-        return self.jobs.check(self.draft, self.draft.read()) if action == "check" else self.jobs.run(self.draft)
+        return self.jobs.check(self.draft, self.draft.read()) if action == "check" else self.jobs.last_run(self.draft)
 
 
 @pytest.fixture
-def library(demo, tmp_path, monkeypatch):
+def library(small_results, tmp_path, monkeypatch):
     monkeypatch.setenv("CISLINK_STUDIES", str(tmp_path / "studies"))
-    yield (opened := Library([demo]))
+    yield (opened := Library([cislink.open(small_results)]))
     opened.jobs.end_all()
 
 
 def test_one_samples_peaks_run_and_the_saved_file_repeats_the_run(library, tiny_study, tmp_path):
-    inputs, visit = tiny_study().parent, Visit(library)
-    visit.drop("genes.bed", (inputs / "genes.bed").read_bytes())
+    inputs, visit = tiny_study(bare=True).parent, Visit(library)
+    visit.drop("genes.bed", genes := (inputs / "genes.bed").read_bytes())
     visit.do("path", value=f'"{min(inputs.glob("atac/*"))}"')
+    visit.drop("rna.tsv", b"gene\tTPM\n" + b"".join(b"%s\t5\n" % row.split()[3] for row in genes.splitlines()[1:]))
+    visit.do("setting", "window@abc", "200,000")
     assert "not passed their check" in visit.do("start")["fault"]
     possible = {method.name: not method.needs for method in visit.finish("check").methods}
     assert (possible["abc"], possible["ivea"], possible["capp"]) == (True, False, False)
     for name in possible.keys() - {"abc"}:
-        visit.do("method", name)
+        visit.do("method", name, "false")
     visit.do("choose", "name", "../<b>My cells")
+    visit.do("choose", "genome", "typed")
+    assert visit.phase == "unchecked"
+    visit.do("choose", "genome", "")
+    assert visit.do("start") == {}
     assert visit.finish("start").folder == "b-my-cells"
     study = library.get("b-my-cells")
     assert (study.name, study.methods) == ("../<b>My cells", ["abc"])
-    assert len(study.links())
+    assert len(study.links()) and study.method("abc").options.window == 200_000
 
     visit.do("discard")
     assert not visit.draft.folder.exists()
     (tmp_path / "saved.toml").write_bytes(visit.client.get("/run/study.toml?folder=b-my-cells").data)
     pd.testing.assert_frame_equal(cislink.run(tmp_path / "saved.toml", tmp_path / "again").links(), study.links())
-    restarted = Visit(Library([study]))
-    assert restarted.client.post("/run/open", json={"name": "b-my-cells"}).json == {"study": "results"}
+    namesake = cislink.open((tmp_path / "again").rename(tmp_path / "b-my-cells"))
+    crowded, alone = Library([namesake]), Library([library.get(None)])
+    assert crowded.get("saved.b-my-cells").folder == alone.get("saved.b-my-cells").folder == study.folder
+    assert alone.get("b-my-cells").folder == study.folder
+    with pytest.raises(cislink.InputError, match="has no study"):
+        Library([namesake], read_only=True).get("saved.b-my-cells")
+    restarted = Visit(alone)
+    assert restarted.client.post("/run/open", json={"name": "b-my-cells"}).json == {"study": "b-my-cells"}
     assert "has no study" in restarted.client.post("/run/open", json={"name": ".."}).json["fault"]
 
 
@@ -96,21 +108,21 @@ def test_a_bad_file_gets_the_command_lines_message(library, tmp_path):
     assert visit.phase == "gathering"
 
 
-def test_visitors_have_drafts_of_their_own(library, demo):
+def test_visitors_have_drafts_of_their_own(library, small_results):
     one, other = Visit(library), Visit(library)
     one.drop("genes.bed", GENES)
     assert (len(one.draft.read().files), other.draft.read().files) == (1, [])
     assert "no longer in this study" in other.do("remove", "genes.bed")["fault"]
     for key in "", "..", "0" * 32, f"{other.draft.key}/../{one.draft.key}":
         assert "no longer exists" in other.client.get("/run/state", query_string={"draft": key}).json["fault"]
-    assert other.do("path", value=str(demo.folder)) == {"study": "results"}
-    assert "There is no file" in other.do("path", value=str(demo.folder / "none"))["fault"]
+    assert other.do("path", value=str(small_results)) == {"study": small_results.name}
+    assert "There is no file" in other.do("path", value=str(small_results / "none"))["fault"]
 
 
 def test_one_action_fetches_and_runs_an_example(library, mirror):
-    run = Visit(library).finish("example", "k562-chr22")
-    assert (run.state, run.message) == ("done", "")
-    assert len(library.get(run.folder).links(method="abc"))
+    status = Visit(library).finish("example", "k562-chr22")
+    assert (status.state, status.message) == ("done", "")
+    assert len(library.get(status.folder).links(method="abc"))
 
 
 def test_only_two_studies_run_at_once(library, mirror):
@@ -129,8 +141,8 @@ def test_a_run_that_is_killed_says_so_and_leaves_nothing(library, mirror):
     assert "Cancel the run before" in visit.drop("genes.bed", GENES)["fault"]
     library.jobs._jobs[visit.draft.key].process.kill()
     wait_for(lambda: visit.phase != "running")
-    assert "run out of memory" in library.jobs.run(visit.draft).message
-    assert sorted(path.name for path in visit.draft.folder.iterdir()) == ["draft.json", "run.json"]
+    assert "run out of memory" in library.jobs.last_run(visit.draft).message
+    assert {path.name for path in visit.draft.folder.iterdir()} - {"server.lock"} == {"draft.json", "run.json"}
 
 
 def test_a_run_ends_with_its_server_however_that_ends(mirror, tmp_path):
@@ -141,6 +153,7 @@ def test_a_run_ends_with_its_server_however_that_ends(mirror, tmp_path):
     )
     with subprocess.Popen([sys.executable, "-c", program, tmp_path], stdout=subprocess.PIPE) as server:
         wait_for(lambda: mirror.asked)
-        server.send_signal(signal.SIGKILL)
+        server.kill()
         server.communicate(timeout=30)  # the child shares this pipe, so it closes only when both have gone
-    assert [path.name for path in tmp_path.glob(".drafts/*/*")] == ["draft.json"]
+    assert {path.name for path in tmp_path.glob(".drafts/*/*")} - {"server.lock"} == {"draft.json", "run.json"}
+    assert Jobs(tmp_path, print).last_run(*drafts_in(tmp_path)).state == "interrupted"
