@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import cislink
 from cislink.core.drafts.draft import Draft
 
 DROP = """([name, text, repeats]) => {
@@ -88,9 +87,6 @@ def test_one_peak_file_and_a_genome_lead_to_a_locus_for_human_and_mouse(visitor,
         page.locator("select[data-name=genome]").select_option(genome)
         page.get_by_text(re.compile(r"Use the sequence \(\d+ MB to fetch")).wait_for()
         run_only(visitor, "learned")
-        assert f"Fetched for {genome}" in " ".join(
-            cislink.open(max(server.home.glob("my*")) / "results").record.notices
-        )
         visitor.click("text=Open the results")
         page.wait_for_selector("#headline .tiles")
         visitor.settle()

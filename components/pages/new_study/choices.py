@@ -33,7 +33,8 @@ _OPTIONAL_FILES = (Role.UNUSED, Role.CHAIN, Role.ELEMENTS)
 
 
 def _genome_ticks(contents: Contents) -> list[Any]:
-    genome, ticks = contents.genome, []
+    genome = contents.genome
+    ticks: list[Any] = []
     if contents.having(Role.GENES):
         about = "Its block list and, for human, housekeeping genes and chains. Your own genes are kept."
         ticks.append(tick("Fetch the genome's other files", about, "choose", "fetch", contents.fetch))
