@@ -140,6 +140,8 @@ def predict(context: Context, options: LearnedOptions) -> Prediction:
     rule = Cutoff("score", "Chance of a link", "score", "at_least", options.threshold, steps)
     tables = {"weights": weights_table(model.fits, intervals.chromosomes_of(context.genes.table), across)}
     summary: dict[str, Any] = {"source": model.source, "means": model.means}
+    auprc = {name: fit.auprc for name, fit in model.fits.items()}
+    summary["training"] = {"pairs": model.pairs, "regulated": model.regulated, "auprc": auprc}
     if across:
         tables["across_genes"] = across.genes
         summary["other_samples"] = {"samples": len(context.samples), "cell_types": round(across.cell_types, 1)}
@@ -220,6 +222,21 @@ def describe(stored: Stored, settings: StudySettings) -> str:
     return " ".join(sentences)
 
 
+def accuracy(stored: Stored) -> list[str]:
+    caution = "In any other cell type the chances are an extrapolation: trust their order more than their size."
+    training = stored.summary.get("training")  # format 1 did not record it
+    if training is None:
+        return [f"It was fitted on {stored.summary['source']}.", caution]
+    commonest = pd.DataFrame(stored.summary["fits"]).sum(axis=1).idxmax()
+    source = f"({stored.summary['source']})" if stored.options.model else "in K562"
+    return [
+        f"It was fitted on {training['pairs']:,} CRISPR pairs {source}.",
+        "There, with each chromosome left out, its AUPRC with this study's kinds of input is "
+        f"{training['auprc'][commonest]:.2f}; chance gives {training['regulated'] / training['pairs']:.2f}.",
+        caution,
+    ]
+
+
 _RECALL = Recall(_stored_model)
 METHOD = Method(
     title="Learned",
@@ -235,6 +252,7 @@ METHOD = Method(
     why_barred=reporting.why_barred,
     describe=describe,
     score_is_probability=True,
+    accuracy=accuracy,
     benchmark_note="each pair is scored by a fit that never saw its chromosome.",
     borrows_competition=True,
     abc_measures=reporting.abc_measures,
