@@ -111,7 +111,7 @@ def landmarks(build: str) -> pd.DataFrame:
 def with_shifted_copies(sites: pd.DataFrame) -> pd.DataFrame:
     """The sites, and then all of them again at each of some shifts: what the copies meet, they meet by chance."""
     shifts = np.repeat([0, *_SHIFTS], len(sites))
-    copies = sites[intervals.COORDINATES].iloc[np.tile(np.arange(len(sites)), 1 + len(_SHIFTS))]
+    copies = sites.iloc[np.tile(np.arange(len(sites)), 1 + len(_SHIFTS))]
     starts = np.maximum(copies["start"].to_numpy() + shifts, 0)
     return copies.assign(start=starts, end=starts + (copies["end"] - copies["start"])).reset_index(drop=True)
 
@@ -131,20 +131,24 @@ def promoters_at(genes: pd.DataFrame, column: str = "tss") -> pd.DataFrame:
     return intervals.around(genes, column, _PROMOTER_REACH, _PROMOTER_REACH)
 
 
+@cache
+def _landmark_probes() -> pd.DataFrame:
+    """The landmarks' promoters in every `build`, with their shifted copies."""
+    promoters = [promoters_at(landmarks(build), build).assign(build=build) for build in SPECIES]
+    return with_shifted_copies(pd.concat(promoters).astype({"chrom": "category", "build": "category"}))
+
+
 def build_of_promoters(regions: pd.DataFrame) -> str | None:
     """The build whose landmarks lie in these peaks or promoters far more often than by chance, if one's do."""
     spelling = {alias_key(name): name for name in intervals.chromosomes_of(regions)}
-    asked = []
+    probes = _landmark_probes()
+    probes = probes[probes["chrom"].isin(list(spelling))]
+    met = intervals.overlaps_any(probes.assign(chrom=probes["chrom"].cat.rename_categories(spelling)), regions)
+    shown = []
     for build in SPECIES:
-        known = landmarks(build)
-        covered = known.assign(chrom=known["chrom"].map(spelling)).dropna()
-        asked.append(with_shifted_copies(promoters_at(covered, build)))
-    met = intervals.overlaps_any(pd.concat(asked), regions)
-    surprise = {}
-    for build, part in zip(SPECIES, np.split(met, np.cumsum([len(sites) for sites in asked])[:-1]), strict=True):
-        hits, sites, chance = hits_and_chance(part)
-        surprise[build] = bdtrc(hits - 1, sites, chance) if hits else 1.0  # binomial chance of as many hits or more
-    shown = [build for build, chance in surprise.items() if chance < RARE]
+        hits, sites, chance = hits_and_chance(met[(probes["build"] == build).to_numpy()])
+        if hits and bdtrc(hits - 1, sites, chance) < RARE:  # the binomial chance of as many hits or more
+            shown.append(build)
     return shown[0] if len(shown) == 1 else None
 
 

@@ -15,6 +15,7 @@ from cislink.core.errors import InputError
 from cislink.core.inputs.genes import Genes
 from cislink.core.inputs.placing import UNLIFTED, placed
 from cislink.core.inputs.regions import require_shared_chromosome
+from cislink.core.inputs.same_build import require_within_chromosomes
 from cislink.core.io.readers.binding_sites import read_binding_sites
 from cislink.core.io.readers.motifs import Motif, jaspar_motifs, read_motifs
 from cislink.core.ledger import Ledger
@@ -101,6 +102,7 @@ def load_binding_sites(source: Source, genome: str, genes: Genes, ledger: Ledger
     ledger.files.update(site_files)
     sites = placed(given, source, genome, genes.chromosomes)
     require_shared_chromosome(source.file, intervals.chromosomes_of(sites), genes.chromosomes)
+    require_within_chromosomes(source.file, sites, genes.genome)
     ledger.count("Binding sites", len(given), {UNLIFTED: len(given) - len(sites)}, kept=len(sites))
     names = FactorNames(genes.table["gene"].tolist())
     symbols = {name: "::".join(names.genes_of(name)) or name for name in sites["factor"].unique()}

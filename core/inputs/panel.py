@@ -14,7 +14,7 @@ from cislink.core.inputs.expression import Expression
 from cislink.core.inputs.genes import Genes, classify_elements
 from cislink.core.inputs.pseudobulk import Pseudobulks
 from cislink.core.inputs.replicates import Replicate, Scale
-from cislink.core.inputs.sample_checks import note_odd_samples, require_independent
+from cislink.core.inputs.sample_checks import note_thin_samples, require_all_chromosomes, require_independent
 from cislink.core.inputs.sample_labels import check_labels
 from cislink.core.inputs.samples import files_by_sample, is_pattern, pair_names, with_sheet_columns
 from cislink.core.io.readers.matrices import read_gene_matrix, read_region_matrix
@@ -101,7 +101,8 @@ def _paired(
     if rna:
         rna = rna.of_samples({theirs: ours for ours, theirs in rna_names.items()})
         logs = np.log1p(rna.levels(tested))
-    note_odd_samples(scored.elements, samples, scored.scores, logs, ledger)
+    require_all_chromosomes(scored.elements, scored.scores, scored.samples)
+    note_thin_samples(samples, scored.scores, logs, ledger)
     check_labels(scored.elements, samples, scored.scores, genes.table, logs, ledger)
     elements = scored.elements.assign(element_class=classify_elements(scored.elements, genes.table))
     return Panel(elements, samples, scored.scores, logs, matrix, scored.replicates, scored.replicate_scores, rna)

@@ -17,11 +17,12 @@ from cislink.core.errors import InputError
 _CHANCE_ODDS, _USUAL_ODDS = 2, 4
 _CLEARED_REACH, _DEPLETED = 500, 1e-3
 _LEAST_TESTED_SHARE = 0.25  # of a screen's elements, which were chosen for being open
-_SAMPLED_PROMOTERS = 2_000
+_SAMPLED_ROWS = 2_000
+_MANY_PEAKS = 20_000  # fewer meet so few TSSs that all of those are needed
 _HIGH_SIGNAL = 0.9
 _GENE_REACH = 50_000
 _MOST_FAR_SHARE = 2 / 3  # real peak sets have under a fifth that far from every gene
-_PEAKS_A_GENE = 10
+_PEAKS_A_GENE, _WHOLE_ANNOTATION = 10, 10_000
 _LEAST_MOVE = 5_000
 _TELOMERE, _UNMAPPED_END = 15_000, 150_000
 
@@ -54,9 +55,9 @@ def study_genome(source: object, genes: pd.DataFrame, stated: str) -> str:
 
 def require_within_chromosomes(source: object, rows: pd.DataFrame, genome: str) -> None:
     build = builds.build_of(genome)
-    past = rows[builds.past_end(rows, build)]
-    if past.empty:
+    if build not in builds.SPECIES or not (is_past := builds.past_end(rows, build)).any():
         return
+    past = rows[is_past]
     chrom, start = past.iloc[-1][["chrom", "start"]]
     evidence = (
         f"{len(past):,} of its rows lie past the end of a chromosome of {genome}, such as "
@@ -96,23 +97,24 @@ def _at_odds(chance: float, odds_ratio: float) -> float:
     return odds_ratio * chance / (1 + (odds_ratio - 1) * chance)
 
 
-def _require_enriched(source: object, met: np.ndarray, what: str) -> None:
-    """`met` says which TSSs and shifted copies have `what`. Too few of them to tell by always pass."""
+def _is_at_chance(met: np.ndarray) -> bool:
+    """`met` says which TSSs and shifted copies are marked. Too few of them to tell by are never at chance."""
     hits, sites, chance = builds.hits_and_chance(met)
     near_chance = hits < sites * _at_odds(chance, _CHANCE_ODDS)
-    below_usual = bdtr(hits, sites, _at_odds(chance, _USUAL_ODDS)) < builds.RARE
-    if near_chance and below_usual:
-        raise InputError(
-            f"{source}: {hits / sites:.1%} of the annotation's TSSs have {what}, as do {chance:.1%} of the sites "
-            "some kb beside them, so it does not mark promoters. This file and the genes are probably of different "
-            "genome builds; or else it is not accessibility or H3K27ac."
-        )
+    return bool(near_chance and bdtr(hits, sites, _at_odds(chance, _USUAL_ODDS)) < builds.RARE)
 
 
-def _covered(genes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The genes on the stretch of each chromosome that the rows span."""
-    spans = rows.groupby("chrom", observed=True).agg({"start": "min", "end": "max"}).reset_index()
-    return genes[intervals.overlaps_any(builds.promoters_at(genes), spans)]
+def _unmarked_promoters(source: object, met: np.ndarray, mark: str) -> InputError:
+    hits, sites, chance = builds.hits_and_chance(met)
+    return InputError(
+        f"{source}: {hits / sites:.1%} of the annotation's TSSs have {mark}, as do {chance:.1%} of the sites "
+        "some kb beside them, so it does not mark promoters. This file and the genes are probably of different "
+        "genome builds; or else it is not accessibility or H3K27ac."
+    )
+
+
+def _spaced(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    return rows.iloc[:: 1 + len(rows) // most]
 
 
 def _avoids_promoters(peaks: pd.DataFrame, genes: pd.DataFrame) -> bool:
@@ -124,25 +126,31 @@ def _avoids_promoters(peaks: pd.DataFrame, genes: pd.DataFrame) -> bool:
 
 def require_fitting_peaks(source: object, peaks: pd.DataFrame, genes: pd.DataFrame, genome: str) -> None:
     """For peaks, or the rows of a table of counts. Open chromatin marks most promoters, and lies among genes."""
-    shown, build = builds.build_of_promoters(peaks), builds.build_of(genome)
-    if shown is not None and build in builds.SPECIES and shown != build:
+    build = builds.build_of(genome)
+    shown = builds.build_of_promoters(peaks) if build in builds.SPECIES else None
+    if shown not in (None, build):
         raise _other_build(source, shown, "by the promoters that it marks", genome)
     require_within_chromosomes(source, peaks, genome)
-    if shown != build and not _avoids_promoters(peaks, covered := _covered(genes, peaks)):
-        promoters = builds.with_shifted_copies(builds.promoters_at(covered))
-        _require_enriched(source, intervals.overlaps_any(promoters, peaks), "one of its peaks")
-    _require_whole_annotation(source, peaks, genes)
+    annotated = genes[genes["chrom"].isin(intervals.chromosomes_of(peaks))]
+    if shown is None:
+        probed = _spaced(annotated, _SAMPLED_ROWS) if len(peaks) > _MANY_PEAKS else annotated
+        met = intervals.overlaps_any(builds.with_shifted_copies(builds.promoters_at(probed)), peaks)
+        if _is_at_chance(met) and not _avoids_promoters(peaks, annotated):
+            raise _unmarked_promoters(source, met, "one of its peaks")
+    if len(annotated) < _WHOLE_ANNOTATION:
+        _require_whole_annotation(source, peaks, annotated)
 
 
 def _require_whole_annotation(source: object, peaks: pd.DataFrame, genes: pd.DataFrame) -> None:
     """With most genes left out, their promoters pass for enhancers, and the few that remain have no rivals."""
-    annotated = peaks[peaks["chrom"].isin(intervals.chromosomes_of(genes))]
+    among_genes = peaks[peaks["chrom"].isin(intervals.chromosomes_of(genes))]
+    if len(among_genes) <= _PEAKS_A_GENE * len(genes):
+        return
     surroundings = genes.assign(start=genes["start"] - _GENE_REACH, end=genes["end"] + _GENE_REACH)
-    far = ~intervals.overlaps_any(annotated, surroundings)
-    rivals = genes["chrom"].isin(intervals.chromosomes_of(peaks)).sum()
-    if len(annotated) > _PEAKS_A_GENE * rivals and far.mean() > _MOST_FAR_SHARE:
+    far_share = 1 - intervals.overlaps_any(_spaced(among_genes, _SAMPLED_ROWS), surroundings).mean()
+    if far_share > _MOST_FAR_SHARE:
         raise InputError(
-            f"The annotation has too few genes ({len(genes):,}) for {source}: {far.mean():.0%} of its peaks lie over "
+            f"The annotation has too few genes ({len(genes):,}) for {source}: {far_share:.0%} of its peaks lie over "
             f"{_GENE_REACH // 1000} kb from every gene, where under a fifth is usual. Links depend on a gene's "
             "neighbours, so give the whole annotation, and look up or filter your genes in the results."
         )
@@ -150,7 +158,7 @@ def _require_whole_annotation(source: object, peaks: pd.DataFrame, genes: pd.Dat
 
 def promoter_probes(genes: pd.DataFrame) -> pd.DataFrame:
     """The windows in which `require_signal_at_promoters` counts."""
-    return builds.with_shifted_copies(builds.promoters_at(genes.iloc[:: 1 + len(genes) // _SAMPLED_PROMOTERS]))
+    return builds.with_shifted_copies(builds.promoters_at(_spaced(genes, _SAMPLED_ROWS)))
 
 
 def require_signal_at_promoters(
@@ -159,8 +167,8 @@ def require_signal_at_promoters(
     """For reads and tracks. `count` gives their signal in regions, or NaN on a chromosome that they lack."""
     signal = builds.by_shift(count(promoter_probes(genes)))
     signal = signal[:, ~np.isnan(signal).any(axis=0) & (signal > 0).any(axis=0)]
-    if signal.size:
-        _require_enriched(source, (signal > np.quantile(signal[1:], _HIGH_SIGNAL)).ravel(), "a high signal")
+    if signal.size and _is_at_chance(is_high := (signal > np.quantile(signal[1:], _HIGH_SIGNAL)).ravel()):
+        raise _unmarked_promoters(source, is_high, "a high signal")
 
 
 def require_tested_elements(source: object, tested: pd.DataFrame, elements: pd.DataFrame) -> None:

@@ -5,13 +5,14 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
 from cislink.core.ledger import Ledger
 
 SHALLOW_READS = 0.1  # of the median sample's
 _SHALLOW_COVER = 0.3
 FEWEST_SAMPLES = 4
-_MAJOR_CHROMOSOME = 0.01  # of the elements; chrY and scaffolds may well have no peak
+_MAJOR_CHROMOSOME = 0.01  # of the elements; scaffolds may well have no peak
 _SAMPLED_ROWS, _FEWEST_ROWS = 10_000, 5
 _SAME, _ALIKE = 1e-4, 0.1  # of the usual squared distance
 _LARGEST_REPLICATE_SHARE = 0.25
@@ -29,28 +30,26 @@ def note_shallow(amounts: pd.Series, what: str, least_share: float, ledger: Ledg
         )
 
 
-def _note_bare_chromosomes(elements: pd.DataFrame, scores: sparse.csc_array, names: list[str], ledger: Ledger) -> None:
+def require_all_chromosomes(elements: pd.DataFrame, scores: sparse.csc_array, names: list[str]) -> None:
     """A peak file that was cut off at a line's end looks whole, but its last chromosomes are empty."""
     codes, chromosomes = pd.factorize(elements["chrom"])
     columns = np.split(scores.indices, scores.indptr[1:-1])
     covered = np.array([np.bincount(codes[rows], minlength=len(chromosomes)) for rows in columns])
     expected = np.median(covered / np.maximum(covered.sum(axis=1, keepdims=True), 1), axis=0)
     major = (expected >= _MAJOR_CHROMOSOME) & (expected * covered.sum(axis=1, keepdims=True) >= 20)
+    major &= [alias_key(chrom) != "y" for chrom in chromosomes]
     for name, bare in zip(names, major & (covered == 0), strict=True):
         if bare.any():
-            ledger.notice(
-                f"{name} has no accessibility on {listed(chromosomes[bare])}, so all its elements there count as "
-                "closed. Check that its file is not cut off."
+            raise InputError(
+                f"{name} has no accessibility on {listed(chromosomes[bare])}, though the other samples have, and "
+                "missing data cannot count as closed. Check that its file is not cut off, or filter all samples alike."
             )
 
 
-def note_odd_samples(
-    elements: pd.DataFrame, samples: pd.DataFrame, scores: sparse.csc_array, expression: np.ndarray, ledger: Ledger
-) -> None:
+def note_thin_samples(samples: pd.DataFrame, scores: sparse.csc_array, expression: np.ndarray, ledger: Ledger) -> None:
     """`scores` has a column for each sample, and `expression` for each tested one."""
     names, tested = samples["sample"], samples["tested"].to_numpy()
     note_shallow(pd.Series(np.diff(scores.indptr), names), "elements with any signal", _SHALLOW_COVER, ledger)
-    _note_bare_chromosomes(elements, scores, list(names), ledger)
     note_shallow(pd.Series((expression > 0).sum(axis=0), names[tested]), "expressed genes", _SHALLOW_COVER, ledger)
 
 

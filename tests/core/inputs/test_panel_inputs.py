@@ -188,12 +188,13 @@ def test_shallow_and_cut_off_samples_are_pointed_out(tiny_study):
     toml = tiny_study(bare=True)
     assert load(toml)[2] == []
     change(toml, "atac/alpha-2.narrowPeak.gz", lambda peaks: peaks[::8], header=False)
-    change(toml, "atac/gamma-1.narrowPeak.gz", lambda peaks: peaks[peaks[0] == "chr1"], header=False)
     change(toml, RNA, lambda rna: rna.assign(**{"beta-3": rna["beta-3"] // 40}))
-    rna, atac, cut = load(toml)[2]
+    rna, atac = load(toml)[2]
     assert rna.startswith("Very shallow: beta-3 has")
     assert atac.startswith("Very shallow: alpha-2 has")
-    assert cut.startswith("gamma-1 has no accessibility on chr2")
+    change(toml, "atac/gamma-1.narrowPeak.gz", lambda peaks: peaks[peaks[0] == "chr1"], header=False)
+    with pytest.raises(InputError, match="gamma-1 has no accessibility on chr2"):
+        load(toml)
 
 
 def test_a_contact_threshold_without_a_map_is_refused(tiny_study, tmp_path):
