@@ -16,7 +16,7 @@ _LINK_MARKERS = {"opposite": {"color": OPPOSITE, "symbol": "x"}, "lost": _DOWN, 
 _GRID = (110, 70)  # about four pixels a cell
 _NARROWEST = (330, 200)  # pixels inside the axes
 _NAMED_UNITS, _NAMED_GENES = 12, 10
-_LINE, _LONGEST_LABEL = 12, 22
+_LINE, _LONGEST_LABEL = 13, 22
 _LABEL = {"font": {"size": 10, "color": theme.INK}, "bgcolor": "rgba(255,255,255,0.85)", "borderpad": 0}
 _HEIGHT = 330
 
@@ -69,11 +69,14 @@ def _clear_labels(points: pd.DataFrame, spans: tuple[float, float], most: int) -
     """
     labels: list[dict] = []
     taken: list[tuple[float, float, float]] = []  # each label's middle, and half of its width, in pixels
-    for x, y, name in points[["x", "y", "name"]].itertuples(index=False):
-        across, half = x / spans[0] * _NARROWEST[0], 3.2 * len(name[:_LONGEST_LABEL])
+    points = points.assign(across=points["x"] / spans[0] * _NARROWEST[0], up=points["y"] / spans[1] * _NARROWEST[1])
+    if len(points) <= most:  # then the points are few and large, and must not be covered either
+        taken += [(across, up, 5) for across, up in zip(points["across"], points["up"], strict=True)]
+    for x, y, name, across, height in points[["x", "y", "name", "across", "up"]].itertuples(index=False):
+        half = 3.2 * len(name[:_LONGEST_LABEL])
         for shift in _LINE, -_LINE:
-            up = y / spans[1] * _NARROWEST[1] + shift
-            if all(abs(across - left) > half + other or abs(up - top) > _LINE for left, top, other in taken):
+            up = height + shift
+            if all(abs(across - left) > half + other or abs(up - top) > _LINE - 1 for left, top, other in taken):
                 taken.append((across, up, half))
                 labels.append({"x": x, "y": y, "yshift": shift, "text": plain(name, _LONGEST_LABEL), **_LABEL})
                 break

@@ -115,8 +115,8 @@ def changes_in(study: Study, design: Design, assay: AssayName) -> Changes | None
     rows, values = _unit_values(study, assay, units, scale)
     _require_signal(values, units, assay, scale)
     normalised = normalise(values, scale, smaller_side)
-    table, prior_freedom = moderated_test(normalised.logs, model)
-    table["is_clear"] = table["log2_fold"].abs() >= np.log2(CLEAR_FOLD)
+    table, prior_freedom = moderated_test(normalised.logs, model, normalised.at_floor)
+    table["is_clear"] = table["log2_fold"].abs().round(4) >= np.log2(CLEAR_FOLD)
     if scale == "counts" and not units.are_replicated:
         table["is_clear"] &= _beyond_counting_noise(values[normalised.kept], normalised.totals * normalised.factors)
     table.index = np.flatnonzero(normalised.kept)

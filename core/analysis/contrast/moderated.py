@@ -15,7 +15,7 @@ from cislink.core.analysis.enrichment import q_values
 _TREND_KNOTS = 4
 _ROWS_FOR_A_TREND = 30
 _LEAST_VARIANCE = 1e-5  # of the median; a variance of 0 has no logarithm
-_ROUNDING = 1e-20  # a sum of squares this small is 0
+_ROUNDING = 1e-20  # a variance this small is 0
 _VALUES_A_BATCH = 2_000_000
 
 
@@ -62,12 +62,15 @@ def fit_rows(logs: np.ndarray, model: np.ndarray) -> Fit:
     return fit
 
 
-def _trend_basis(level: np.ndarray) -> np.ndarray:
-    """A natural cubic spline with knots at even quantiles (Hastie, Tibshirani and Friedman 2009, equation 5.4)."""
-    knots = np.unique(np.quantile(level, np.linspace(0, 1, _TREND_KNOTS)))
-    if len(level) < _ROWS_FOR_A_TREND or len(knots) < 2:
+def _trend_basis(level: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
+    """A natural cubic spline with knots at even quantiles (Hastie, Tibshirani and Friedman 2009, equation 5.4).
+
+    It is flat beyond the rows that it is fitted on.
+    """
+    knots = np.unique(np.quantile(level[fitted_on], np.linspace(0, 1, _TREND_KNOTS)))
+    if fitted_on.sum() < _ROWS_FOR_A_TREND or len(knots) < 2:
         return np.ones((len(level), 1))
-    cubics = []
+    level, cubics = level.clip(knots[0], knots[-1]), []
     for knot in knots[:-1]:
         beyond = np.maximum(level - knot, 0)  # no level lies beyond the last knot, so its own term is 0
         cubics.append(beyond * beyond * beyond / (knots[-1] - knot))
@@ -91,20 +94,23 @@ def _log_bias(freedom: np.ndarray | float) -> np.ndarray:
     return special.digamma(freedom / 2) - np.log(freedom / 2)
 
 
-def variance_prior(variance: np.ndarray, freedom: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, float]:
+def variance_prior(
+    variance: np.ndarray, freedom: np.ndarray, level: np.ndarray, fitted_on: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Each row's prior variance s₀², and the prior's degrees of freedom d₀, by moments (Smyth 2004, section 6.2).
 
     With e = log s² − bias(d): E[e] = log s₀² − bias(d₀), and var(e) = trigamma(d / 2) + trigamma(d₀ / 2).
     """
-    if len(variance) < 2:
-        return variance, 0
-    distinct, of_row, rows = np.unique(freedom, return_inverse=True, return_counts=True)
-    least = _LEAST_VARIANCE * np.median(variance[variance * freedom > _ROUNDING])
+    if fitted_on.sum() < 2:
+        return np.full(len(level), variance[fitted_on].item()), 0
+    variance = variance[fitted_on]
+    distinct, of_row, rows = np.unique(freedom[fitted_on], return_inverse=True, return_counts=True)
+    least = _LEAST_VARIANCE * np.median(variance[variance > _ROUNDING])
     unbiased = np.log(np.maximum(variance, least)) - _log_bias(distinct)[of_row]
-    basis = _trend_basis(level)
-    coefficients, _, terms, _ = np.linalg.lstsq(basis, unbiased)
+    basis = _trend_basis(level, fitted_on)
+    coefficients, _, terms, _ = np.linalg.lstsq(basis[fitted_on], unbiased)
     trend = basis @ coefficients
-    spread = np.sum((unbiased - trend) ** 2) / (len(trend) - terms)
+    spread = np.sum((unbiased - trend[fitted_on]) ** 2) / (len(unbiased) - terms)
     excess = spread - np.average(special.polygamma(1, distinct / 2), weights=rows)
     if excess <= 0:  # the rows differ no more than chance would make them
         return np.exp(trend), np.inf
@@ -112,23 +118,43 @@ def variance_prior(variance: np.ndarray, freedom: np.ndarray, level: np.ndarray)
     return np.exp(trend + _log_bias(prior_freedom)), prior_freedom
 
 
-def moderated_test(logs: np.ndarray, model: np.ndarray) -> tuple[pd.DataFrame, float]:
+def _moderated_variance(
+    squares: np.ndarray, freedom: np.ndarray, level: np.ndarray, at_floor: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each row's posterior variance (d₀ s₀² + d s²) / (d₀ + d), its d₀ + d degrees of freedom, and d₀.
+
+    Values at a floor agree with each other for no good reason. So a row that has some teaches the prior nothing,
+    loses a degree of freedom for each, and is never taken to be steadier than the trend's noisiest level.
+    """
+    variance = squares / freedom
+    fitted_on = at_floor == 0
+    if np.count_nonzero(variance[fitted_on] > _ROUNDING) < _ROWS_FOR_A_TREND:
+        fitted_on = (variance > _ROUNDING) | fitted_on
+    prior, prior_freedom = variance_prior(variance, freedom, level, fitted_on)
+    posterior = prior if np.isinf(prior_freedom) else (prior_freedom * prior + squares) / (prior_freedom + freedom)
+    posterior = np.where(at_floor > 0, np.maximum(posterior, prior.max()), posterior)
+    total_freedom = np.clip(prior_freedom + np.maximum(freedom - at_floor, 0), 1, freedom.sum())
+    return posterior, total_freedom, prior_freedom
+
+
+def moderated_test(
+    logs: np.ndarray, model: np.ndarray, at_floor: np.ndarray | None = None
+) -> tuple[pd.DataFrame, float]:
     """A row's `level`, `log2_fold`, `t`, `p_value` and `q_value`; and the prior's degrees of freedom.
 
-    The posterior variance is (d₀ s₀² + d s²) / (d₀ + d), and t has d₀ + d degrees of freedom.
-    A row that has no residual to judge its noise by gets a fold change and no test.
+    `at_floor` counts each row's values that are only upper bounds. A row that has no residual to judge its noise by
+    gets a fold change and no test.
     """
     fit, level = fit_rows(logs, model), np.nanmean(logs, axis=1, dtype=float)
+    at_floor = np.zeros(len(logs)) if at_floor is None else at_floor
     t, p_value, q_value = np.full((3, len(logs)), np.nan)
     testable, prior_freedom = fit.freedom > 0, np.nan
-    if (fit.squares[testable] > _ROUNDING).any():
-        squares, freedom = fit.squares[testable], fit.freedom[testable]
-        variance, prior_freedom = variance_prior(squares / freedom, freedom, level[testable])
-        if np.isfinite(prior_freedom):
-            variance = (prior_freedom * variance + squares) / (prior_freedom + freedom)
+    if (fit.squares[testable] > _ROUNDING * fit.freedom[testable]).any():
+        variance, freedom, prior_freedom = _moderated_variance(
+            fit.squares[testable], fit.freedom[testable], level[testable], at_floor[testable]
+        )
         t[testable] = fit.effect[testable] / np.sqrt(variance * fit.unit_variance[testable])
-        total_freedom = np.minimum(prior_freedom + freedom, freedom.sum())
-        p_value[testable] = 2 * special.stdtr(total_freedom, -np.abs(t[testable]))
+        p_value[testable] = 2 * special.stdtr(freedom, -np.abs(t[testable]))
         q_value[testable] = q_values(p_value[testable])
     columns = {"level": level, "log2_fold": fit.effect, "t": t, "p_value": p_value, "q_value": q_value}
     return pd.DataFrame(columns), prior_freedom

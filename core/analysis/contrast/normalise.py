@@ -18,6 +18,7 @@ class Normalised:
     logs: np.ndarray  # kept rows by units; NaN where missing
     totals: np.ndarray  # of each unit; for counts, its library size
     factors: np.ndarray  # TMM's correction to each total
+    at_floor: np.ndarray | None = None  # for each kept row, how many of its values say only "this or less"
 
 
 def _untrimmed(values: np.ndarray, trim: float) -> np.ndarray:
@@ -117,7 +118,9 @@ def _from_signals(signals: np.ndarray, needed: int) -> Normalised:
             limits.append(weakest)
     floor = max([_FAINT * np.median(medians), *limits])
     kept = (signals > floor * depths).sum(axis=1) >= needed
-    return Normalised(kept, np.log2(np.maximum(_rows(signals, kept) / depths, floor)), totals, factors)
+    scaled = _rows(signals, kept) / depths.astype(signals.dtype)
+    at_floor = (scaled <= floor).sum(axis=1)
+    return Normalised(kept, np.log2(np.maximum(scaled, floor, out=scaled), out=scaled), totals, factors, at_floor)
 
 
 def _from_logs(logs: np.ndarray, needed: int) -> Normalised:
@@ -129,7 +132,7 @@ def _from_logs(logs: np.ndarray, needed: int) -> Normalised:
     totals = _totals(linear)
     factors = tmm_factors(linear, totals, are_counts=False) if kept.any() else np.ones(len(totals))
     shifts = np.log2(totals * factors)
-    return Normalised(kept, logs - (shifts - shifts.mean()), totals, factors)
+    return Normalised(kept, logs - (shifts - shifts.mean()), totals, factors, (logs == lowest).sum(axis=1))
 
 
 def normalise(values: np.ndarray, scale: str, smaller_side: int) -> Normalised:

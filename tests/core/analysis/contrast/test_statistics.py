@@ -40,7 +40,7 @@ def test_the_prior_is_recovered_with_its_trend():
     rng = np.random.default_rng(0)
     level, freedom = rng.uniform(0, 8, 20_000), rng.integers(2, 5, 20_000).astype(float)
     prior = np.exp(-level / 3)
-    fitted, prior_freedom = variance_prior(prior * rng.f(freedom, 6), freedom, level)
+    fitted, prior_freedom = variance_prior(prior * rng.f(freedom, 6), freedom, level, level > -1)
     assert prior_freedom == pytest.approx(6, rel=0.1)
     np.testing.assert_allclose(fitted, prior, rtol=0.08)
 
@@ -67,14 +67,24 @@ def test_every_scale_finds_effects_and_not_depth(scale):
     rng, found, false = np.random.default_rng(1), [], []
     for _ in range(5):
         null = normalise(measured(rng, scale, np.zeros(4_000)), scale, 3)
-        found.append((moderated_test(null.logs, THREE_AND_THREE)[0]["q_value"] <= 0.05).sum())
+        found.append((moderated_test(null.logs, THREE_AND_THREE, null.at_floor)[0]["q_value"] <= 0.05).sum())
         effects = rng.choice([-2, 0, 2], 4_000, p=[0.05, 0.9, 0.05])
         planted = normalise(measured(rng, scale, effects), scale, 3)
-        table, _ = moderated_test(planted.logs, THREE_AND_THREE)
+        table, _ = moderated_test(planted.logs, THREE_AND_THREE, planted.at_floor)
         false += list((table["log2_fold"] * effects[planted.kept] <= 0)[table["q_value"] <= 0.05])
     assert np.median(found) == 0
     assert len(false) > 5 * 150
     assert np.mean(false) <= 0.06
+
+
+def test_absent_peaks_do_not_pass_for_perfect_replicates():
+    rng = np.random.default_rng(0)
+    signals = rng.lognormal(2, 1, (5_000, 1)) * rng.lognormal(0, 0.3, (5_000, 4))
+    peaks = normalise(np.where(signals > 5, signals, 0), "peaks", 1)
+    table, _ = moderated_test(peaks.logs, np.c_[np.ones(4), [0, 0, 0, 1]], peaks.at_floor)
+    barely_called = table[(peaks.at_floor == 3) & table["log2_fold"].between(0, 0.4)]
+    assert len(barely_called) > 50
+    assert barely_called["p_value"].min() > 0.1
 
 
 def test_the_joint_rate_holds_where_two_lists_at_that_rate_would_not():
