@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from cislink.components.figures import theme
-from cislink.components.figures.theme import Chart, plain
+from cislink.components.figures.theme import Chart, Trace, plain
 from cislink.core import numbers
 from cislink.core.analysis.comparison.sides import CATEGORIES, NO_ELEMENT, OTHER_GENE, OURS_ALONE, SAME_GENE, UNLINKED
 
@@ -40,44 +41,59 @@ def _sketch(row: int, colours: Sequence[str]) -> list[dict]:
     if row not in (UNLINKED, NO_ELEMENT):
         shapes.append(arc(0.16, _GENES[0], 0))
     if row != OURS_ALONE:
-        shapes += [box(0.12, 0.3, 0.01, 0.13, colours[1]), arc(0.21, _GENES[row == OTHER_GENE], 1)]
+        shapes += [box(0.12, 0.3, 0.01, 0.13, colours[1]), arc(0.21, _GENES[1] if row == OTHER_GENE else _GENES[0], 1)]
     return [shape | {"xref": "x2", "yref": "y"} for shape in shapes]
+
+
+def _bars(rows: pd.DataFrame, name: str, colour: str, offset: float) -> Trace:
+    """One side's bars. They move aside by `offset` in the categories that both sides have."""
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": plain(name),
+        "marker": {"color": colour},
+        "x": rows["share"].tolist(),
+        "y": (rows["place"] + np.where(rows["place"] <= OTHER_GENE, offset, 0)).tolist(),
+        "width": 0.28,
+        "text": [f"{numbers.share(row.share)} ({row.links:,})" for row in rows.itertuples()],
+        "textposition": "outside",
+        "textfont": {"size": 11},
+        "cliponaxis": False,
+        "constraintext": "none",
+        "hovertext": [f"{plain(name)}: {row.links:,} links of {row.elements:,} elements" for row in rows.itertuples()],
+        "hoverinfo": "text",
+    }
+
+
+def _description(row: int, code: str, ours: str, theirs: str) -> dict:
+    title, detail = (text.format(ours=plain(ours, 16), theirs=plain(theirs, 16)) for text in _WORDS[row])
+    text = f'<span style="color:{theme.INK}"><b>{title}</b></span>  {code}<br>{detail}'
+    return {
+        "xref": "paper",
+        "x": 0.18,
+        "xanchor": "left",
+        "align": "left",
+        "y": row,
+        "text": text,
+        "font": {"size": 12},
+    }
 
 
 def category_diagram(table: pd.DataFrame, ours: str, theirs: str, colours: Sequence[str]) -> Chart:
     """`table` is `Comparison.category_table`."""
+    table = table.assign(share=(table["links"] / table.groupby("method")["links"].transform("sum")).fillna(0))
     rows = table.assign(place=table["category"].map(CATEGORIES.index))
-    rows["share"] = (rows["links"] / rows.groupby("method")["links"].transform("sum")).fillna(0)
-    traces, sides = [], [side for _, side in rows.groupby("method", sort=False)]
-    for number, (side, name) in enumerate(zip(sides, (ours, theirs), strict=True)):
-        labels = [f"{numbers.share(each.share)} ({each.links:,})" for each in side.itertuples()]
-        hovers = [f"{plain(name)}: {each.links:,} links of {each.elements:,} elements" for each in side.itertuples()]
-        offset = (side["place"] <= OTHER_GENE) * (0.32 * number - 0.16)
-        traces.append(
-            {
-                **{"type": "bar", "orientation": "h", "name": plain(name), "marker": {"color": colours[number]}},
-                **{"x": side["share"].tolist(), "y": (side["place"] + offset).tolist(), "width": 0.28},
-                **{"text": labels, "textposition": "outside", "cliponaxis": False, "constraintext": "none"},
-                **{"textfont": {"size": 11}, "hovertext": hovers, "hoverinfo": "text"},
-            }
-        )
-    codes, notes = rows.drop_duplicates("place").set_index("place")["code"], []
-    for row, words in _WORDS.items():
-        title, detail = (text.format(ours=plain(ours, 16), theirs=plain(theirs, 16)) for text in words)
-        text = f'<span style="color:{theme.INK}"><b>{title}</b></span>  {codes[row]}<br>{detail}'
-        notes.append(
-            {
-                "xref": "paper",
-                "x": 0.18,
-                "xanchor": "left",
-                "align": "left",
-                "y": row,
-                "text": text,
-                "font": {"size": 12},
-            }
-        )
+    our_rows, their_rows = (side for _, side in rows.groupby("method", sort=False))
+    codes = rows.drop_duplicates("place").set_index("place")["code"]
+    sketch_axis = {
+        "type": "scatter",
+        "x": [],
+        "y": [],
+        "xaxis": "x2",
+        "showlegend": False,
+    }  # plotly omits an unused one
     drawn = theme.figure(
-        traces,
+        [_bars(our_rows, ours, colours[0], -0.16), _bars(their_rows, theirs, colours[1], 0.16), sketch_axis],
         theme.axis(
             "Share of the method's links",
             domain=[0.54, 1],
@@ -90,15 +106,13 @@ def category_diagram(table: pd.DataFrame, ours: str, theirs: str, colours: Seque
         340,
         xaxis2={"visible": False, "fixedrange": True, "range": [0, 1], "domain": [0, 0.15]},
         shapes=[shape for row in _WORDS for shape in _sketch(row, colours)],
-        annotations=notes,
+        annotations=[_description(row, codes[row], ours, theirs) for row in _WORDS],
         barmode="overlay",
         legend={"x": 0.54},
     )
-    drawn["data"].append({"type": "scatter", "x": [], "y": [], "xaxis": "x2", "showlegend": False})
-    share = sides[1].set_index("place")["share"]
+    share = their_rows.set_index("place")["share"]
     reading = (
         f"{numbers.share(share[SAME_GENE] + share[OTHER_GENE])} of the links of {theirs} start on an element that "
-        f"{ours} "
-        f"links too, and {numbers.share(share[SAME_GENE])} also reach the same gene. Squares are genes."
+        f"{ours} links too, and {numbers.share(share[SAME_GENE])} also reach the same gene. Squares are genes."
     )
     return Chart(drawn, reading, table)

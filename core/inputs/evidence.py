@@ -96,7 +96,7 @@ def _require_sequence(path: Path, genes: Genes) -> None:
 
 def load_evidence(settings: StudySettings, genes: Genes, ledger: Ledger) -> Evidence:
     """Everything on the annotation's chromosomes. The large tracks are only checked."""
-    given, genome, chromosomes = settings.evidence, settings.genome, genes.chromosomes
+    given, genome, chromosomes = settings.evidence, genes.genome, genes.chromosomes
     destination = Destination(genome, chromosomes, settings.fetch)
     liftable = partial(with_chain, genome=genome, may_fetch=settings.fetch)
     tables, footprints = {}, None

@@ -88,7 +88,7 @@ def _locus_names(rows: pd.DataFrame, has_sets: bool) -> pd.Series:
     sets = sets.mask(is_number, "set " + sets.str.removesuffix(".0"))
     if has_sets:
         sets = sets.mask((sets == "") & ~loci["alone"], "outside sets")
-    needs_place = (regions == "") & (is_number | (loci["credible_set"] == ""))
+    needs_place = (regions == "") & (loci["phenotype"] == "") & (is_number | (loci["credible_set"] == ""))
     regions = regions.mask(needs_place, loci["variant"])
     regions = regions.mask(regions.str.fullmatch(r"\d+"), "locus " + regions)
     analyses = [loci[column] for column in _ANALYSIS if loci[column].nunique() > 1]
@@ -148,7 +148,7 @@ def _statement(column: WeightColumn | None, columns: list[WeightColumn]) -> str:
     else:
         statement = f"The weights are the probabilities in {_column_words(column)}"
     if column is not None and column.kind == "unknown":
-        statement += ", whose values sum as such do at each locus"
+        statement += ", to judge by their sums at each locus"
     if others := [_column_words(other) for other in columns if other is not column]:
         statement += f". Also between 0 and 1, and not used: {listed(others)}"
     return f"{statement}."

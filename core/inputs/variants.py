@@ -120,11 +120,13 @@ def _shown_build(
     other = builds.other_build(study_build) if study_build in builds.SPECIES else None
     in_place, known = _rsids_in_place(located, resolve)
     if known >= (_ENOUGH_RSIDS if file.build else 1):
-        rsids = f"of the {known:,} rsIDs that the study knows, {in_place:,} lie where it has them"
+        rsids = (
+            f"{in_place:,} of its {known:,} rsIDs that the study knows lie where {study_build or 'the study'} has them"
+        )
         if 2 * in_place > known:
             return ShownBuild(study_build, rsids)
-        if other and not source.chain:
-            return ShownBuild(other, rsids)
+        if other:
+            return ShownBuild(other, f"only {rsids}" if in_place else rsids)
     if file.build:
         return file.build
     if other and builds.past_end(located, study_build).any() and not builds.past_end(located, other).any():

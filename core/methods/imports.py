@@ -79,8 +79,8 @@ def predict(context: Context, options: ImportSettings) -> Prediction:
     wanted = _of_sample(given, options)
     scored = wanted[wanted["score"].notna()]
     dropped = {"of another cell type": len(given) - len(wanted), "has no score": len(wanted) - len(scored)}
-    source = with_chain(options, context.settings.genome, context.settings.fetch)
-    links, extra_genes, lost = load_links(scored, file, source, context.settings.genome, context.genes)
+    source = with_chain(options, context.genes.genome, context.settings.fetch)
+    links, extra_genes, lost = load_links(scored, file, source, context.genes.genome, context.genes)
     context.ledger.count(f"Rows of the import {options.name}", len(given), dropped | lost, kept=len(links))
     if links.empty:
         raise InputError(f"{options.file}: none of its {len(given):,} rows has both a gene and a score.")

@@ -6,7 +6,7 @@ import pytest
 
 import cislink
 from cislink import InputError
-from cislink.core.analysis.comparison.sides import Comparison, telling_rivals
+from cislink.core.analysis.comparison.sides import Comparison, usual_rivals
 from cislink.core.examples import download, example
 from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile
@@ -31,7 +31,7 @@ def test_the_chr22_example_runs_and_agrees_with_the_published_abc(mirror, tmp_pa
     toml = fetch("k562-chr22", tmp_path)
     toml.write_text('methods = ["abc"]\n' + toml.read_text().replace("call = true", ""))
     study = cislink.run(toml, tmp_path / "results")
-    others = telling_rivals(study, study.method("abc"), "enhancer")
+    others = usual_rivals(study, study.method("abc"), "enhancer")
     assert others == ["abc-published", "encode-re2g"]
     counts = Comparison(study, ["abc", others[0]]).counts("links")
     assert counts[0, 0b11] > 0.6 * counts[0].sum()

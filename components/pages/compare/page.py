@@ -13,6 +13,7 @@ from cislink.components.pages.compare.state import (
     KEYS,
     NO_THIRD,
     chosen_comparison,
+    chosen_top,
     needs_links,
     offered_methods,
     other_methods,
@@ -26,93 +27,111 @@ from cislink.components.widgets.table import Field, Grid
 from cislink.components.widgets.wanted import wanted_evidence
 from cislink.core import numbers
 from cislink.core.analysis.comparison.overlap import UNITS
-from cislink.core.analysis.comparison.sides import NEAREST, Comparison
+from cislink.core.analysis.comparison.sides import NEAREST, Comparison, Side
 from cislink.core.io.writers.link_files import element_names
 from cislink.core.schema import EFFECTS
 
+_TOPS = (100, 1_000, 10_000, 100_000)
 
-def _scope(found: Comparison) -> str:
-    parts = []
-    for side in found.sides:
-        uncalled = int((~side.links["called"]).sum())
-        if side.name == NEAREST:
-            parts.append(f"The nearest gene is taken for each linked element of {found.sides[0].title}.")
-        elif uncalled:
-            parts.append(
-                f"{side.title} calls {len(side.links) - uncalled:,} of its {len(side.links):,}; the rest are its next "
-                "best pairs."
-            )
-        if side.elsewhere:
-            parts.append(f"{side.elsewhere:,} links of {side.title} are on chromosomes that the others do not cover.")
-        if found.sample and side.result.samples and found.sample not in side.result.samples:
-            parts.append(f"{side.title} has no sample {found.sample}, so all its links count.")
-    cut = (
-        "Each method has its own links"
-        if found.top is None
-        else f"Each method is cut to its top {found.top:,} {found.effect} pairs"
-    )
-    where = f" in {found.sample}" if found.sample else ""
-    return " ".join([f"{cut}{where}, without genes' own promoters.", *parts])
+
+def _cut_sentence(comparison: Comparison) -> str:
+    where = f" in {comparison.sample}" if comparison.sample else ""
+    if comparison.top is None:
+        return f"Each method has all its {comparison.effect} links{where}, without genes' own promoters."
+    pairs = f"{comparison.top:,} {comparison.effect} pairs{where}"
+    cut = f"Each method is cut to its top {pairs}, without genes' own promoters"
+    if comparison.top_asked is None:
+        return f"{cut}: as many as {comparison.shortest_title} calls."
+    if comparison.top < comparison.top_asked:
+        return f"{cut}. You asked for {comparison.top_asked:,}, but {comparison.shortest_title} ranks no more."
+    return f"{cut}."
+
+
+def _side_sentences(comparison: Comparison, side: Side) -> list[str]:
+    if side.name == NEAREST:
+        return [f"The nearest gene is taken for each linked element of {comparison.titles[0]}."]
+    sentences, called, samples = [], comparison.called[side.name], side.result.samples
+    if called < len(side.links):
+        sentences.append(f"{side.title} calls {called:,} of them; the rest are its next best pairs.")
+    elif called > len(side.links):
+        sentences.append(f"{side.title} calls {called:,} in all.")
+    if side.elsewhere:
+        sentences.append(f"{side.elsewhere:,} links of {side.title} are on chromosomes that the others do not cover.")
+    if comparison.sample and samples and not side.result.knows(comparison.sample):
+        sentences.append(f"{side.title} has no sample {comparison.sample}, so all its links count.")
+    elif not comparison.sample and len(samples) == 1 and samples[0] in comparison.sides[0].result.samples[1:]:
+        sentences.append(f"{side.title} has only {samples[0]}: choose that sample to compare like with like.")
+    return sentences
+
+
+def _top_picker(view: View) -> html.Label:
+    chosen = chosen_top(view)
+    sizes = sorted({*_TOPS, chosen} if isinstance(chosen, int) else _TOPS)
+    tops = {"": "Equal numbers", "called": "All of each method's", **{str(size): f"Top {size:,}" for size in sizes}}
+    return picker("Links", "top", tops, str(chosen or ""))
 
 
 def controls(view: View) -> list[Any]:
-    found, offered, others = chosen_comparison(view), offered_methods(view), other_methods(view)
-    sizes = sorted(
-        {size for size in (100, 1_000, 10_000, 100_000, int(view.number("top", 0))) if 0 < size <= found.most}
-    )
-    tops = {"": "Equal numbers", **{str(size): f"Top {size:,}" for size in sizes}, "called": "Each method's own"}
+    comparison, offered, others = chosen_comparison(view), offered_methods(view), other_methods(view)
     third = {NO_THIRD: "no third method"} | {name: title for name, title in offered.items() if name != others[0]}
     bar = toolbar(
-        picker(f"{found.sides[0].title} against", "against", offered, others[0], ["region"]),
+        picker(f"{comparison.titles[0]} against", "against", offered, others[0], ["region"]),
         picker("and", "also", third, [*others, NO_THIRD][1], ["region"]),
-        switch("", "effect", {effect: f"{effect.capitalize()}s" for effect in EFFECTS}, found.effect),
-        picker("Links", "top", tops, view.choice("top", tops)),
+        switch("", "effect", {effect: f"{effect.capitalize()}s" for effect in EFFECTS}, comparison.effect),
+        _top_picker(view),
     )
-    if lacking := [side.title for side in found.sides if not len(side.links) and side.name != NEAREST]:
+    if lacking := [side.title for side in comparison.sides if side.links.empty and side.name != NEAREST]:
         cure = "Choose the other effect, another sample or another method, or loosen the threshold."
-        return [
-            bar,
-            html.P(f"There are no {found.effect} links here from {' or '.join(lacking)}. {cure}", className="empty"),
-        ]
-    return [bar, note(_scope(found))]
+        reason = f"There are no {comparison.effect} links here from {' or '.join(lacking)}. {cure}"
+        return [bar, html.P(reason, className="empty")]
+    remarks = [sentence for side in comparison.sides for sentence in _side_sentences(comparison, side)]
+    return [bar, note(" ".join([_cut_sentence(comparison), *remarks]))]
 
 
-def _region(view: View, found: Comparison) -> tuple[str, int]:
+def _chosen_region(view: View, comparison: Comparison) -> tuple[str, int]:
     """By default, the links that most methods share."""
-    every = [f"{unit}-{region}" for unit in UNITS for region in range(1, 2 ** len(found.sides))]
-    usual = max(np.unique(found.masks["links"][0]).tolist(), key=int.bit_count)
-    unit, _, region = view.choice("region", [f"links-{usual}", *every]).partition("-")
+    regions = [f"{unit}-{region}" for unit in UNITS for region in range(1, 2 ** len(comparison.sides))]
+    most_shared = max(np.flatnonzero(comparison.counts("links")[0]).tolist(), key=int.bit_count)
+    unit, _, region = view.choice("region", [f"links-{most_shared}", *regions]).partition("-")
     return unit, int(region)
 
 
 def _venn(unit: str) -> Section:
-    def draw(view: View, found: Comparison) -> Chart:
-        shown, region = _region(view, found)
-        return venn_chart(found, unit, lambda each: target(region=f"{unit}-{each}"), region if shown == unit else None)
+    def opens(region: int) -> str:
+        return target(region=f"{unit}-{region}")
+
+    def draw(view: View, comparison: Comparison) -> Chart:
+        chosen_unit, region = _chosen_region(view, comparison)
+        return venn_chart(comparison, unit, opens, region if chosen_unit == unit else None)
 
     return Section(f"venn-{unit}", unit.capitalize(), needs_links(draw), (*KEYS, "region"), 4)
 
 
-def region_links(view: View, found: Comparison) -> Card:
-    unit, region = _region(view, found)
-    links, sides = found.links_in(unit, region), {side.name: side for side in found.sides}
-    title = f"{unit.capitalize()} of {region_name([side.title for side in found.sides], region)}"
-    if links.empty:
+def _member_fields(unit: str, titles: dict[str, str]) -> list[Field]:
+    method = Field("method", show=titles.get)
+    rank = Field("rank", meaning="The link's place in its method's ranking.")
+    bounds = "The element, in the method's own bounds."
+    measures = [rank, Field("score"), Field("distance", show=numbers.length)]
+    if unit == "genes":
+        links = Field("links", meaning="The gene's links, in these methods together.")
+        return [Field("gene", show=html.I), links, Field("element", "Best element", meaning=bounds), method, *measures]
+    if unit == "elements":
+        return [Field("element", meaning=bounds), method, Field("links"), Field("gene", "Best gene", html.I), *measures]
+    return [Field("gene", show=html.I), Field("element", meaning=bounds), method, *measures, Field("called")]
+
+
+def region_members(view: View, comparison: Comparison) -> Card:
+    unit, region = _chosen_region(view, comparison)
+    members, sides = comparison.members_of(unit, region), {side.name: side for side in comparison.sides}
+    title = f"{unit.capitalize()} of {region_name(comparison.titles, region)}"
+    if members.empty:
         return Card(html.P("This region is empty. Click another in a diagram above.", className="empty"), title)
-    fields = [
-        Field("gene", show=html.I),
-        Field("element", meaning="The element, in the method's own bounds."),
-        Field("method", show=lambda name: sides[name].title),
-        Field("rank", meaning="The link's place in its method's ranking."),
-        *(Field("score"), Field("distance", show=numbers.length), Field("called")),
-    ]
-    reading = (
-        "Click a region above to list its links, and a link to open its locus. One element may overlap several, so "
-        "each method has its own count."
-    )
+    reading = "Click a region above to list what it counts, and a row to open its locus."
+    if unit != "genes":
+        reading += " One element may overlap several, so each method has its own rows."
     grid = Grid(
-        links,
-        fields,
+        members,
+        _member_fields(unit, {name: side.title for name, side in sides.items()}),
         reading,
         lambda link: link_target(link, method=sides[link["method"]].result.name),
         page_size=6,
@@ -137,7 +156,7 @@ PAGE = Page(
     [
         Section("compared", "", controls, KEYS),
         *map(_venn, UNITS),
-        Section("region-links", "Links of a region", needs_links(region_links), (*KEYS, "region")),
+        Section("region-links", "What a region holds", needs_links(region_members), (*KEYS, "region")),
         Section("categories", "How the links fall on each other", needs_links(details.categories), _FOCUSED),
         Section("retest", "Under CAPP's test", needs_links(details.under_test), _FOCUSED, 4),
         Section("nearest", "Against the nearest gene", details.against_nearest, ("sample", "effect"), 4),

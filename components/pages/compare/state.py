@@ -6,12 +6,12 @@ from typing import Any, Literal
 import pandas as pd
 
 from cislink.components.figures.theme import Chart
-from cislink.components.figures.venn import region_name, venn
+from cislink.components.figures.venn import region_name, sides_in, venn
 from cislink.components.view import View
 from cislink.components.widgets.card import Empty
 from cislink.core import numbers
 from cislink.core.analysis.comparison.ranking import rivals
-from cislink.core.analysis.comparison.sides import NEAREST, Comparison, telling_rivals
+from cislink.core.analysis.comparison.sides import NEAREST, Comparison, usual_rivals
 from cislink.core.memoize import remembered
 from cislink.core.schema import EFFECTS
 from cislink.core.study.result import MethodResult
@@ -23,11 +23,12 @@ NO_THIRD = "none"
 def our_result(view: View) -> MethodResult:
     results = rivals(view.study)
     if not results:
-        raise Empty("The study has only the nearest gene. Add expression, [[cells]] or [[imports]] to compare it with.")
+        raise Empty("The study has only the nearest gene. Add a method or [[imports]] to compare it with.")
     return view.result if view.result in results else results[0]
 
 
 def chosen_effect(view: View) -> str:
+    """By default enhancers, unless the method calls only silencers."""
     links = view.links_of(our_result(view))
     return view.choice("effect", EFFECTS[::-1] if len(links) and links.silences.all() else EFFECTS)
 
@@ -39,7 +40,7 @@ def offered_methods(view: View) -> dict[str, str]:
 
 
 def other_methods(view: View) -> list[str]:
-    offered, usual = offered_methods(view), telling_rivals(view.study, our_result(view), chosen_effect(view))
+    offered, usual = offered_methods(view), usual_rivals(view.study, our_result(view), chosen_effect(view))
     second = view.choice("against", [*usual, *offered])
     usual = [] if view.get("against") in offered else usual[1:]
     third = view.choice("also", [name for name in (*usual, NO_THIRD, *offered) if name != second])
@@ -54,34 +55,49 @@ def compared(view: View, others: tuple[str, ...], top: int | Literal["called"] |
     )
 
 
+def chosen_top(view: View) -> int | Literal["called"] | None:
+    if view.get("top") == "called":
+        return "called"
+    return max(int(view.number("top", 0)), 0) or None
+
+
 def chosen_comparison(view: View) -> Comparison:
-    top: int | Literal["called"] | None = max(int(view.number("top", 0)), 0) or None
-    return compared(
-        view.only("sample", "effect"), tuple(other_methods(view)), "called" if view.get("top") == "called" else top
-    )
+    return compared(view.only("sample", "effect"), tuple(other_methods(view)), chosen_top(view))
+
+
+def has_links(comparison: Comparison) -> bool:
+    return all(len(side.links) for side in comparison.sides)
 
 
 def needs_links(draw: Callable[[View, Comparison], Any]) -> Callable[[View], Any]:
     """Hides a section while a side has no links, which the controls say once."""
 
     def guarded(view: View) -> Any:
-        found = chosen_comparison(view) if rivals(view.study) else None
-        return draw(view, found) if found and all(len(side.links) for side in found.sides) else None
+        if rivals(view.study) and has_links(comparison := chosen_comparison(view)):
+            return draw(view, comparison)
+        return None
 
     return guarded
 
 
-def venn_chart(found: Comparison, unit: str, opens: Callable[[int], str], chosen: int | None = None) -> Chart:
-    counts, titles = found.counts(unit), [side.title for side in found.sides]
+def _caption(comparison: Comparison, unit: str) -> list[str]:
+    """What a Venn counts, for when it is saved without its card."""
+    counted = f"{comparison.effect.capitalize()} links"
+    if unit != "links":
+        counted = f"{unit.capitalize()} with {comparison.effect} links"
+    cut = "all of each method's links" if comparison.top is None else f"each method's top {comparison.top:,}"
+    return [counted, f"{comparison.sample or 'All samples'}; {cut}"]
+
+
+def venn_chart(comparison: Comparison, unit: str, opens: Callable[[int], str], chosen: int | None = None) -> Chart:
+    counts, titles = comparison.counts(unit), comparison.titles
     rows = [
         (region_name(titles, region), titles[side], counts[side, region])
         for region in range(1, counts.shape[1])
-        for side in range(len(titles))
-        if region >> side & 1
+        for side in sides_in(region)
     ]
-    total = counts[0].sum()
-    shared = numbers.share(1 - counts[0, 1] / total)
+    total, ours_alone = counts[0].sum(), counts[0, 1]
+    shared = numbers.share(1 - ours_alone / total)
     reading = f"{titles[0]} shares {shared} of its {total:,} {unit} with {' or '.join(titles[1:])}."
-    return Chart(
-        venn(titles, counts, opens, chosen), reading, pd.DataFrame(rows, columns=["region", "counted_in", unit])
-    )
+    drawn = venn(titles, counts, _caption(comparison, unit), opens, chosen)
+    return Chart(drawn, reading, pd.DataFrame(rows, columns=["region", "counted_in", unit]))

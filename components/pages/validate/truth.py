@@ -26,7 +26,7 @@ def _truth_of(
 
 def _truths(view: View) -> tuple[str, pd.DataFrame, pd.DataFrame]:
     effect, calls, curves = view.choice("effect", EFFECTS), [], []
-    for result in map(view.study.method, view.study.methods):
+    for result in view.study.results:
         call, curve = _truth_of(view.study, result, effect, cutoffs_of(view, result))
         calls.append({"method": result.name} | call)
         curves.append(curve.assign(method=result.name))
@@ -37,15 +37,15 @@ def truth_curves(view: View) -> Card | None:
     if view.study.table("evidence.truth") is None:
         return None
     effect, calls, curves = _truths(view)
-    own = calls.set_index("method").loc[view.result.name]
-    found = (
-        f"is right in {numbers.share(own['precision'])} of its {effect} links, and finds "
-        f"{numbers.share(own['recall'])} of those planted"
-    )
-    reading = (
-        f"{view.result.title} {found if own['links'] else f'calls no {effect} link'}. Dots are the methods as called."
-    )
-    chooser = switch("", "effect", {each: f"{each.capitalize()}s" for each in EFFECTS}, effect)
+    chosen = calls.set_index("method").loc[view.result.name]
+    outcome = f"calls no {effect} link"
+    if chosen["links"]:
+        outcome = (
+            f"is right in {numbers.share(chosen['precision'])} of its {effect} links, and finds "
+            f"{numbers.share(chosen['recall'])} of those planted"
+        )
+    reading = f"{view.result.title} {outcome}. Dots are the methods at their thresholds."
+    chooser = switch("", "effect", {name: f"{name.capitalize()}s" for name in EFFECTS}, effect)
     return Card(validation.precision_recall(curves, calls, looks_of(view), reading), above=toolbar(chooser))
 
 

@@ -12,6 +12,7 @@ from cislink.components.widgets.controls import note, switch, toolbar
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.analysis.evidence import support
 from cislink.core.analysis.evidence.variant_enrichment import enrichment_in_links
+from cislink.core.errors import listed
 from cislink.core.schema import ELEMENT_TYPES
 
 
@@ -20,16 +21,19 @@ def eqtl_support(view: View) -> Card | None:
         return None
     tops = {str(top): f"Top {top}" for top in (support.TOP_PAIRS, 3, 1)}
     top = int(view.choice("best", tops))
-    has_sample = (table["sample"] == view.sample).groupby(table["method"]).transform("any")
-    rows = table[(table["rank"] <= top) & (~has_sample | (table["sample"] == view.sample))]
+    is_chosen = table["sample"].isin(view.members)
+    has_chosen = is_chosen.groupby(table["method"]).transform("any")
+    rows = table[(table["rank"] <= top) & (is_chosen | ~has_chosen)]
     if rows.empty:
         raise Empty("No method scores a gene of the eQTL file. Check that both name genes alike.")
     sums = rows.groupby("method", sort=False)[["pairs", "supported"]].sum().reset_index()
-    rule = note("Genes with an eQTL, and elements 1 kb to 1 Mb away. An import lists fewer pairs, and only its best.")
+    rule = "Genes with an eQTL, and elements 1 kb to 1 Mb away. An import lists fewer pairs, and only its best."
+    if samples := [name for name in rows["sample"].unique() if name]:
+        rule += f" Methods of single samples are judged in {listed(samples)}."
     return Card(
         validation.eqtl_bars(sums, looks_of(view), top),
         above=toolbar(switch("Pairs of each gene", "best", tops, str(top))),
-        below=rule,
+        below=note(rule),
     )
 
 
@@ -40,10 +44,10 @@ def _has_duals(view: View) -> bool:
 def trait_variants(view: View) -> Card | None:
     if view.study.table("evidence.gwas") is None:
         return None
-    found = {
+    enrichments = {
         result.name: enrichment_in_links(view.study, result, cutoffs_of(view, result)) for result in rivals(view.study)
     }
-    table = pd.DataFrame([{"method": name} | row for name, row in found.items() if row])
+    table = pd.DataFrame([{"method": name} | row for name, row in enrichments.items() if row])
     if table.empty:
         raise Empty("No method has both linked and unlinked elements, with trait variants in the unlinked ones.")
     remarks = (

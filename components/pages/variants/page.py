@@ -19,7 +19,7 @@ from cislink.components.widgets.terms import term
 from cislink.components.widgets.wanted import wanted_evidence
 from cislink.core import numbers
 from cislink.core.analysis.comparison.ranking import rivals
-from cislink.core.analysis.comparison.sides import telling_rivals
+from cislink.core.analysis.comparison.sides import usual_rivals
 from cislink.core.analysis.evidence.variants import VariantTargets, with_unplaced
 from cislink.core.errors import listed
 from cislink.core.numbers import counted
@@ -118,7 +118,7 @@ def gene_sets(view: View, targets: VariantTargets) -> Card | None:
     others = {result.name: result.title for result in rivals(view.study) if result is not view.result}
     tables, chooser = {view.result.title: targets.gene_sets()}, None
     if others:
-        usual = [name for name in telling_rivals(view.study, view.result, "enhancer") if name in others]
+        usual = [name for name in usual_rivals(view.study, view.result, "enhancer") if name in others]
         other = view.choice("beside", [*usual, *others])
         tables[others[other]] = targets_of(view.only(*KEYS), other).gene_sets()
         chooser = toolbar(picker(f"{view.result.title} beside", "beside", others, other))

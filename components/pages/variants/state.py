@@ -17,7 +17,7 @@ from cislink.core.study.study import Study
 SOURCE = ("list", "upload", "chain", "build", "weights")
 KEYS = (*SOURCE, "trait", "sample")
 ALL_TRAITS = "*"
-_TELLING_WEIGHT = 10
+_ENOUGH_WEIGHT = 10
 
 
 def has_users_list(view: View) -> bool:
@@ -70,7 +70,7 @@ def chosen_trait(view: View) -> str:
         return ALL_TRAITS
     hits = VariantTargets(view.study, variants, view.links_of(view.study.method())).hits.drop_duplicates("row")
     weights = hits[hits["trait"] != ""].groupby("trait")["weight"].sum()
-    return weights.idxmax() if weights.max() >= _TELLING_WEIGHT else ALL_TRAITS
+    return weights.idxmax() if weights.max() >= _ENOUGH_WEIGHT else ALL_TRAITS
 
 
 @remembered(8)

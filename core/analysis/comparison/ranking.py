@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import pair_keys, strength_order
 from cislink.core.schema import EFFECTS
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 _KEPT = ["element", "gene_row", "effect", "score", "effect_size", "distance"]
-_MOST_RESERVE = 500_000
+_MOST_RESERVE = 100_000
 _RESERVE_FACTOR = 3  # only some of a panel's pairs are active in any one sample
 
 
@@ -22,9 +21,15 @@ def rivals(study: Study) -> list[MethodResult]:
     return [result for result in study.results if not result.method.is_baseline]
 
 
+def if_known(result: MethodResult, sample: str | None) -> str | None:
+    """The sample or group, if the method has it. One that does not is taken whole, as with no sample."""
+    return sample if result.knows(sample) else None
+
+
 def elements_in(result: MethodResult, sample: str | None) -> np.ndarray:
-    """Which elements count in this sample. A method that does not know the sample counts whole."""
-    return result.active_in(sample) if sample and sample in result.samples else np.ones(len(result.elements), bool)
+    """Which elements count in this sample or group."""
+    known = if_known(result, sample)
+    return np.ones(len(result.elements), bool) if known is None else result.active_in(known)
 
 
 def located(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -38,33 +43,45 @@ def can_be_link(pairs: pd.DataFrame) -> np.ndarray:
     return ~pairs["self_promoter"].to_numpy() & np.asarray(pairs.get("eligible", True))
 
 
-@remembered(16)
-def _pool(result: MethodResult) -> tuple[pd.DataFrame, np.ndarray]:
-    """The stored pairs and then the reserve, with the positions of those that can be links, strongest first."""
-    pool, usable = result.pairs.filter(_KEPT), can_be_link(result.pairs)
-    if result.has_table("reserve"):
-        pool = pd.concat([pool, result.table("reserve")], ignore_index=True)
-        usable = np.r_[usable, np.ones(len(pool) - len(usable), bool)]
-    order = strength_order(pool)
-    return pool, order[usable[order]].astype(np.int32)
+def _repeats_pairs(result: MethodResult) -> bool:
+    """Whether a pair can stand twice, since samples have elements of their own."""
+    with_own_elements = 0 if result.on_panel else len(result.samples) - len(result.shared_samples)
+    return with_own_elements + bool(result.shared_samples) > 1
+
+
+def _uncalled_reserve(result: MethodResult, sample: str | None, effect: str) -> pd.DataFrame:
+    pairs = result.table("reserve")
+    return pairs[(pairs["effect"] == effect) & elements_in(result, sample)[pairs["element"]]].assign(called=False)
 
 
 def ranked(
-    result: MethodResult, sample: str | None, effect: str, cutoffs: Mapping[str, float] | None = None
+    result: MethodResult,
+    sample: str | None,
+    effect: str,
+    cutoffs: Mapping[str, float] | None = None,
+    called_only: bool = False,
 ) -> pd.DataFrame:
-    """Located pairs with `called`. A pair that several samples share stands once, at its best score."""
-    pool, order = _pool(result)
-    order = order[((pool["effect"] == effect).to_numpy() & elements_in(result, sample)[pool["element"]])[order]]
-    called = np.r_[result.called(result.pairs, cutoffs), np.zeros(len(pool) - len(result.pairs), bool)][order]
-    pool = located(result, pool.take(np.r_[order[called], order[~called]]).assign(called=np.sort(called)[::-1]))
-    if not result.on_panel and len(result.samples) > 1:
+    """Located pairs with `called`, by their scores in the sample. With several, a pair stands once, at its best."""
+    pairs = result.pairs_in(if_known(result, sample))
+    called = result.called(pairs, cutoffs)
+    wanted = can_be_link(pairs) & (pairs["effect"] == effect).to_numpy()
+    pool = pairs.filter(_KEPT).assign(called=called)[wanted & called if called_only else wanted]
+    if not called_only and result.has_table("reserve"):
+        pool = pd.concat([pool, _uncalled_reserve(result, sample, effect)])
+    order = strength_order(pool)
+    is_link = pool["called"].to_numpy()[order]
+    pool = located(result, pool.take(np.r_[order[is_link], order[~is_link]]))
+    if _repeats_pairs(result):
         return pool.drop_duplicates([*intervals.COORDINATES, "gene_row"], ignore_index=True)
     return pool
 
 
 def reserve(result: MethodResult, study: Study) -> pd.DataFrame | None:
-    """The next pairs after a panel method's stored ones, for ranking as far as the study's other methods go."""
-    others = [other.pairs[other.called(other.pairs)] for other in rivals(study) if not other.on_panel]
+    """The next pairs after a panel method's stored ones, for ranking as far as the study's imports go.
+
+    It takes a second pass over all pairs, which a study that imports nothing is spared.
+    """
+    others = [other.pairs[other.called(other.pairs)] for other in rivals(study) if other.imported]
     if not others or not result.on_panel or result.method.rescore is None:
         return None
     wanted = {}

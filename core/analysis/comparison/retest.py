@@ -17,12 +17,13 @@ _CELLS_A_BLOCK = 500_000
 
 def element_under(regions: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
     """For each region, the element that overlaps it most, or -1."""
-    element, region = intervals.overlaps(elements, regions)
-    starts, ends = ([regions[side].to_numpy()[region], elements[side].to_numpy()[element]] for side in ("start", "end"))
-    order = np.lexsort((element, np.minimum(*ends) - np.maximum(*starts)))
-    found = np.full(len(regions), -1)
-    found[region[order]] = element[order]
-    return found
+    region, element = intervals.overlaps(regions, elements)
+    shared_start = np.maximum(regions["start"].to_numpy()[region], elements["start"].to_numpy()[element])
+    shared_end = np.minimum(regions["end"].to_numpy()[region], elements["end"].to_numpy()[element])
+    longest_last = np.lexsort((element, shared_end - shared_start))
+    under = np.full(len(regions), -1)
+    under[region[longest_last]] = element[longest_last]
+    return under
 
 
 def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
@@ -72,12 +73,11 @@ def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
     """
     ours, theirs = comparison.sides[0], comparison.sides[other]
     q = retested(comparison.study, theirs.links, comparison.effect, theirs.result.on_panel)["q_value"]
-    found = comparison.categories(other)[1]
+    categories = comparison.categories(other)[1]
     groups = [(f"{theirs.title}: all", False, q)]
-    groups += [(CATEGORIES[place], False, q[found == place]) for place in np.unique(found)]
+    groups += [(CATEGORIES[category], False, q[categories == category]) for category in np.unique(categories)]
     if not ours.result.on_panel:
-        groups.append(
-            (f"{ours.title}: all", True, retested(comparison.study, ours.links, comparison.effect)["q_value"])
-        )
-    rows = [(group, is_ours, len(each), each.count(), (each <= FDR).sum()) for group, is_ours, each in groups]
+        our_q = retested(comparison.study, ours.links, comparison.effect)["q_value"]
+        groups.append((f"{ours.title}: all", True, our_q))
+    rows = [(group, is_ours, len(q), q.count(), (q <= FDR).sum()) for group, is_ours, q in groups]
     return pd.DataFrame(rows, columns=["group", "ours", "links", "tested", "significant"])

@@ -2,8 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from cislink.core import intervals
 from cislink.core.analysis.comparison import overlap
 from cislink.core.analysis.comparison.ranking import elements_in, located, ranked, rivals
 from cislink.core.errors import InputError
+from cislink.core.memoize import remembered
 from cislink.core.methods.panel.nearest import nearest_genes
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
@@ -37,19 +37,30 @@ class Side:
     elsewhere: int = 0  # its links on chromosomes that another side does not cover
 
 
-def _pools(
-    study: Study, results: list[MethodResult], sample: str | None, effect: str, cutoffs: Mapping[str, float] | None
+@remembered(1)
+def _chromosomes(result: MethodResult) -> set[str]:
+    return set(intervals.chromosomes_of(result.elements))
+
+
+def _whole_sides(
+    study: Study,
+    results: list[MethodResult],
+    sample: str | None,
+    effect: str,
+    cutoffs: Mapping[str, float] | None,
+    called_only: bool,
 ) -> list[Side]:
-    shared = set.intersection(*(set(intervals.chromosomes_of(result.elements)) for result in results))
+    """Each method's ranking on the chromosomes that all cover. Genes outside the annotation are matched by name."""
+    covered = set.intersection(*(_chromosomes(result) for result in results))
     annotated = len(study.genes)
-    outside = pd.Index(pd.concat([result.genes["gene"][annotated:] for result in results]).unique())
+    unannotated = pd.Index(pd.concat([result.genes["gene"][annotated:] for result in results]).unique())
     sides = []
     for result in results:
-        pool = ranked(result, sample, effect, cutoffs if result is results[0] else None)
-        keys = np.r_[np.arange(annotated), annotated + outside.get_indexer(result.genes["gene"][annotated:])]
-        inside = pool["chrom"].isin(shared)
-        links = pool.assign(gene=keys[pool["gene_row"]])[inside]
-        sides.append(Side(result.name, result.title, result, links, int(pool["called"][~inside].sum())))
+        pairs = ranked(result, sample, effect, cutoffs if result is results[0] else None, called_only)
+        gene_keys = np.r_[np.arange(annotated), annotated + unannotated.get_indexer(result.genes["gene"][annotated:])]
+        is_covered = pairs["chrom"].isin(covered)
+        links = pairs.assign(gene=gene_keys[pairs["gene_row"]])[is_covered]
+        sides.append(Side(result.name, result.title, result, links, int(pairs["called"][~is_covered].sum())))
     return sides
 
 
@@ -63,7 +74,8 @@ def _nearest(study: Study, first: Side) -> Side:
     )
 
 
-def telling_rivals(study: Study, ours: MethodResult, effect: str) -> list[str]:
+@remembered(16)
+def usual_rivals(study: Study, ours: MethodResult, effect: str) -> list[str]:
     """One or two methods worth setting against ours: other programs' links first, then the standard, then the rest."""
 
     def has_links(result: MethodResult) -> bool:
@@ -78,10 +90,11 @@ def telling_rivals(study: Study, ours: MethodResult, effect: str) -> list[str]:
 
 
 class Comparison:
-    """The first method is "ours". `top` is the number of links a side; "called" takes each method's own links.
+    """The first method is "ours", and `cutoffs` are its own. Genes' own promoters are left out.
 
-    By default it is the fewest that another method calls. Gene's own promoters are left out. The name "nearest"
-    stands for the genes nearest to our elements, and `cutoffs` are the first method's.
+    By default each side is cut to the fewest links that any of them calls. `top` asks for another number, which may
+    reach into a method's uncalled pairs, or with "called" for all of each method's links. The name "nearest" stands
+    for the genes nearest to our elements.
     """
 
     def __init__(
@@ -96,65 +109,79 @@ class Comparison:
         if not 2 <= len(set(methods)) == len(methods) <= 3 or methods[0] == NEAREST:
             raise InputError("Compare two or three different methods. The nearest gene cannot be the first.")
         self.study, self.sample, self.effect = study, sample, effect
-        pools = _pools(study, [study.method(name) for name in methods if name != NEAREST], sample, effect, cutoffs)
-        self.called = {side.name: int(side.links["called"].sum()) for side in pools}
-        self.most = min((len(side.links) for side in pools if len(side.links)), default=0)
-        first, *others = self.called.values()
-        usual = min(filter(None, others), default=first)
-        self.top = None if top == "called" else min(top or usual, self.most)
-        sides = {}
-        for side in pools:
-            # A copy, since a view would keep the whole pool in memory.
-            links = side.links.iloc[: self.called[side.name] if self.top is None else self.top].copy()
-            sides[side.name] = Side(side.name, side.title, side.result, links.reset_index(drop=True), side.elsewhere)
-        self.sides = [sides.get(name) or _nearest(study, sides[methods[0]]) for name in methods]
-
-    @cached_property
-    def _venns(self) -> dict[str, tuple[list[np.ndarray], np.ndarray]]:
-        return {unit: overlap.overlap_of([side.links for side in self.sides], unit) for unit in overlap.UNITS}
+        self.top_asked = top if isinstance(top, int) else None
+        results = [study.method(name) for name in methods if name != NEAREST]
+        whole = _whole_sides(study, results, sample, effect, cutoffs, called_only=self.top_asked is None)
+        self.called = {side.name: int(side.links["called"].sum()) for side in whole}
+        shortest = min((side for side in whole if len(side.links)), key=lambda side: len(side.links), default=whole[0])
+        self.shortest_title = shortest.title
+        self.top = None if top == "called" else min(self.top_asked or len(shortest.links), len(shortest.links))
+        # A copy, since a view would keep the whole ranking in memory.
+        cut = {
+            side.name: replace(side, links=side.links.iloc[: self.top].reset_index(drop=True).copy()) for side in whole
+        }
+        self.sides = [cut.get(name) or _nearest(study, cut[methods[0]]) for name in methods]
 
     @property
-    def masks(self) -> dict[str, list[np.ndarray]]:
-        """By unit and side, each link's region of the Venn."""
-        return {unit: regions for unit, (regions, _) in self._venns.items()}
+    def titles(self) -> list[str]:
+        return [side.title for side in self.sides]
+
+    @remembered(len(overlap.UNITS))
+    def _venn(self, unit: str) -> tuple[list[np.ndarray], np.ndarray]:
+        return overlap.overlap_of([side.links for side in self.sides], unit)
+
+    def regions(self, unit: str) -> list[np.ndarray]:
+        """For each side, each link's region of the Venn of "elements", "genes" or "links". Bit i stands for side i."""
+        return self._venn(unit)[0]
 
     def counts(self, unit: str) -> np.ndarray:
-        """Sides by regions of the Venn, for "elements", "genes" or "links". Bit i of a region is side i."""
-        return self._venns[unit][1]
+        """Sides by regions of that Venn."""
+        return self._venn(unit)[1]
 
+    def _shared(self, side: int, other: int) -> list[np.ndarray]:
+        """For each link of a side, whether the other has the link, and whether it links the element at all."""
+        return [(self.regions(unit)[side] & (1 << other)) > 0 for unit in ("links", "elements")]
+
+    @remembered(2)
     def categories(self, other: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of our links, and each of another side's, its place in CATEGORIES."""
-
-        def shared(side: int, bit: int) -> list[np.ndarray]:
-            return [self.masks[unit][side] >> bit & 1 == 1 for unit in ("links", "elements")]
-
-        result = self.sides[0].result
-        candidates = result.elements if result.on_panel else result.elements[elements_in(result, self.sample)]
-        theirs = self.sides[other]
-        on_ours = (result.on_panel and theirs.result.on_panel) or intervals.overlaps_any(theirs.links, candidates)
+        ours, theirs = self.sides[0].result, self.sides[other]
+        if ours.on_panel and theirs.result.on_panel:
+            on_our_element = np.ones(len(theirs.links), bool)
+        else:
+            candidates = ours.elements[intervals.COORDINATES][ours.on_panel | elements_in(ours, self.sample)]
+            on_our_element = intervals.overlaps_any(theirs.links, candidates)
         return (
-            np.select(shared(0, other), [SAME_GENE, OTHER_GENE], OURS_ALONE),
-            np.select([*shared(other, 0), on_ours], [SAME_GENE, OTHER_GENE, UNLINKED], NO_ELEMENT),
+            np.select(self._shared(0, other), [SAME_GENE, OTHER_GENE], OURS_ALONE),
+            np.select([*self._shared(other, 0), on_our_element], [SAME_GENE, OTHER_GENE, UNLINKED], NO_ELEMENT),
         )
 
     def category_table(self, other: int) -> pd.DataFrame:
         """Links and distinct elements of each side in each category. An element may have links in two."""
         rows, codes = [], category_codes(self.effect)
-        own = [SAME_GENE, OTHER_GENE, OURS_ALONE], [SAME_GENE, OTHER_GENE, UNLINKED, NO_ELEMENT]
-        for side, found, places in zip((self.sides[0], self.sides[other]), self.categories(other), own, strict=True):
-            for place in places:
-                links = side.links[found == place]
-                elements = int((~links.duplicated(intervals.COORDINATES)).sum())
-                rows.append((side.name, CATEGORIES[place], codes[place], len(links), elements))
+        possible = [SAME_GENE, OTHER_GENE, OURS_ALONE], [SAME_GENE, OTHER_GENE, UNLINKED, NO_ELEMENT]
+        sides = self.sides[0], self.sides[other]
+        for side, of_links, categories in zip(sides, self.categories(other), possible, strict=True):
+            for category in categories:
+                links = side.links.loc[of_links == category, intervals.COORDINATES]
+                elements = len(links.drop_duplicates())
+                rows.append((side.name, CATEGORIES[category], codes[category], len(links), elements))
         return pd.DataFrame(rows, columns=["method", "category", "code", "links", "elements"])
 
-    def links_in(self, unit: str, region: int) -> pd.DataFrame:
-        """Each side's links whose element, gene or link lies in a region of the Venn, strongest first."""
+    def members_of(self, unit: str, region: int) -> pd.DataFrame:
+        """What a region of a Venn counts, strongest first: each element, gene or link by its best link.
+
+        `links` is how many it has. A gene stands once, and an element or link once for each method, in its own bounds.
+        """
         parts = []
-        for side, mask in zip(self.sides, self.masks[unit], strict=True):
-            links = side.links[mask == region]
-            named = links.assign(
-                method=side.name, rank=links.index + 1, gene=side.result.genes["gene"].array[links["gene_row"]]
-            )
-            parts.append(named[["method", "rank", *intervals.COORDINATES, "gene", "score", "distance", "called"]])
-        return pd.concat(parts).sort_values("rank", kind="stable", ignore_index=True)
+        for side, regions in zip(self.sides, self.regions(unit), strict=True):
+            links = side.links[regions == region]
+            names = side.result.genes["gene"].array[links["gene_row"]]
+            parts.append(links.assign(method=side.name, rank=links.index + 1, gene_key=links["gene"], gene=names))
+        links = pd.concat(parts).sort_values("rank", kind="stable", ignore_index=True)
+        columns = ["method", "rank", *intervals.COORDINATES, "gene", "score", "distance", "called"]
+        if unit == "links":
+            return links[columns]
+        keys = ["gene_key"] if unit == "genes" else ["method", *intervals.COORDINATES]
+        links["links"] = links.groupby(keys, observed=True)["rank"].transform("size")
+        return links.drop_duplicates(keys, ignore_index=True)[[*columns, "links"]]

@@ -7,7 +7,6 @@ import pandas as pd
 from cislink.core.analysis.evidence.crispr_benchmark import CrisprBenchmark, scored_crispr
 from cislink.core.analysis.evidence.eqtl_benchmark import EqtlBenchmark, is_fine_mapped, scored_eqtls
 from cislink.core.analysis.evidence.tested_pairs import Benchmark
-from cislink.core.analysis.evidence.tested_pairs import expression_in as expression_in
 from cislink.core.analysis.evidence.variant_lists import destination_in
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import load_crispr

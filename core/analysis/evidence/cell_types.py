@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from scipy import sparse
 from scipy.special import betainc
 
 from cislink.core import intervals
-from cislink.core.analysis.comparison.ranking import elements_in
 from cislink.core.analysis.comparison.retest import element_under
 from cislink.core.analysis.enrichment import q_values
 from cislink.core.memoize import remembered
@@ -46,10 +44,20 @@ def _panel_background(study: Study) -> _Background:
 
 @remembered(1)
 def _method_background(result: MethodResult) -> _Background:
-    """Samples may have elements of their own. Those that overlap are joined, and active in each of them."""
-    samples, elements = result.samples or ["all elements"], intervals.merge(result.elements)
-    active = [intervals.overlaps_any(elements, result.elements[elements_in(result, sample)]) for sample in samples]
-    return _counted(samples, elements, partial(np.take, np.column_stack(active), axis=0))
+    """Samples may have elements of their own. Those that overlap are joined, and active in each of their samples."""
+    joined = intervals.merge(result.elements)
+    if not result.samples:
+        return _counted(["all elements"], joined, lambda rows: np.ones((len(rows), 1), bool))
+    first_parts = np.searchsorted(element_under(result.elements, joined), np.arange(len(joined) + 1))
+
+    def states(rows: np.ndarray) -> np.ndarray:
+        row, part = intervals.expand_ranges(first_parts[rows], first_parts[rows + 1])
+        of_parts = result.states(part)
+        if len(part) == len(rows):
+            return of_parts
+        return np.logical_or.reduceat(of_parts, np.searchsorted(row, np.arange(len(rows))))
+
+    return _counted(result.samples, joined, states)
 
 
 def _binomial_tail(shares: np.ndarray, chances: np.ndarray, trials: float) -> np.ndarray:
@@ -59,16 +67,16 @@ def _binomial_tail(shares: np.ndarray, chances: np.ndarray, trials: float) -> np
 
 
 def cell_type_enrichment(study: Study, variants: pd.DataFrame, result: MethodResult) -> pd.DataFrame:
-    """The variants' weight in each sample's active elements. The samples are the panel's, unless the method has more.
+    """The variants' weight in each sample's active elements. The samples are the method's, unless the panel has more.
 
     A variant's element is set against those that are active in as many samples, so that being open everywhere
     earns nothing. With a single sample, the background can only be the genome.
     """
-    uses_panel = study.has_panel and len(study.panel.samples) >= len(result.samples)
+    uses_panel = result.on_panel or (study.has_panel and len(study.panel.samples) > len(result.samples))
     background = _panel_background(study) if uses_panel else _method_background(result)
     sites = variants.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
     element = element_under(sites, background.elements)
-    in_active = background.states(element) & (element >= 0)[:, None]
+    in_active = background.states(element.clip(0)) & (element >= 0)[:, None]
     weights, bases = sites["weight"].to_numpy(), background.bases
     if len(background.samples) > 1:
         breadth = np.count_nonzero(in_active, axis=1)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from cislink.core.analysis.comparison.ranking import elements_in, ranked
+from cislink.core.analysis.comparison.ranking import elements_in, if_known, ranked
 from cislink.core.analysis.evidence import precision_recall as pr
 from cislink.core.analysis.evidence.tested_pairs import (
     Benchmark,
@@ -109,7 +109,7 @@ class CrisprBenchmark(Benchmark):
         """For each tested pair, whether it meets an enhancer link of the method."""
         result = self.study.method(method)
         candidates = candidate_pairs(self.pairs, result.elements, self.study.genes)
-        matches = matching(result.pairs, candidates[elements_in(result, self.sample)[candidates["element"]]])
+        matches = matching(result.pairs_in(if_known(result, self.sample)), candidates)
         is_link = result.called(matches, cutoffs) & (matches["effect"] == "enhancer")
         return np.isin(np.arange(len(self.pairs)), matches["tested"][is_link])
 

@@ -25,10 +25,12 @@ def digest(
     if settings.crispr:
         tables["benchmark"] = scored_crispr(study, tables["crispr"], settings.crispr.sample, ledger)
     if settings.eqtl:
-        if is_fine_mapped(tables["eqtl"]):
-            tables["eqtl_benchmark"] = scored_eqtls(study, tables["eqtl"], settings.eqtl.sample, ledger)
-        tables["eqtl"] = true_eqtls(tables["eqtl"])
-        tables["eqtl_support"] = support.eqtl_support(study, tables["eqtl"])
+        eqtls = tables["eqtl"]
+        samples = [settings.eqtl.sample] if settings.eqtl.sample else list(eqtls.get("sample", pd.Series()).unique())
+        tables["eqtl"] = true_eqtls(eqtls)
+        tables["eqtl_support"] = support.eqtl_support(study, tables["eqtl"], samples)
+        if is_fine_mapped(eqtls):
+            tables["eqtl_benchmark"] = scored_eqtls(study, eqtls, settings.eqtl.sample, ledger)
     if settings.sequence or settings.factors:
         sequence = settings.sequence.file if settings.sequence else None
         tables |= factor_tables(study, evidence, sequence, ledger, workers)

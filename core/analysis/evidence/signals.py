@@ -1,12 +1,13 @@
 """Conservation and signal around each method's elements: measured during a run, and read back by group."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis.comparison.ranking import elements_in
+from cislink.core.analysis.comparison.ranking import if_known
 from cislink.core.analysis.comparison.retest import panel_element_of
 from cislink.core.analysis.comparison.sides import NO_ELEMENT, OTHER_GENE, UNLINKED, Comparison
 from cislink.core.analysis.links import Links
@@ -35,9 +36,10 @@ def signal_profiles(result: MethodResult, signals: list[SignalSettings]) -> pd.D
     """`track`, `element` and a column for each bin, around an even sample of a method's linked elements."""
     links, parts = Links(result), []
     for track, signal in enumerate(signals):
-        usable = ~links.self_promoter & (result.on_panel | elements_in(result, signal.sample)[links.element])
+        # A panel method's inactive elements are kept, to be set against its active ones.
+        usable = ~links.self_promoter & links.active_in(None if result.on_panel else if_known(result, signal.sample))
         linked = [np.unique(links.element[usable & (links.silences == silences)]) for silences in (False, True)]
-        chosen = np.union1d(*(each[:: max(-(-len(each) // _PROFILES), 1)] for each in linked))
+        chosen = np.union1d(*(rows[:: max(math.ceil(len(rows) / _PROFILES), 1)] for rows in linked))
         elements = result.elements.take(chosen)
         around = intervals.around(
             elements.assign(middle=(elements["start"] + elements["end"]) // 2), "middle", FLANK, FLANK

@@ -20,6 +20,7 @@ from cislink.core.study.study import Study
 TOP_PAIRS = 10
 EQTL_RANGE = (1_000, 1_000_000)
 _CURVE_POINTS = 300
+_MOST_SAMPLES_RESCORED = 4
 
 
 def _is_among(pairs: pd.DataFrame, others: pd.DataFrame) -> list[np.ndarray]:
@@ -33,14 +34,22 @@ def _top_of_each_gene(pairs: pd.DataFrame, method: str) -> pd.DataFrame:
     return pairs[["element", "gene_row", "sample"]].assign(method=method, rank=rank)[rank <= TOP_PAIRS]
 
 
-def eqtl_support(study: Study, eqtls: pd.DataFrame) -> pd.DataFrame:
+def _samples_to_score(result: MethodResult, named: list[str]) -> list[str] | None:
+    """The eQTLs' own samples; or else a few of the method's, since each must be scored again. None for a static one."""
+    if result.on_panel or not result.samples:
+        return None
+    spread = result.samples[:: -(-len(result.samples) // _MOST_SAMPLES_RESCORED)]
+    return [name for name in named if name in result.samples] or spread
+
+
+def eqtl_support(study: Study, eqtls: pd.DataFrame, samples: list[str]) -> pd.DataFrame:
     """For each method, sample and rank within a gene: the pairs, and those whose element holds an eQTL of the gene.
 
     Only genes with an eQTL count. The baseline ranks the first method's pairs by distance alone.
     """
     eqtls, tops = eqtls[eqtls["gene_row"] >= 0], []
     for number, result in enumerate(rivals(study)):
-        for batch in result.pair_batches(eqtls["gene_row"].to_numpy()):
+        for batch in result.pair_batches(eqtls["gene_row"].to_numpy(), _samples_to_score(result, samples)):
             near = batch[batch["distance"].between(*EQTL_RANGE)].filter(
                 ["element", "gene_row", "sample", "effect", "score", "effect_size", "distance"]
             )
@@ -80,24 +89,28 @@ def against_truth(
     truth = study.table("evidence.truth")
     assert truth is not None, "the study has a truth"
     truth = truth[truth["silences"] == (effect == "silencer")]
-    if not result.on_panel and study.has_panel and (own := study.panel.samples["sample"].isin(result.samples)).any():
-        element = panel_element_of(study, truth)
-        truth = truth[study.panel.states(element)[:, own].any(axis=1) & (element >= 0)]
-    pool = ranked(result, None, effect, cutoffs)
-    is_true, called = _is_among(pool, truth)[0], int(pool["called"].sum())
-    hits = pool[is_true]
+    if not result.on_panel and study.has_panel:
+        is_scored = study.panel.samples["sample"].isin(result.samples).to_numpy()
+        if is_scored.any():
+            element = panel_element_of(study, truth)
+            truth = truth[study.panel.states(element)[:, is_scored].any(axis=1) & (element >= 0)]
+    ranking = ranked(result, None, effect, cutoffs)
+    is_true, called = _is_among(ranking, truth)[0], int(ranking["called"].sum())
+    hits = ranking[is_true]
     hit, planted = intervals.overlaps(hits, truth)
-    same = hits["gene_row"].to_numpy()[hit] == truth["gene_row"].to_numpy()[planted]
-    first_ranks = np.sort(pd.Series(hits.index[hit[same]]).groupby(planted[same]).min().to_numpy(np.int64))
-    tops = np.unique(np.geomspace(min(10, len(pool)), len(pool), _CURVE_POINTS).round() if len(pool) else [])
-    tops = np.r_[called, np.union1d(tops, [called] if called else [])].astype(np.int64)
-    correct, found = np.r_[0, np.cumsum(is_true)][tops], np.searchsorted(first_ranks, tops)
-    precision, recall = correct / np.where(tops > 0, tops, np.nan), found / (len(truth) or np.nan)
-    at_call = {
-        "links": called,
-        "true": correct[0],
-        "planted": len(truth),
-        "precision": precision[0],
-        "recall": recall[0],
-    }
-    return at_call, pd.DataFrame({"top": tops, "precision": precision, "recall": recall}).iloc[1:]
+    same_gene = hits["gene_row"].to_numpy()[hit] == truth["gene_row"].to_numpy()[planted]
+    # Several elements may meet one planted link, which is then recalled by the first.
+    first_ranks = np.sort(pd.Series(hits.index[hit[same_gene]]).groupby(planted[same_gene]).min().to_numpy(np.int64))
+    spaced = np.geomspace(min(10, len(ranking)), len(ranking), _CURVE_POINTS).round() if len(ranking) else []
+    tops = np.union1d(spaced, [called]).astype(np.int64)
+    correct, recalled = np.r_[0, np.cumsum(is_true)][tops], np.searchsorted(first_ranks, tops)
+    curve = pd.DataFrame(
+        {
+            "top": tops,
+            "precision": correct / np.where(tops > 0, tops, np.nan),
+            "recall": recalled / (len(truth) or np.nan),
+        }
+    )
+    place = int(np.searchsorted(tops, called))
+    counts = {"links": called, "true": correct[place], "planted": len(truth)}
+    return counts | curve.loc[place, ["precision", "recall"]].to_dict(), curve[tops > 0]

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from cislink.core.analysis.comparison.ranking import elements_in
+from cislink.core.analysis.comparison.ranking import elements_in, if_known
 from cislink.core.analysis.evidence import precision_recall as pr
 from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import pair_keys
@@ -50,9 +50,16 @@ def matching(pairs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
 
 
 def scored_candidates(result: MethodResult, candidates: pd.DataFrame, sample: str) -> pd.DataFrame:
-    """`tested`, `effect` and `score` of the candidates that the method scores in the sample, called or not."""
-    candidates = candidates[elements_in(result, sample)[candidates["element"]]]
-    batches = result.pair_batches(candidates["gene_row"].to_numpy())
+    """`tested`, `effect` and `score` of the candidates that the method scores in the sample, called or not.
+
+    With no sample, samples that share their pairs are not all scored again: only the stored pairs count.
+    """
+    known = if_known(result, sample)
+    candidates = candidates[elements_in(result, known)[candidates["element"]]]
+    if known is None and result.shared_samples:
+        batches: Iterable[pd.DataFrame] = [result.pairs]
+    else:
+        batches = result.pair_batches(candidates["gene_row"].to_numpy(), known)
     matches = [matching(batch, candidates) for batch in batches] or [matching(result.pairs.iloc[:0], candidates)]
     return pd.concat(matches)[["tested", "effect", "score"]]
 

@@ -39,21 +39,21 @@ def enrichment_in_links(
     """The ratio of variants per base outside promoters, with the exact 95% interval of a ratio of Poisson rates."""
     linked = np.zeros(len(result.elements), bool)
     linked[result.pairs["element"].to_numpy()[result.called(result.pairs, dict(cutoffs))]] = True
-    own = variants_and_bases(_sites(study), result.elements.loc[linked & _distal(result), intervals.COORDINATES])
-    (inside, bases), (outside, other_bases) = own, _in_all(study, result) - own
+    distal = result.elements.loc[linked & _distal(result), intervals.COORDINATES]
+    inside, bases = variants_and_bases(_sites(study), distal)
+    outside, other_bases = _in_all(study, result) - (inside, bases)
     if not (bases and outside):
         return None
-    shares = np.array(
-        [
-            inside / (inside + outside),
-            betaincinv(inside, outside + 1, 0.025) if inside else 0,
-            betaincinv(inside + 1, outside, 0.975),
-        ]
-    )
+    # Given their total, the linked variants are binomial: Clopper and Pearson's interval, turned into odds per base.
+    shares = {
+        "fold": inside / (inside + outside),
+        "lower": betaincinv(inside, outside + 1, 0.025) if inside else 0,
+        "upper": betaincinv(inside + 1, outside, 0.975),
+    }
     counts = {
         "linked_variants": inside,
         "linked_bases": bases,
         "unlinked_variants": outside,
         "unlinked_bases": other_bases,
     }
-    return counts | dict(zip(("fold", "lower", "upper"), shares / (1 - shares) * other_bases / bases, strict=True))
+    return counts | {name: share / (1 - share) * other_bases / bases for name, share in shares.items()}

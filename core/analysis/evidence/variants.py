@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
-from cislink.core.analysis.comparison.ranking import elements_in, rivals
+from cislink.core.analysis.comparison.ranking import elements_in, if_known, rivals
 from cislink.core.analysis.enrichment import enriched_sets
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment, enriched_samples
 from cislink.core.analysis.links import Links
@@ -37,7 +37,7 @@ class VariantTargets:
 
     def __init__(self, study: Study, variants: VariantList, links: Links, sample: str | None = None) -> None:
         self.study, self.variants, self.links, self.result = study, variants, links, links.result
-        self.sample = sample if sample in self.result.samples else None
+        self.sample = if_known(self.result, sample)
         row, element = intervals.overlaps(variants.placed, self.result.elements)
         is_active = elements_in(self.result, self.sample)[element]
         self._row, self._element = row[is_active], element[is_active]
@@ -72,6 +72,7 @@ class VariantTargets:
         pairs = self.result.pairs[["element", "gene_row", "effect", "score", "distance"]].take(self.links.rows[link])
         hits = pairs.assign(row=self._row[overlap], link=link).reset_index(drop=True)
         if self.sample is not None:
+            hits = hits.assign(score=self.links.scores_in(self.sample)[link])
             hits = hits[self.links.active_in(self.sample)[link]].reset_index(drop=True)
         hits = hits.join(self.result.elements[["start", "end"]].add_prefix("element_"), on="element")
         keys, nearest = (
@@ -80,15 +81,17 @@ class VariantTargets:
         named = hits.assign(gene=self.result.genes["gene"].array[hits["gene_row"]], is_nearest=keys.isin(nearest))
         return named.join(self._described, on="row")
 
-    def _by_sample(self, hits: pd.DataFrame) -> pd.DataFrame:
-        """Each hit once for each sample that has its link, with the score there. `sample` is empty if none has."""
-        result = self.result
-        if not result.on_panel:
-            owners = result.elements["sample"].astype("str").array[hits["element"]] if result.samples else ""
-            return hits.assign(sample=owners)
-        states = result.panel.states(hits["element"].to_numpy())
-        hit, column = np.nonzero(np.c_[states, ~states.any(axis=1)])
-        return hits.take(hit).assign(sample=pd.array([*result.samples, ""], "str")[column])
+    @cached_property
+    def _by_sample(self) -> pd.DataFrame:
+        """Each variant, gene and sample with a link, by falling score there. `sample` is empty if none has the link."""
+        samples = self.result.samples if self.sample is None else self.result.members(self.sample)
+        scores = self.links.scores_by_sample(self.hits["link"].to_numpy(), samples)
+        in_no_sample = np.isnan(scores).all(axis=1)
+        scores = np.c_[scores, np.where(in_no_sample, self.hits["score"], np.nan)]
+        hit, column = np.nonzero(np.c_[~np.isnan(scores[:, :-1]), in_no_sample])
+        linked = self.hits.take(hit).assign(sample=pd.array([*samples, ""], "str")[column], score=scores[hit, column])
+        linked = linked.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+        return linked.drop_duplicates(["row", "gene_row", "sample"])
 
     def _locus_scores(self, hits: pd.DataFrame, keys: list[str]) -> pd.Series:
         """For each hit, the chance that a causal variant of its locus acts on the gene, over the hits with its keys.
@@ -105,12 +108,8 @@ class VariantTargets:
 
     def table(self) -> pd.DataFrame:
         """Variant × gene × sample in VARIANT_COLUMNS, ranked; then the placed variants without a link."""
-        linked = self._by_sample(self.hits)
-        if self.sample is not None:
-            linked = linked[linked["sample"] == self.sample]
-        linked = linked.sort_values("score", ascending=False, kind="stable", ignore_index=True)
-        linked = linked.drop_duplicates(["row", "gene_row", "sample"])
-        linked["locus_score"] = self._locus_scores(linked, ["locus_number", "gene_row", "sample"])
+        linked = self._by_sample
+        linked = linked.assign(locus_score=self._locus_scores(linked, ["locus_number", "gene_row", "sample"]))
         falling, rising = ["locus_score", "weight", "score"], ["row", "gene_row", "sample"]
         linked = linked.sort_values(falling + rising, ascending=[False, False, False, True, True, True])
         unlinked = self._described.drop(linked["row"].unique())
@@ -135,8 +134,7 @@ class VariantTargets:
     def with_samples(self, genes: pd.DataFrame) -> pd.DataFrame:
         """Rows of `genes` in GENE_COLUMNS. `samples` are those in which the variant has a link to the gene."""
         keys = ["row", "gene_row"]
-        linked = self._by_sample(self.hits.merge(genes[keys])).sort_values("score", ascending=False, kind="stable")
-        samples = linked.drop_duplicates([*keys, "sample"]).groupby(keys)["sample"].agg(", ".join)
+        samples = self._by_sample[[*keys, "sample"]].merge(genes[keys]).groupby(keys)["sample"].agg(", ".join)
         return genes.join(samples.rename("samples"), on=keys)[GENE_COLUMNS]
 
     @cached_property
@@ -156,10 +154,9 @@ class VariantTargets:
         sets = self.study.table("evidence.gene_sets")
         if sets is None:
             raise InputError(f"{self.study.folder}: has no gene sets. Give `gene_sets` under [evidence].")
-        samples = self.gene_set_samples or [None]
-        counts = np.logical_or.reduce([self.links.active_in(sample) for sample in samples])
-        targets = self.hits["gene_row"][counts[self.hits["link"]] & self.hits["is_likely"]]
-        table = enriched_sets(sets, targets.unique(), np.unique(self.links.gene_row[counts]))
+        is_active = self.links.active_in(self.gene_set_samples or None)
+        targets = self.hits["gene_row"][is_active[self.hits["link"]] & self.hits["is_likely"]]
+        table = enriched_sets(sets, targets.unique(), np.unique(self.links.gene_row[is_active]))
         return table.assign(method=self.result.name, samples=", ".join(self.gene_set_samples))
 
 
@@ -191,8 +188,8 @@ def variant_table(
         return cell_type_enrichment(study, variants.placed, study.method(method))
     results = [study.method(method)] if method else rivals(study) or [study.method()]
     if sample is not None:
-        results = [result for result in results if sample in result.samples] or results[:1]
-        results[0].active_in(sample)  # refuses an unknown one
+        results = [result for result in results if result.knows(sample)] or results[:1]
+        results[0].members(sample)  # refuses an unknown one
     targets = [VariantTargets(study, variants, Links(result, cutoffs), sample) for result in results]
     if table == "genes":
         return pd.concat([one.with_samples(one.genes) for one in targets], ignore_index=True)

@@ -28,7 +28,7 @@ _OPENING_BYTES, _OPENING_ROWS, _TITLE_LINES = 2_000_000, 50, 8
 _MOST_UNREAD = 0.9  # the share of entries that are neither a position nor an rsID
 _VARIANT = re.compile(rf"{RSID}$|{POSITION}")
 _BED_ROW = re.compile(r"[^\s:]+[\s,;]+-?\d+[\s,;]+-?\d+([\s,;]|$)")
-_SPACED_POSITION = re.compile(r"[\w.]+[\s,;]+-?\d+(\s.*)?")
+_SPACED_POSITION = re.compile(rf"(?!{RSID}\b)[\w.]+[\s,;]+-?\d+(\s.*)?")
 _SEPARATOR = re.compile(r"[\s;]+|,(?!\d{3}\b)")
 # `chr1` names a column in BEDPE files, but here it is data.
 _CHROMOSOME_HEADINGS = {plain_name(name) for name in CHROMOSOME_COLUMNS} - {"chr1"}
@@ -51,11 +51,11 @@ def _is_header(line: str, below: list[str]) -> bool:
         return bool(rows)
     if not _NAME_HEADINGS.intersection(headings):
         return False
+    if not any(_VARIANT.match(field) for fields in rows for field in fields):
+        return False
     is_plain_list = all(_SPACED_POSITION.fullmatch(row) or all(map(_VARIANT.match, _fields(row))) for row in below)
-    names_all_columns = all(heading in _NAME_HEADINGS or heading.startswith("pos") for heading in headings)
-    return any(_VARIANT.match(field) for fields in rows for field in fields) and (
-        "\t" in line or names_all_columns or not is_plain_list
-    )
+    all_name_columns = all(heading in _NAME_HEADINGS or heading.startswith("pos") for heading in headings)
+    return "\t" in line or not is_plain_list or (all_name_columns and not holds_no_row(line))
 
 
 def _header_of(opening: list[str]) -> str | None:

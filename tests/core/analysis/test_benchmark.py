@@ -1,5 +1,7 @@
 """Precision and recall against the reference's areas, and against their definition."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,9 @@ import cislink
 from cislink.core.analysis.evidence import precision_recall as pr
 from cislink.core.analysis.evidence.benchmark import benchmark, crispr_benchmark
 from cislink.core.analysis.evidence.support import against_truth, variants_by_element_type
+from cislink.core.analysis.evidence.tested_pairs import scored_candidates
 from cislink.core.analysis.links import Links
+from cislink.core.inputs.crispr import candidate_pairs
 from cislink.core.ledger import Ledger
 from cislink.core.settings import CrisprSource
 
@@ -103,11 +107,27 @@ def test_a_method_of_other_cell_types_is_left_out_with_a_notice(demo, demo_input
     ledger = Ledger()
     tested = crispr_benchmark(demo, CrisprSource(file=demo_inputs / "simulated_crispr.tsv", sample="gamma-1"), ledger)
     assert {"capp", "abc"} <= set(tested.methods)
-    assert "gabc" not in tested.methods
-    assert any(notice.startswith("gabc is not benchmarked") for notice in ledger.notices)
+    assert "ivea" not in tested.methods
+    assert any(notice.startswith("ivea is not benchmarked") for notice in ledger.notices)
 
 
-@pytest.mark.parametrize("method", ["capp", "abc"])
+def test_only_the_perturbed_sample_is_scored(demo, monkeypatch):
+    result, asked = demo.method("learned"), []
+    rescore = result.method.rescore
+
+    def recording(stored, gene_rows):
+        asked.append(stored.samples)
+        return rescore(stored, gene_rows)
+
+    method = replace(result.method, rescore=recording)
+    monkeypatch.setattr(type(result), "method", property(lambda _: method))
+    pairs = demo.table("evidence.benchmark")
+    scored = scored_candidates(result, candidate_pairs(pairs, result.elements, demo.genes), "gamma-1")
+    assert len(scored) > 100
+    assert {tuple(samples) for samples in asked} == {("gamma-1",)}
+
+
+@pytest.mark.parametrize("method", ["capp", "abc", "learned"])
 def test_the_point_of_the_threshold_lies_on_the_curve(demo, method):
     tested = crispr_benchmark(demo)
     called = tested.called(method)

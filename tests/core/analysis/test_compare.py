@@ -49,10 +49,32 @@ def test_circles_have_the_areas_of_their_sets_and_of_each_overlap():
         assert (inside[:, first] & inside[:, second]).mean() * 2.4**2 == pytest.approx(expected, rel=0.05)
 
 
+def test_by_default_no_method_is_padded_with_pairs_that_it_did_not_call(demo):
+    comparison = Comparison(demo, ["capp", "abc", "learned"])
+    assert [len(side.links) for side in comparison.sides] == [min(comparison.called.values())] * 3
+    assert all(side.links["called"].all() for side in comparison.sides)
+
+
+@pytest.mark.parametrize("sample", ["beta-1", "beta"])
+def test_a_samples_side_has_its_own_links_and_scores(demo, sample):
+    side = Comparison(demo, ["learned", "abc"], sample, top="called").sides[0]
+    links = pd.concat([demo.links("learned", name) for name in demo.members(sample)]).query("not self_promoter")
+    best = links.groupby(["chrom", "start", "gene"], observed=True)["score"].max()
+    np.testing.assert_allclose(side.links["score"], np.sort(best)[::-1])
+
+
+@pytest.mark.parametrize("unit", ["genes", "elements"])
+def test_a_region_lists_what_it_counts(demo, unit):
+    comparison = Comparison(demo, ["capp", "simulated-peca"])
+    members, counts = comparison.members_of(unit, 0b11), comparison.counts(unit)[:, 0b11]
+    assert len(members) == (counts[0] if unit == "genes" else counts.sum())
+    assert members["links"].sum() == sum((regions == 0b11).sum() for regions in comparison.regions(unit))
+
+
 def test_the_ranking_goes_on_past_the_links_in_the_order_of_all_pairs(demo):
-    found = Comparison(demo, ["capp", "abc"])
-    ours, theirs = (side.links for side in found.sides)
-    assert len(ours) == len(theirs) == found.called["abc"] > found.called["capp"]
+    top = 3 * len(ranked(demo.method("capp"), None, "enhancer", called_only=True)) // 2
+    ours, theirs = (side.links for side in Comparison(demo, ["capp", "abc"], top=top).sides)
+    assert len(ours) == len(theirs) == top
     every = demo.links("capp", all_pairs=True).query("effect == 'enhancer' and not self_promoter")
     expected = every.sort_values(["called", "score"], ascending=False)["score"].head(len(ours))
     np.testing.assert_allclose(ours["score"], expected)
@@ -66,7 +88,7 @@ def test_categories_part_each_sides_links_and_agree_with_the_venn(demo):
     assert table.groupby("method")["links"].sum().tolist() == [found.top] * 2
     assert table.query("code == 'SRo-Gm'")["links"].tolist() == found.counts("links")[:, 0b11].tolist()
     assert (table["links"] > 0).all()
-    assert len(found.links_in("links", 0b10)) == found.counts("links")[1, 0b10]
+    assert len(found.members_of("links", 0b10)) == found.counts("links")[1, 0b10]
 
 
 @pytest.mark.parametrize("effect", ["enhancer", "silencer"])

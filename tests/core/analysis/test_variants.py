@@ -11,7 +11,7 @@ from cislink import InputError
 from cislink.core.analysis.evidence.at_locus import crispr_in, variant_region, variants_in
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
 from cislink.core.analysis.evidence.variant_lists import gwas_list, read_list
-from cislink.core.analysis.evidence.variants import VariantTargets
+from cislink.core.analysis.evidence.variants import VariantTargets, variant_table
 from cislink.core.analysis.links import Links
 from cislink.core.chromosomes import Chromosomes
 from cislink.core.inputs.variants import Destination, load_variants
@@ -140,6 +140,45 @@ def test_a_missing_probability_gives_no_locus_score(demo):
     assert scores.isna().all()
 
 
+def two_variants_on(link, first, second, rest):
+    rows = zip([link["start"] + 1, link["end"], link["end"] + 20_000], [first, second, rest], strict=True)
+    return "chrom pos region pip\n" + "".join(f"{link['chrom']} {at} one {pip}\n" for at, pip in rows)
+
+
+def test_a_region_with_several_signals_gives_the_chance_of_at_least_one(demo):
+    link = demo.links("capp").nlargest(1, "score").iloc[0]
+    variants = pasted(demo, two_variants_on(link, 0.9, 0.8, 0.3))
+    for table in "variants", "genes":
+        scores = variant_table(demo, variants, table, "capp").set_index("gene")["locus_score"]
+        assert scores[[link["gene"]]].max() == pytest.approx(1 - 0.1 * 0.2)
+
+
+def test_a_links_probability_in_each_sample_scales_the_locus_score(demo):
+    link = demo.links("learned", "beta-1").query("distance > 5_000").nlargest(1, "score").iloc[0]
+    variants = pasted(demo, two_variants_on(link, 0.5, 0.2, 0))
+    rows = variant_table(demo, variants, method="learned").query("gene == @link.gene and weight == 0.5")
+    scores = {
+        sample: score
+        for sample in demo.method("learned").samples
+        for score in demo.links("learned", sample, gene=link["gene"]).query("start == @link.start")["score"]
+    }
+    assert len(set(scores.values())) > 1
+    assert dict(zip(rows["sample"], rows["locus_score"] / 0.7, strict=True)) == pytest.approx(scores, rel=1e-5)
+    genes = variant_table(demo, variants, "genes", "learned", "beta-1")
+    assert genes.set_index("gene")["locus_score"][link["gene"]] == pytest.approx(0.7 * link["score"])
+    assert genes["locus_rank"].tolist() == list(range(1, len(genes) + 1))
+
+
+def test_red_cell_variants_point_to_erythroid_cells_and_their_genes(blood_study, data):
+    variants = read_list(blood_study, VariantSource(file=data / "hg19/MCV_PP001_betas.bed"))
+    assert variants.weight_column == "5"
+    assert variant_table(blood_study, variants, "cell-types").query("q_value <= 0.05")["sample"].tolist() == ["Ery"]
+    genes = variant_table(blood_study, variants, "genes", "learned", "Ery")
+    assert {"CCND3", "TFRC", "MYB"} <= set(genes.query("locus_score > 0.2")["gene"])
+    assert genes["locus_score"].max() <= 1
+    assert set(variant_table(blood_study, variants, "gene-sets", "learned")["samples"]) == {"Ery"}
+
+
 def test_the_planted_lineage_and_pathway_come_first(demo):
     variants = gwas_list(demo).of_trait("trait b")
     cells = cell_type_enrichment(demo, variants.placed, demo.method("capp"))
@@ -166,6 +205,8 @@ def test_the_command_ranks_lists_the_unplaced_and_spares_its_input(cli, demo, de
     assert linked["nearest_gene"].notna().all()
     assert table[["variant", "status"]].iloc[-1].tolist() == ["lost", "unplaced: has no position"]
     assert (set(table["trait"]), set(table["data"])) == ({"Simulated trait A"}, {"simulated"})
+    assert "Cell types enriched at q ≤ 0.05: alpha" in done.stdout
+    assert "probabilities in column 'pip'" in done.stdout
     assert cli("variants", demo.folder, tmp_path / "in.tsv", "--out", tmp_path / "in.tsv").returncode == 2
 
 
