@@ -60,36 +60,54 @@ def _method_background(result: MethodResult) -> _Background:
     return _counted(result.samples, joined, states)
 
 
-def _binomial_tail(shares: np.ndarray, chances: np.ndarray, trials: float) -> np.ndarray:
-    """P(at least k hits of n) = I_p(k, n - k + 1), which holds for fractions of a hit too."""
-    hits = shares * trials
-    return np.where(hits > 0, betainc(hits.clip(1e-9), (trials - hits).clip(0) + 1, chances.clip(0, 1)), 1)
+def _chances(study: Study, background: _Background, breadth: np.ndarray) -> np.ndarray:
+    """Sites by samples: the chance of lying in an active element, for a site whose element is active in so many."""
+    bases = background.bases
+    if len(background.samples) == 1:
+        return np.full((len(breadth), 1), bases[1, 0] / sum(study.record.chromosomes.values()))
+    # An element that is active in k samples counts its bases k times in its row.
+    by_breadth = bases * np.arange(len(bases))[:, None] / bases.sum(axis=1, keepdims=True).clip(1)
+    return by_breadth[breadth]
+
+
+def _variance(sites: pd.DataFrame, in_active: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Of each sample's observed weight: the larger of two estimates.
+
+    Σ w² p (1 - p) over elements holds if they are independent. Σ (observed - expected)² over loci, the cluster-robust
+    estimate (Liang and Zeger 1986), allows for neighbours that are active together, but is too small with few loci.
+    """
+    element_weights = sites.groupby("element")["weight"].transform("sum").to_numpy()
+    independent = (sites["weight"].to_numpy() * element_weights) @ (chances * (1 - chances))
+    excess = pd.DataFrame((in_active - chances) * sites[["weight"]].to_numpy())
+    return np.maximum(independent, (excess.groupby(sites["locus"].to_numpy()).sum() ** 2).sum().to_numpy())
+
+
+def _binomial_tail(observed: np.ndarray, expected: np.ndarray, variance: np.ndarray, total: float) -> np.ndarray:
+    """From the binomial with this mean and variance. P(at least k of n) = I_p(k, n - k + 1) holds for fractions too."""
+    chance = (expected / total).clip(0, 1)
+    trials = total**2 * chance * (1 - chance) / variance.clip(1e-12)
+    hits = observed / total * trials
+    return np.where(hits > 0, betainc(hits.clip(1e-9), (trials - hits).clip(0) + 1, chance), 1)
 
 
 def cell_type_enrichment(study: Study, variants: pd.DataFrame, result: MethodResult) -> pd.DataFrame:
-    """The variants' weight in each sample's active elements. The samples are the method's, unless the panel has more.
+    """The variants' weight in each sample's active elements. The samples are the panel's, unless the method has more.
 
     A variant's element is set against those that are active in as many samples, so that being open everywhere
     earns nothing. With a single sample, the background can only be the genome.
     """
-    uses_panel = result.on_panel or (study.has_panel and len(study.panel.samples) > len(result.samples))
+    uses_panel = study.has_panel and len(study.panel.samples) >= len(result.samples)
     background = _panel_background(study) if uses_panel else _method_background(result)
     sites = variants.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
     element = element_under(sites, background.elements)
-    in_active = background.states(element.clip(0)) & (element >= 0)[:, None]
-    weights, bases = sites["weight"].to_numpy(), background.bases
+    # A site outside every element is a unit of its own. Among several samples, it tells nothing.
+    sites = sites.assign(element=np.where(element >= 0, element, -1 - np.arange(len(sites))))
     if len(background.samples) > 1:
-        breadth = np.count_nonzero(in_active, axis=1)
-        weights = np.where(breadth > 0, weights, 0)
-        # An element that is active in k samples counts its bases k times in its row.
-        chance_by_breadth = bases * np.arange(len(bases))[:, None] / bases.sum(axis=1, keepdims=True).clip(1)
-        expected = np.bincount(breadth, weights, len(bases)) @ chance_by_breadth
-    else:
-        expected = weights.sum() * bases[1] / sum(study.record.chromosomes.values())
-    observed, total = weights @ in_active, weights.sum() or 1
-    # Variants of one locus are not independent, so the trials are Kish's effective number of loci: (Σw)² / Σw².
-    locus_weights = pd.Series(weights).groupby(sites["locus"].to_numpy()).sum()
-    p = _binomial_tail(observed / total, expected / total, total**2 / ((locus_weights**2).sum() or 1))
+        sites = sites[element >= 0]
+    in_active = background.states(sites["element"].to_numpy().clip(0)) & (sites[["element"]].to_numpy() >= 0)
+    chances, weights = _chances(study, background, np.count_nonzero(in_active, axis=1)), sites["weight"].to_numpy()
+    observed, expected = weights @ in_active, weights @ chances
+    p = _binomial_tail(observed, expected, _variance(sites, in_active, chances), weights.sum() or 1)
     table = pd.DataFrame(
         {"sample": background.samples, "variants": in_active.sum(axis=0), "weight": observed, "expected": expected}
     )

@@ -89,12 +89,16 @@ def _scores(result: MethodResult, pairs: pd.DataFrame) -> np.ndarray:
     """Of either effect, the highest among the elements that hold the variant. An unscored pair ranks last."""
     tested, element = intervals.overlaps(pairs, result.elements)
     candidates = pd.DataFrame({"tested": tested, "element": element, "gene_row": pairs["gene_row"].to_numpy()[tested]})
+    by_sample = {str(sample): rows for sample, rows in candidates.groupby(pairs["sample"].to_numpy()[tested])}
+    if result.on_panel and by_sample:  # its scores are the same in every sample, so one pass serves them all
+        active = [rows[elements_in(result, sample)[rows["element"]]] for sample, rows in by_sample.items()]
+        by_sample = {"": pd.concat(active)}
     scores = np.full(len(pairs), -np.inf)
-    for sample, rows in candidates.groupby(pairs["sample"].to_numpy()[tested]):
-        matches = scored_candidates(result, rows, str(sample))
+    lacking = [sample for sample in pairs["sample"].unique() if sample and not can_judge(result, sample)]
+    for sample in by_sample.keys() - lacking:
+        matches = scored_candidates(result, by_sample[sample], sample)
         np.fmax.at(scores, matches["tested"].to_numpy(), matches["score"].to_numpy())
-    has_sample = pairs["sample"].map({name: not name or can_judge(result, name) for name in pairs["sample"].unique()})
-    return np.where(has_sample.to_numpy(bool), scores, np.nan)
+    return np.where(pairs["sample"].isin(lacking), np.nan, scores)
 
 
 def scored_eqtls(study: Study, eqtls: pd.DataFrame, sample: str | None, ledger: Ledger) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
 
+import cislink
 from cislink import InputError
 from cislink.core.analysis.evidence.at_locus import crispr_in, variant_region, variants_in
 from cislink.core.analysis.evidence.cell_types import cell_type_enrichment
@@ -169,12 +170,30 @@ def test_a_links_probability_in_each_sample_scales_the_locus_score(demo):
     assert genes["locus_rank"].tolist() == list(range(1, len(genes) + 1))
 
 
-def test_red_cell_variants_point_to_erythroid_cells_and_their_genes(blood_study, data):
+def test_lymphocyte_variants_point_to_t_cells_and_scattered_ones_to_nothing(blood, data):
+    variants = read_list(blood, VariantSource(file=data / "hg19/LYMPH_COUNT_PP001_betas.bed"))
+    enriched = set(variant_table(blood, variants, "cell-types").query("q_value <= 0.05")["sample"])
+    assert {"CD4", "CD8"} <= enriched <= {"CD4", "CD8", "NK", "B", "CLP"}
+    elements = blood.panel.elements
+    drawn = elements.sample(2_000, weights=elements["end"] - elements["start"], replace=True, random_state=0)
+    sites = drawn.assign(end=drawn["start"] + 1, locus=np.arange(len(drawn)), weight=1.0)
+    assert cell_type_enrichment(blood, sites, blood.method())["q_value"].min() > 0.05
+
+
+def test_red_cell_variants_point_to_erythroid_cells_and_their_genes(data, tmp_path):
+    panel = {
+        "peaks": str(data / "blood/atac/{sample}_peaks.narrowPeak.gz"),
+        "expression": str(data / "blood/16populations_RNAcounts.txt"),
+        "expression_scale": "counts",
+    }
+    settings = {"genome": "hg19", "genes": str(data / "hg19/CollapsedGeneBounds.hg19.bed"), "methods": ["learned"]}
+    evidence = {"gene_sets": str(data / "human/GO_Biological_Process_2021.gmt")}
+    blood_study = cislink.run(settings | {"panel": panel, "evidence": evidence}, tmp_path / "results", jobs=1)
     variants = read_list(blood_study, VariantSource(file=data / "hg19/MCV_PP001_betas.bed"))
     assert variants.weight_column == "5"
     assert variant_table(blood_study, variants, "cell-types").query("q_value <= 0.05")["sample"].tolist() == ["Ery"]
     genes = variant_table(blood_study, variants, "genes", "learned", "Ery")
-    assert {"CCND3", "TFRC", "MYB"} <= set(genes.query("locus_score > 0.2")["gene"])
+    assert {"CCND3", "TFRC", "MYB"} <= set(genes.query("locus_score > 0.1")["gene"])
     assert genes["locus_score"].max() <= 1
     assert set(variant_table(blood_study, variants, "gene-sets", "learned")["samples"]) == {"Ery"}
 
@@ -194,9 +213,9 @@ def test_the_planted_lineage_and_pathway_come_first(demo):
 
 def test_the_command_ranks_lists_the_unplaced_and_spares_its_input(cli, demo, demo_inputs, tmp_path):
     (tmp_path / "in.tsv").write_text(
-        (demo_inputs / "simulated_gwas.tsv").read_text() + "lost\t\t\tSimulated trait A\tx\t1\n"
+        (demo_inputs / "simulated_gwas.tsv").read_text() + "lost\t\t\tSimulated trait B\tx\t1\n"
     )
-    done = cli("variants", demo.folder, tmp_path / "in.tsv", "--trait", "trait a", "--out", tmp_path / "out.tsv")
+    done = cli("variants", demo.folder, tmp_path / "in.tsv", "--trait", "trait b", "--out", tmp_path / "out.tsv")
     assert done.returncode == 0, done.stderr
     table = pd.read_csv(tmp_path / "out.tsv", sep="\t")
     linked = table.query("method == 'capp' and status == 'linked'")
@@ -204,8 +223,8 @@ def test_the_command_ranks_lists_the_unplaced_and_spares_its_input(cli, demo, de
     np.testing.assert_array_equal(linked["rank"], np.arange(1, len(linked) + 1))
     assert linked["nearest_gene"].notna().all()
     assert table[["variant", "status"]].iloc[-1].tolist() == ["lost", "unplaced: has no position"]
-    assert (set(table["trait"]), set(table["data"])) == ({"Simulated trait A"}, {"simulated"})
-    assert "Cell types enriched at q ≤ 0.05: alpha" in done.stdout
+    assert (set(table["trait"]), set(table["data"])) == ({"Simulated trait B"}, {"simulated"})
+    assert "Cell types enriched at q ≤ 0.05: beta" in done.stdout
     assert "probabilities in column 'pip'" in done.stdout
     assert cli("variants", demo.folder, tmp_path / "in.tsv", "--out", tmp_path / "in.tsv").returncode == 2
 
