@@ -67,7 +67,7 @@ def active_elements(samples: pd.DataFrame, elements: int | None, chosen: str | N
     names, traces = list(samples["sample"]), []
     placed = samples.assign(at=range(len(samples)))
     for place, (group, own) in enumerate(placed.groupby("group", sort=False)):
-        outline = {"color": theme.INK, "width": [2 * (name == chosen) for name in own["sample"]]}
+        outline = {"color": theme.INK, "width": [2 if name == chosen else 0 for name in own["sample"]]}
         marker = {
             "color": theme.SERIES[place % len(theme.SERIES)],
             "line": outline,
@@ -97,5 +97,6 @@ def active_elements(samples: pd.DataFrame, elements: int | None, chosen: str | N
     counts = samples.set_index("sample")["active_elements"]
     reading = f"From {counts.min():,} in {counts.idxmin()} to {counts.max():,} in {counts.idxmax()}"
     reading += f"; the median is {numbers.share(counts.median() / elements)} of all elements." if elements else "."
-    reading += " Pale samples have no expression, and stay out of the tests." * (not samples["tested"].all())
+    if not samples["tested"].all():
+        reading += " Pale samples have no expression."
     return Chart(drawn, reading, samples)

@@ -113,8 +113,10 @@ def _by_chance(view: View) -> Card | None:
     scores = scores[~np.isnan(scores)]
     if not len(scores):
         return None
-    where = f"Links of {view.sample}" if view.sample else "Each link counts at its highest score in any sample"
-    sentences = [*(accuracy(view.result) if accuracy else []), f"{where}; genes' own promoters are left out."]
+    sentences = accuracy(view.result) if accuracy else []
+    if len(view.members or view.result.samples) > 1:
+        sentences.append(f"A link counts at its highest score in {view.sample or 'any sample'}.")
+    sentences.append("Genes' own promoters are left out.")
     return Card(overview.chances(scores), below=html.Div([note(" ".join(sentences)), _silencer_pointer(view)]))
 
 

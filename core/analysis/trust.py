@@ -12,8 +12,6 @@ from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 EVEN_ODDS = 0.5
-# An FDR is a mean over all stronger pairs, so the weakest pair at this one is false about twice as often.
-_LIKELY_TRUE_FDR = 0.25
 
 
 @dataclass(frozen=True)
@@ -78,16 +76,6 @@ def trust_of(links: Links) -> list[Trust]:
         total = int(of_effect.sum())
         trusts.append(Trust(effect, total, weakest, false / total, other_chromosome, far))
     return trusts
-
-
-def likely_true(links: Links, sample: str | None = None) -> np.ndarray:
-    """Which links are active there and likelier true than false, as far as their method can tell."""
-    if links.result.method.score_is_probability:
-        return links.scores_in(sample) >= EVEN_ODDS
-    active = links.active_in(sample)
-    if "empirical_fdr" not in links.result.pairs:
-        return active
-    return active & ~(links.column("empirical_fdr") > _LIKELY_TRUE_FDR)
 
 
 def expected_precision(links: Links, sample: str | None = None) -> float:

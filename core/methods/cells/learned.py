@@ -226,11 +226,11 @@ def accuracy(stored: Stored) -> list[str]:
     caution = "In any other cell type the chances are an extrapolation: trust their order more than their size."
     training = stored.summary.get("training")  # format 1 did not record it
     if training is None:
-        return [f"It was fitted on {stored.summary['source']}.", caution]
+        return [f"The model was fitted on {stored.summary['source']}.", caution]
     commonest = pd.DataFrame(stored.summary["fits"]).sum(axis=1).idxmax()
     source = f"({stored.summary['source']})" if stored.options.model else "in K562"
     return [
-        f"It was fitted on {training['pairs']:,} CRISPR pairs {source}.",
+        f"The model was fitted on {training['pairs']:,} CRISPR pairs {source}.",
         "There, with each chromosome left out, its AUPRC with this study's kinds of input is "
         f"{training['auprc'][commonest]:.2f}; chance gives {training['regulated'] / training['pairs']:.2f}.",
         caution,
