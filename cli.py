@@ -101,9 +101,11 @@ def run(
     cache: Cache = True,
 ) -> None:
     """Predict links, and write a results folder."""
+    from cislink.core.allocator import reuse_freed
     from cislink.core.commands.summary import describe_study
     from cislink.core.pipeline import run_study
 
+    reuse_freed()
     with _workers(jobs, scheduler, cache) as workers:
         results = run_study(study, out, workers)
     _say([*describe_study(results), f"Explore it with: cislink serve {out}"])

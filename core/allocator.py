@@ -5,7 +5,7 @@ import platform
 
 import pyarrow
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -14,6 +14,14 @@ def share_one_heap() -> None:
     pyarrow.set_memory_pool(pyarrow.system_memory_pool())
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def reuse_freed() -> None:
+    """For a run. Otherwise each large array is new memory, which the kernel must map and clear."""
+    share_one_heap()
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def release_freed() -> None:

@@ -1,5 +1,6 @@
 """From a study file to a results folder."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from cislink.core.methods.registry import METHOD_NAMES
 from cislink.core.settings import StudyFile, StudySource, recorded_name
 from cislink.core.study import landscape, write
 from cislink.core.study.folder import staged
-from cislink.core.study.manifest import new_manifest, table_sizes, write_manifest
+from cislink.core.study.manifest import MethodEntry, new_manifest, table_sizes, write_manifest
 from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
 from cislink.core.study.tracks import track_tables
@@ -76,6 +77,27 @@ def _recorded_settings(study: StudyFile, plan: list[PlannedMethod]) -> dict[str,
     return study.record(study.settings) | {"runs": again}
 
 
+def _run_methods(
+    folder: Path, study: StudyFile, plan: list[PlannedMethod], context: Context
+) -> tuple[list[MethodEntry], list[pd.DataFrame]]:
+    """Writes each method's tables. Returns their entries in the manifest, and their elements."""
+    entries, element_sets = [], []
+    for number, planned in enumerate(plan, 1):
+        prediction = planned.method.predict(context, planned.options)
+        entries.append(write.write_result(folder, number, planned, prediction, context, study.record(planned.options)))
+        element_sets.append(context.panel.elements if prediction.elements is None else prediction.elements)
+        del prediction  # or it would stay in memory beside the next
+        release_freed()
+    return entries, element_sets
+
+
+def _covered_lengths(context: Context, plan: list[PlannedMethod], element_sets: list[pd.DataFrame]) -> dict[str, int]:
+    """An import may span the genome, and that does not make the study cover it."""
+    predicted = [elements for elements, planned in zip(element_sets, plan, strict=True) if planned.kind != imports.KIND]
+    ends = [elements.groupby("chrom", observed=True)["end"].max() for elements in predicted or element_sets]
+    return landscape.chromosome_lengths(context, pd.concat([end.reset_index() for end in ends]))
+
+
 def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
     study, plan, context = _prepare(toml, workers)
     with staged(out) as folder:
@@ -84,24 +106,13 @@ def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
         context.read_samples()
         for name, table in track_tables(context):
             write_table(folder, name, table)
-        methods, element_sets = [], []
-        for number, planned in enumerate(plan, 1):
-            found = planned.method.predict(context, planned.options)
-            methods.append(write.write_result(folder, number, planned, found, context, study.record(planned.options)))
-            release_freed()
-            element_sets.append(context.panel.elements if found.elements is None else found.elements)
-        elements: pd.DataFrame = element_sets[0][COORDINATES]
-        # An import may span the genome, and that does not make the study cover it.
-        own = [
-            each for each, planned in zip(element_sets, plan, strict=True) if planned.kind != imports.KIND
-        ] or element_sets
-        ends = [each.groupby("chrom", observed=True)["end"].max().reset_index() for each in own]
-        lengths = landscape.chromosome_lengths(context, pd.concat(ends))
-        landscape.write_domains(folder, context, elements, lengths)
+        with workers.meanwhile(partial(write_samples, folder, context)):
+            methods, element_sets = _run_methods(folder, study, plan, context)
+        lengths = _covered_lengths(context, plan, element_sets)
+        landscape.write_domains(folder, context, element_sets[0][COORDINATES], lengths)
         maps = landscape.write_maps(folder, context, list(lengths))
         workers.progress("Writing results", 0, 1)
         write_table(folder, "genes", context.genes.table)
-        write_samples(folder, context)
         manifest = new_manifest(
             settings=_recorded_settings(study, plan) | {"genome": context.genes.genome},
             inputs=_checksums(study, plan, context),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,6 +49,16 @@ class Workers:
         """A quick step on large arrays, which are not worth moving: always in this process, and not shown."""
         with ThreadPoolExecutor(self.jobs) as pool:
             return list(pool.map(task, items))
+
+    @contextmanager
+    def meanwhile(self, task: Callable[[], None]) -> Iterator[None]:
+        """Does `task` during the block, whose serial steps would leave a core idle."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(task)
+            if self.jobs == 1:
+                future.result()
+            yield
+            future.result()
 
     def map(self, step: str, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`task` of each item, in order. Tasks must be picklable, and return all that they find."""

@@ -62,16 +62,19 @@ def active_states(panel: Panel, model: StateModel) -> np.ndarray:
             "element, so its states cannot be told. Check its data, or remove it."
         )
     thresholds = activity_thresholds(panel, model)
-    packed = np.zeros((-(-scores.shape[1] // 8), scores.shape[0]), np.uint8)  # so that turning it over is cheap
+    states = np.zeros(scores.shape, bool)
     for column, name in enumerate(panel.samples["sample"]):
-        active = scores[:, [column]].toarray().ravel() > thresholds[column]
-        packed[column // 8] |= active.view(np.uint8) << (7 - column % 8)
-        if panel.matrix and panel.scale == "linear" and (share := active.mean()) > _MOST_ACTIVE:
+        entries = slice(*scores.indptr[column : column + 2])
+        is_active = scores.data[entries] > thresholds[column]
+        if thresholds[column] < 0:  # as with a refitted model that calls even a score of 0 active
+            states[:, column] = True
+        states[scores.indices[entries][is_active], column] = True
+        if panel.matrix and panel.scale == "linear" and (share := states[:, column].mean()) > _MOST_ACTIVE:
             raise InputError(
                 f"{source}: {share:.1%} of the elements come out active in {name}. "
                 'The values are probably logs: set accessibility_scale = "log2".'
             )
-    return np.unpackbits(np.ascontiguousarray(packed.T), axis=1, count=scores.shape[1]).view(bool)
+    return states
 
 
 def is_open(scores: np.ndarray, elements: pd.DataFrame, scale: Scale) -> np.ndarray:

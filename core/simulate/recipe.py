@@ -19,6 +19,7 @@ class Recipe:
     resolution: int  # of the contact map
     silent_share: float = 0.3  # elements that are never active
     openness: float = 1  # scales how many peaks a sample has, apart from its programs' and its lineage's
+    faint_gene_share: float = 0.15  # genes with so few reads that many samples have none
     programs_per_gene: float = 0.4  # a program is a few elements that switch together, and their target genes
     elements_per_program: float = 2.2  # on average
     effect: float = 1.5  # of a program on a target's natural-log expression

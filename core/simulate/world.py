@@ -100,7 +100,8 @@ class World:
         shifted = rng.random((recipe.genes, recipe.lineages)) < 0.35 / recipe.lineages
         by_lineage = shifted * rng.normal(0.8, 1, shifted.shape) * recipe.lineage_effect
         logs = regulation + by_lineage[:, self.lineage] + rng.normal(0, recipe.noise, regulation.shape)
-        baseline = rng.normal(0, 1.5, (recipe.genes, 1)).clip(max=2) - 6 * (rng.random((recipe.genes, 1)) < 0.15)
+        baseline = rng.normal(0, 1.5, (recipe.genes, 1)).clip(max=2)
+        baseline[rng.random((recipe.genes, 1)) < recipe.faint_gene_share] -= 6
         levels = np.exp(baseline + logs) * self._copies[self.genome.genes["block"]]
         depth = _READS_A_GENE * rng.lognormal(0, 0.25, recipe.samples)
         return rng.poisson(levels / levels.mean() * depth)

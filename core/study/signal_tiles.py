@@ -1,10 +1,12 @@
 """A sparse matrix of elements by samples, stored in tiles, so that one locus and one sample are both quick to read."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from cislink.core.study.tables import Tables, write_table
@@ -13,13 +15,17 @@ ELEMENTS_A_TILE = 8_192
 _COLUMNS_A_TILE = 16
 
 
-def _tiles(scores: sparse.csc_array) -> Iterator[pd.DataFrame]:
+def _tiles(scores: sparse.csc_array) -> Iterator[pa.Table]:
     for first_column in range(0, scores.shape[1], _COLUMNS_A_TILE):
-        by_element = scores[:, first_column : first_column + _COLUMNS_A_TILE].astype(np.float32).tocsr()
-        for first in range(0, scores.shape[0], ELEMENTS_A_TILE):
-            tile = by_element[first : first + ELEMENTS_A_TILE].tocoo()
-            element, column = (first + tile.row).astype(np.int32), (first_column + tile.col).astype(np.int32)
-            yield pd.DataFrame({"element": element, "sample": column, "score": tile.data})
+        columns = scores[:, first_column : first_column + _COLUMNS_A_TILE]
+        # `astype` would copy the indices too.
+        by_element = sparse.csc_array((columns.data.astype(np.float32), columns.indices, columns.indptr), columns.shape)
+        rows = by_element.tocsr()
+        element = np.repeat(np.arange(rows.shape[0], dtype=np.int32), np.diff(rows.indptr))
+        column = (first_column + rows.indices).astype(np.int32)
+        block = pa.table({"element": element, "sample": column, "score": rows.data})
+        for first, stop in pairwise([*rows.indptr[:-1:ELEMENTS_A_TILE], rows.nnz]):
+            yield block[first:stop]
 
 
 def write_tiles(folder: Path, name: str, scores: sparse.csc_array) -> None:

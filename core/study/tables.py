@@ -18,10 +18,13 @@ _ENCODINGS = {pa.int32(): "DELTA_BINARY_PACKED", pa.int64(): "DELTA_BINARY_PACKE
 Range = tuple[str, int, int]  # a column, and its lowest and highest value
 
 
-def write_table(folder: Path, name: str, parts: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+def _as_arrow(part: pd.DataFrame | pa.Table) -> pa.Table:
+    return part if isinstance(part, pa.Table) else pa.Table.from_pandas(part, preserve_index=False, nthreads=1)
+
+
+def write_table(folder: Path, name: str, parts: pd.DataFrame | Iterable[pd.DataFrame | pa.Table]) -> None:
     """Writes a table, or its parts in order, in row groups small enough to read one locus quickly."""
-    frames = [parts] if isinstance(parts, pd.DataFrame) else parts
-    tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in frames)
+    tables = map(_as_arrow, [parts] if isinstance(parts, pd.DataFrame) else parts)
     if (first := next(tables, None)) is None:
         return
     encodings = {field.name: _ENCODINGS[field.type] for field in first.schema if field.type in _ENCODINGS}

@@ -23,12 +23,14 @@ def merge_domains(calls: pd.DataFrame) -> pd.DataFrame:
         return calls.assign(end=calls["end"] - (shared_bases == 1))
     merged = intervals.merge(calls)
     is_long = merged["end"] - merged["start"] > _GIANT
-    pieces = [merged[~is_long]]
-    for chrom, start, end in merged[is_long].itertuples(index=False):
-        members = calls.loc[intervals.in_region(calls, chrom, start, end), ["start", "end"]].to_numpy()
-        bounds = [start, *_cuts(members, start, end), end]
-        pieces.append(pd.DataFrame({"chrom": chrom, "start": bounds[:-1], "end": bounds[1:]}))
-    return intervals.sort(pd.concat(pieces))
+    chains = merged[is_long]
+    first, stop = (np.searchsorted(starts, intervals.on_one_axis(chains, side, names)) for side in ("start", "end"))
+    call_bounds, pieces = calls[["start", "end"]].to_numpy(), []
+    for (chrom, start, end), members in zip(chains.itertuples(index=False), map(slice, first, stop), strict=True):
+        bounds = [start, *_cuts(call_bounds[members], start, end), end]
+        pieces += [(chrom, left, right) for left, right in itertools.pairwise(bounds)]
+    cut = pd.DataFrame(pieces, columns=intervals.COORDINATES).astype(merged.dtypes.to_dict())
+    return intervals.sort(pd.concat([merged[~is_long], cut]))
 
 
 def _cuts(calls: np.ndarray, start: int, end: int) -> list[int]:

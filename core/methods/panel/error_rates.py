@@ -72,16 +72,17 @@ class Tally:
 def merged(parts: list[PValues]) -> Tally:
     """The listed p-values, each one test, with the grid's put among them, each as many tests as were counted."""
     tests = sum(part.tests for part in parts)
-    p = np.concatenate([np.empty(0), *(part.listed for part in parts)])
-    p.sort()
     counts = np.sum([part.counts for part in parts], axis=0)
-    if not counts.any():
-        return Tally(p, tests)
     used = np.flatnonzero(counts)
-    used = used[np.argsort(parts[0].grid[used])]
-    places = np.searchsorted(p, parts[0].grid[used])
-    weights = np.insert(np.ones(len(p), np.int32), np.r_[0, places], np.r_[0, counts[used]])
-    return Tally(np.insert(p, places, parts[0].grid[used]), tests, np.cumsum(weights, out=weights))
+    on_grid = parts[0].grid[used] if len(used) else np.empty(0)
+    p = np.concatenate([on_grid, *(part.listed for part in parts)])
+    p.sort()
+    if not len(used):
+        return Tally(p, tests)
+    weights = np.ones(len(p) + 1, np.int32)
+    weights[0] = 0
+    np.add.at(weights, np.searchsorted(p, on_grid) + 1, counts[used] - 1)
+    return Tally(p, tests, np.cumsum(weights, out=weights))
 
 
 def _step_up(real: Tally, expected_false: Callable[[np.ndarray], np.ndarray]) -> Curve:
