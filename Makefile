@@ -5,7 +5,7 @@ READY := .venv/.ready
 BENCH ?= build/bench
 MAP ?= $(wildcard ../shared/data/hg38/K562.chr22.hic)
 
-.PHONY: run test lint types imports bench
+.PHONY: run test quick lint types imports bench
 
 run: $(READY)
 	$(BIN)/cislink serve --browser
@@ -14,6 +14,10 @@ run: $(READY)
 test: $(READY)-test lint types imports
 	$(if $(EXTRAS),$(BIN)/pip install --quiet -e ".[$(EXTRAS)]")
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The unit tests: those that need no real data, browser or whole demo.
+quick: $(READY)-test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: $(READY)-test
 	$(BIN)/ruff check .

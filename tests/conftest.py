@@ -1,4 +1,5 @@
 import csv
+import functools
 import itertools
 import os
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import cislink
@@ -24,7 +26,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SLOW_FIXTURES = {"data", "chromium", "demo_inputs", "cli"}
 TINY = {"chromosome_megabases": [4, 3], "samples": 12, "lineages": 3, "genes": 80, "elements": 600}
+
+
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out what needs the real data, a browser, the demo or another process."""
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def skip_unless_ci(reason):
@@ -104,27 +114,54 @@ def small_results(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def demo_inputs(tmp_path_factory):
+def built_once(tmp_path_factory):
+    """Call it with a name and a function that makes a folder. Of all the test processes, only the first calls that."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def folder(name, build):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                build(root / name)
+        return root / name
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_inputs(built_once):
     """The folder of the demo's input files, with study.toml and truth.tsv. It is shared, so do not change it."""
-    return simulate(preset("demo"), 0, tmp_path_factory.mktemp("demo-inputs"), Workers(1)).parent
+    return built_once("demo-inputs", lambda folder: simulate(preset("demo"), 0, folder, Workers(1)))
 
 
 @pytest.fixture(scope="session")
-def demo(demo_inputs, tmp_path_factory):
+def demo(demo_inputs, built_once):
     """The demo's opened results."""
-    return cislink.run(demo_inputs / "study.toml", tmp_path_factory.mktemp("demo") / "results", jobs=1)
+    return cislink.open(built_once("demo", lambda folder: cislink.run(demo_inputs / "study.toml", folder)))
 
 
 @pytest.fixture(scope="session")
-def blood(data, tmp_path_factory):
+def real_study(data, built_once):
+    """Call it with a study file under ../shared/data, such as "blood/study.toml", for its opened results."""
+
+    @functools.cache
+    def opened(toml):
+        return cislink.open(built_once(toml.replace("/", "-"), lambda folder: cislink.run(data / toml, folder)))
+
+    return opened
+
+
+@pytest.fixture(scope="session")
+def blood(real_study):
     """CAPP's opened results on 16 blood cell types."""
-    return cislink.run(data / "blood" / "capp.toml", tmp_path_factory.mktemp("blood") / "results")
+    return real_study("blood/capp.toml")
 
 
 @pytest.fixture(scope="session")
-def breast(data, tmp_path_factory):
+def breast(real_study):
     """CAPP's opened results on the breast tumours, with a contact map."""
-    return cislink.run(data / "breast" / "capp.toml", tmp_path_factory.mktemp("breast") / "results")
+    return real_study("breast/capp.toml")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -39,9 +41,8 @@ def chromium(missing):
         browser.close()
 
 
-@pytest.fixture(scope="module")
-def serve():
-    """Call it with the arguments of `cislink serve`. It returns the server's address, with no last slash."""
+@contextmanager
+def _servers():
     servers = {}
 
     def start(*arguments, **options):
@@ -55,6 +56,27 @@ def serve():
     for process, _ in servers.values():
         process.terminate()
         process.communicate()
+
+
+@pytest.fixture(scope="session")
+def _lasting_servers():
+    with _servers() as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def serve(_lasting_servers):
+    """Call it with the arguments of `cislink serve`. It returns the server's address, with no last slash.
+
+    The server of the `demo` fixture's results serves every module.
+    """
+    with _servers() as for_module:
+
+        def start(*arguments, **options):
+            is_demo = not options and [Path(argument).name for argument in map(str, arguments)] == ["demo"]
+            return (_lasting_servers if is_demo else for_module)(*arguments, **options)
+
+        yield start
 
 
 class Visitor:
