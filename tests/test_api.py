@@ -1,11 +1,13 @@
 """cislink in a notebook: objects in place of files, labelled tables, figures and the dashboard."""
 
+import json
 import subprocess
 import sys
 import tempfile
 import tomllib
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import anndata
 import mudata
@@ -13,8 +15,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from typer.testing import CliRunner
 
 import cislink
+from cislink.cli import commands
 
 pytestmark = pytest.mark.filterwarnings("ignore:::mudata")
 
@@ -132,16 +136,55 @@ def test_a_study_shows_as_html_with_its_name_as_text(demo, monkeypatch):
     assert "&lt;b&gt;mine" in shown and "Simulated data" in shown and f"{len(demo.links('capp')):,}" in shown
 
 
-def test_the_dashboard_runs_in_the_background_until_stopped(demo):
-    dashboard = demo.serve(browser=False)
+def test_each_method_returns_the_table_that_its_command_writes(demo, demo_inputs, tmp_path):
+    gwas, crispr = demo_inputs / "simulated_gwas.tsv", demo_inputs / "simulated_crispr.tsv"
+    tables = {
+        "contrast --test treated --control control --covariate group --table genes": demo.contrast(
+            "treated", "control", covariates="group", table="genes"
+        ),
+        "contrast --test beta --control alpha --table factors": demo.contrast("beta", "alpha", table="factors"),
+        "factors --sample beta": demo.factors("beta"),
+        "specific --sample beta-1 --method learned": demo.specific("beta-1", method="learned"),
+        f"variants {gwas} --method capp --table genes": demo.variants(read(gwas), "genes", method="capp"),
+        f"benchmark --crispr {crispr}": demo.benchmark(read(crispr)),
+    }
+    for arguments, table in tables.items():
+        command, *options = arguments.split()
+        done = CliRunner().invoke(commands, [command, str(demo.folder), *options, "--out", str(tmp_path / "out.tsv")])
+        assert done.exit_code == 0, done.exception
+        written = pd.read_csv(tmp_path / "out.tsv", sep="\t").drop(columns="data")
+        assert list(written) == list(table) and len(table)
+        numeric = table.select_dtypes("number")
+        np.testing.assert_allclose(written[numeric.columns], numeric.astype(float), rtol=1e-6)
+
+    link = demo.links("capp").iloc[0]
+    by_position = demo.variants([f"{link['chrom']}:{link['start'] + 10}"], method="capp")
+    assert link["gene"] in set(by_position["gene"])
+
+
+def test_the_example_notebook_runs_and_serves(demo_inputs, tmp_path, monkeypatch):
+    (tmp_path / "demo").symlink_to(demo_inputs)  # in place of its one shell command
+    monkeypatch.chdir(tmp_path)
+    notebook = json.loads((Path(__file__).parents[1] / "docs" / "example.ipynb").read_text(encoding="utf-8"))
+    made = {}
+    for source in ("".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"):
+        if not source.startswith("!"):
+            exec(source, made)
+    address, gene = made["dashboard"].address, made["top"]["gene"]
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     try:
-        with fetch(f"{dashboard.address}suggest?q=SIMG66") as answer:
-            assert b"SIMG66" in answer.read()
+        with fetch(f"{address}suggest?q={gene}") as answer:
+            assert gene in answer.read().decode()
     finally:
-        dashboard.stop()
+        made["dashboard"].stop()
     with pytest.raises(urllib.error.URLError):
-        fetch(dashboard.address)
+        fetch(address)
+
+    assert gene in set(read("demo/truth_treatment.tsv")["gene"])
+    assert all(word in made["locus"].to_json() for word in (gene, "treated", "control", "Simulated data"))
+    assert made["study"].specific("alpha")["gene"][0] in made["network"].to_json()
+    explained = made["study"].explain(made["element"], gene)
+    assert "link" in set(explained.query("method == 'learned'")["verdict"])
 
 
 def test_importing_it_loads_no_engine_and_opening_no_dashboard():

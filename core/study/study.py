@@ -122,9 +122,24 @@ class Study:
     ) -> pd.DataFrame:
         """The link table of one method, or by default of all that have the sample.
 
-        `sample` keeps a sample's or a group's active links, `region` those whose element overlaps it, and `gene`
-        (one or more symbols or identifiers) those genes'. `all_pairs` adds the scored pairs that are not links.
-        `cutoffs` calls links at other thresholds, such as `{"fdr": 0.05}`.
+        Parameters
+        ----------
+        method : str, optional
+            One of `methods`.
+        sample : str, optional
+            Only this sample's or group's active links.
+        region : str, optional
+            Only elements that overlap it: `chr22:37,500,000-37,900,000`, `22:37.5M-37.9M` or `chr22`.
+        gene : str or list of str, optional
+            Symbols or identifiers.
+        all_pairs : bool
+            Also the scored pairs that are not links. `called` tells them apart.
+        cutoffs : dict, optional
+            Other thresholds to call links at, such as `{"fdr": 0.05}`.
+
+        Returns
+        -------
+        pandas.DataFrame
         """
         for key, name in {"method": method, "sample": sample, "region": region}.items():
             if not isinstance(name, str | None):
