@@ -7,7 +7,7 @@ from typing import Any
 from cislink.components.view import View
 from cislink.components.widgets.card import Empty
 from cislink.core.analysis.links import Links
-from cislink.core.commands.summary import why_no_links
+from cislink.core.analysis.no_links import why_no_links
 
 
 @dataclass(frozen=True)

@@ -335,7 +335,9 @@ class StudySettings(Settings):
             raise ValueError("nothing reads the sample sheet ('samples') in a study of imports alone")
         if self.imports and not self.cells and (self.elements or self.blocklist):
             raise ValueError("nothing reads 'elements' or 'blocklist' in a study of imports alone")
-        unread = [each.name for each in self.contacts if each.name not in {cell.contacts for cell in self.cells}]
+        unread = [
+            contact.name for contact in self.contacts if contact.name not in {cell.contacts for cell in self.cells}
+        ]
         if unread and self.cells and not self.domains.call:
             raise ValueError(
                 f"nothing reads the map '{unread[0]}'. Put contacts = \"{unread[0]}\" in its [[cells]], or remove it"

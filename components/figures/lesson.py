@@ -9,7 +9,7 @@ import pandas as pd
 from cislink.components.figures import basic, theme, tracks
 from cislink.components.figures.theme import Chart, Trace, plain
 from cislink.core import numbers
-from cislink.core.commands.summary import counted
+from cislink.core.numbers import counted
 
 FEWEST_CALLS = 20  # a share of fewer jumps about
 _HEIGHT = 290
@@ -42,9 +42,9 @@ def _side_label(text: str, y: float) -> dict[str, Any]:
 def element_states(samples: pd.DataFrame) -> Chart:
     rows = samples.assign(x=np.arange(len(samples)) + pd.factorize(samples["group"])[0])
     traces = [
-        _bars(own["x"], np.log1p(own["fold_over_threshold"]), *_STATES[active][:2], hoverinfo="text")
-        | {"hovertext": [f"{plain(row.sample)}: {row.fold_over_threshold:.1f}×" for row in own.itertuples()]}
-        for active, own in rows.groupby("active")
+        _bars(part["x"], np.log1p(part["fold_over_threshold"]), *_STATES[active][:2], hoverinfo="text")
+        | {"hovertext": [f"{plain(row.sample)}: {row.fold_over_threshold:.1f}×" for row in part.itertuples()]}
+        for active, part in rows.groupby("active")
     ]
     ticks = {"tickvals": np.log1p(_FOLDS).tolist(), "ticktext": ["0", *(f"{fold}×" for fold in _FOLDS[1:])]}
     drawn = theme.figure(
@@ -63,11 +63,13 @@ def element_states(samples: pd.DataFrame) -> Chart:
 def ranked_samples(samples: pd.DataFrame, gene: str, flips: list[str], reading: str) -> Chart:
     """`samples` rise in expression and say which are `flipped`. `flips` holds each one's target."""
     traces = [
-        _bars(own.index, 2 ** own["expression"] - 1, *_STATES[active][:2], customdata=[flips[at] for at in own.index])
-        | {"text": [_STATES[active][0].lower() + ("<br>(flipped)" if flipped else "") for flipped in own["flipped"]]}
+        _bars(
+            part.index, 2 ** part["expression"] - 1, *_STATES[active][:2], customdata=[flips[at] for at in part.index]
+        )
+        | {"text": [_STATES[active][0].lower() + ("<br>(flipped)" if flipped else "") for flipped in part["flipped"]]}
         | {"textposition": "outside", "cliponaxis": False, "constraintext": "none", "textfont": {"size": 10.5}}
         | {"hovertemplate": "%{y:,.0f} CPM. Click to flip.<extra></extra>"}
-        for active, own in samples.groupby("active")
+        for active, part in samples.groupby("active")
     ]
     x = theme.named_axis(list(samples["sample"]), "Samples, from lowest to highest")
     powers = np.log10(2 ** samples["expression"].iloc[[0, -1]].to_numpy()) + [-0.5, 0.35]
@@ -79,8 +81,8 @@ def chance_wins(ways: np.ndarray, wins: float) -> Chart:
     table = pd.DataFrame({"wins": np.arange(len(ways)), "ways": ways})
     looks = {False: ("Fewer wins", theme.INACTIVE), True: ("As many as yours, or more", theme.ACCENT)}
     traces = [
-        _bars(own["wins"], own["ways"], *looks[tail], hovertemplate="%{x} wins: %{y} ways<extra></extra>")
-        for tail, own in table.groupby(table["wins"] >= wins)
+        _bars(part["wins"], part["ways"], *looks[tail], hovertemplate="%{x} wins: %{y} ways<extra></extra>")
+        for tail, part in table.groupby(table["wins"] >= wins)
     ]
     yours = {"text": f"yours: {wins:g}", "x": wins, "y": 1, "yref": "paper", "yanchor": "top", "bgcolor": "white"}
     drawn = theme.figure(
@@ -147,8 +149,8 @@ def calls_by_rule(tests: pd.DataFrame, fdr: float) -> Chart:
         **{"barmode": "stack", "showlegend": True, "legend": {"traceorder": "normal"}},
         annotations=[{"text": " none", "x": 0, "y": row, "xanchor": "left"} for row in totals.index[totals == 0]],
     )
-    told = [f"{row.rule} calls {counted(row.true + row.false, 'pair')}" for row in table.itertuples()]
-    return Chart(drawn, f"The rule {told[0]}; {told[1]}.", table)
+    calls = [f"{row.rule} calls {counted(row.true + row.false, 'pair')}" for row in table.itertuples()]
+    return Chart(drawn, f"The rule {calls[0]}; {calls[1]}.", table)
 
 
 def meeting_point(left: int, right: int) -> Trace:
@@ -162,8 +164,8 @@ def meeting_point(left: int, right: int) -> Trace:
 
 def contact_by_distance(pairs: pd.DataFrame, threshold: float) -> Chart:
     traces = []
-    for (kept, planted), own in reversed(list(pairs.groupby([pairs["contact"] >= threshold, "planted"]))):
-        dots = _dots(own["distance"].clip(lower=1_000), own["contact"].clip(lower=1), *_TRUTHS[planted], size=5)
+    for (kept, planted), part in reversed(list(pairs.groupby([pairs["contact"] >= threshold, "planted"]))):
+        dots = _dots(part["distance"].clip(lower=1_000), part["contact"].clip(lower=1), *_TRUTHS[planted], size=5)
         traces.append(dots | {"opacity": 0.8 if kept else 0.2, "showlegend": False, "hoverinfo": "skip"})
     drawn = theme.figure(
         traces + [theme.key(name, colour, symbol) for name, colour, symbol in _TRUTHS.values()],
@@ -184,9 +186,9 @@ def by_lineage(samples: pd.DataFrame, gene: str) -> Chart:
     rows = samples.sort_values(["group", "active", "expression"])
     rows["x"] = np.arange(len(rows)) + 3 * pd.factorize(rows["group"])[0]
     traces = [
-        _dots(own["x"], own["expression"], *_STATES[active], size=9, hoverinfo="text")
-        | {"hovertext": [plain(name) for name in own["sample"]]}
-        for active, own in rows.groupby("active")
+        _dots(part["x"], part["expression"], *_STATES[active], size=9, hoverinfo="text")
+        | {"hovertext": [plain(name) for name in part["sample"]]}
+        for active, part in rows.groupby("active")
     ]
     groups = rows.groupby("group").agg(first=("x", "min"), last=("x", "max"), level=("expression", "median"))
     ends, levels = (groups["first"] - 0.7, groups["last"] + 0.7), (groups["level"],) * 2

@@ -58,7 +58,8 @@ def similarity_map(index: pd.DataFrame) -> Chart:
         f"By the Jaccard index of their active links, {index.index[one]} and {index.index[other]} are most alike "
         f"({values[one, other]:.2f}); the median is {np.nanmedian(values):.2f}."
     )
-    reading += f" One sample in {step} is drawn; the TSV has them all." * (step > 1)
+    if step > 1:
+        reading += f" One sample in {step} is drawn; the TSV has them all."
     return Chart(drawn, reading, index.rename_axis("sample").reset_index(allow_duplicates=True))
 
 

@@ -12,8 +12,8 @@ from cislink.components.figures.theme import Chart, Figure, Trace, plain
 from cislink.components.view import target
 from cislink.core import numbers
 from cislink.core.analysis.evidence.tested_pairs import BASELINE
-from cislink.core.commands.summary import counted
 from cislink.core.errors import listed
+from cislink.core.numbers import counted
 from cislink.core.study.study import Study
 
 _HEIGHT = 360
@@ -128,15 +128,15 @@ def variant_folds(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
 
 def yields(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     """`table` has each method's `pairs` at each `rate` of empirical FDR."""
-    found = table[(table["pairs"] > 0) & (table["rate"] < 1)]
-    least = found.drop_duplicates("method")
-    told = [
+    reached = table[(table["pairs"] > 0) & (table["rate"] < 1)]
+    least = reached.drop_duplicates("method")
+    lowest = [
         f"{looks[row.method].title} {numbers.share(row.rate)} ({counted(row.pairs, 'pair')})"
         for row in least.itertuples()
     ]
-    x = basic.share_axis("False share that you accept (empirical FDR)")
+    x = basic.share_axis("Empirical FDR that you accept")
     drawn = theme.figure(
-        _lines(found, "rate", "pairs", looks, shape="hv"),
+        _lines(reached, "rate", "pairs", looks, shape="hv"),
         x,
         basic.log_axis("Pairs found"),
         _HEIGHT - 40,
@@ -144,7 +144,9 @@ def yields(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     )
     return Chart(
         drawn,
-        f"The lowest false share within reach: {'; '.join(told)}." if told else "No pair stands out from the decoys.",
+        f"The lowest empirical FDR within reach: {'; '.join(lowest)}."
+        if lowest
+        else "No pair stands out from the decoys.",
         table,
     )
 
@@ -188,13 +190,13 @@ def by_expression(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
 def eqtl_bars(table: pd.DataFrame, looks: Mapping[str, Look], top: int) -> Chart:
     """`table` has method, pairs and supported."""
     rows = table.assign(share=table["supported"] / table["pairs"]).sort_values("share", ascending=False)
-    own = [looks[name] for name in rows["method"]]
+    chosen = [looks[name] for name in rows["method"]]
     labels = [f"{row.share:.1%} of {row.pairs:,}" for row in rows.itertuples()]
     drawn = basic.row_bars(
-        [look.title for look in own],
+        [look.title for look in chosen],
         rows["share"].tolist(),
         "Pairs with an eQTL of their gene",
-        [look.colour for look in own],
+        [look.colour for look in chosen],
         labels=labels,
         height=_HEIGHT - 40,
     )
@@ -202,7 +204,7 @@ def eqtl_bars(table: pd.DataFrame, looks: Mapping[str, Look], top: int) -> Chart
     which = "best pair" if top == 1 else f"top {top} pairs"
     return Chart(
         drawn,
-        f"Of each gene's {which}, {own[0].title} has most support: {rows['share'].iloc[0]:.1%} hold an eQTL of that "
+        f"Of each gene's {which}, {chosen[0].title} has most support: {rows['share'].iloc[0]:.1%} hold an eQTL of that "
         "gene.",
         rows,
     )
@@ -211,9 +213,8 @@ def eqtl_bars(table: pd.DataFrame, looks: Mapping[str, Look], top: int) -> Chart
 def variant_densities(table: pd.DataFrame) -> Chart:
     """`table` is `variants_by_element_type` for each `source`."""
     rows = table[table["elements"] > 0]
-    names = [
-        f"{row.source}, {'exclusive ' * (row.element_type != 'dual')}{row.element_type}" for row in rows.itertuples()
-    ]
+    types = [name if name == "dual" else f"exclusive {name}" for name in rows["element_type"]]
+    names = [f"{source}, {name}" for source, name in zip(rows["source"], types, strict=True)]
     labels = [f"{row.per_gb:,.0f} ({row.variants:,})" for row in rows.itertuples()]
     colours = [theme.TYPE_COLOURS[kind] for kind in rows["element_type"]]
     drawn = basic.row_bars(
@@ -226,8 +227,8 @@ def variant_densities(table: pd.DataFrame) -> Chart:
     )
     drawn["layout"]["xaxis"] |= {"range": [0, 1.6 * rows["per_gb"].max() or 1], "exponentformat": "SI"}
     parts = []
-    for source, own in rows.groupby("source", sort=False):
-        kinds = own.set_index("element_type")
+    for source, chosen in rows.groupby("source", sort=False):
+        kinds = chosen.set_index("element_type")
         if {"dual", "enhancer"} <= set(kinds.index) and kinds["per_gb"]["enhancer"]:
             ratio = kinds["per_gb"]["dual"] / kinds["per_gb"]["enhancer"]
             parts.append(

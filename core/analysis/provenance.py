@@ -14,7 +14,7 @@ _MOST_FILES = 0.75  # examples share annotations and chains with each other, and
 def example_behind(study: Study) -> str | None:
     read = {file.sha256 for file in study.record.inputs}
     for name in tomllib.loads((files("cislink.data") / "examples.toml").read_text(encoding="utf-8"))["examples"]:
-        own = {file["sha256"] for file in example(name).files.values()}
-        if len(own & read) > _MOST_FILES * len(own):
+        listed = {file["sha256"] for file in example(name).files.values()}
+        if len(listed & read) > _MOST_FILES * len(listed):
             return name
     return None

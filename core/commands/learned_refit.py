@@ -54,12 +54,15 @@ def refit_learned(
     dropped = context.ledger.accounts[-1].dropped
     if crispr.empty:
         raise InputError(f"{source.file}: none of its pairs lies on the study's genes and chromosomes.")
-    cell, own = _perturbed(list(context.samples.values()), crispr, source)
+    cell, tested = _perturbed(list(context.samples.values()), crispr, source)
     across = other_samples(context)
-    pairs = training_pairs(context, cell, options, across, own)
-    model = fit_model(pairs, own["regulated"].to_numpy(), across, auprc, f"{source.file.name} on {cell.name}")
+    pairs = training_pairs(context, cell, options, across, tested)
+    model = fit_model(pairs, tested["regulated"].to_numpy(), across, auprc, f"{source.file.name} on {cell.name}")
     write_learned_model(model, out)
-    unused = {"of another cell type": len(crispr) - len(own), "on no element": len(own) - pairs["tested"].nunique()}
+    unused = {
+        "of another cell type": len(crispr) - len(tested),
+        "on no element": len(tested) - pairs["tested"].nunique(),
+    }
     return _described(model, dropped | unused)
 
 

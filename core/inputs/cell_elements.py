@@ -68,7 +68,8 @@ class Summits:
         ledger.count(f"Peaks of {owner}", len(counts), dropped, kept=strong.sum())
         merged = intervals.merge(self.windows[strong])
         kept = unblocked(merged, self.blocklist, f"Merged summits of {owner}", ledger)
-        elements = intervals.merge(kept, *self.included, *[self.tss_windows] * include_tss)
+        promoters = [self.tss_windows] if include_tss else []
+        elements = intervals.merge(kept, *self.included, *promoters)
         limits = elements["chrom"].astype("str").map(self.lengths).to_numpy(float)
         elements["end"] = np.fmin(elements["end"], limits).astype(np.int64)
         return elements[elements["start"] < elements["end"]].reset_index(drop=True)

@@ -68,10 +68,10 @@ class ContactMap:
         chroms = list(self.spelling.values())
         stored = file.weights(chroms, resolution, name) if name in held else {}
         if lacking := [chrom for chrom in chroms if chrom not in stored]:
+            where = f" for {listed(lacking)}" if name in held else ""
             raise InputError(
-                f"{file.label}: has no {name} normalisation at {bin_label(resolution)}"
-                + f" for {listed(lacking)}" * (name in held)
-                + f". At that resolution it holds {listed(held, 12)}. Choose another normalisation: "
+                f"{file.label}: has no {name} normalisation at {bin_label(resolution)}{where}. "
+                f"At that resolution it holds {listed(held, 12)}. Choose another normalisation: "
                 f"'{BALANCED}' balances the raw counts."
             )
 
@@ -117,17 +117,17 @@ class ContactMap:
         return fine if factor == 1 else matrices.near_diagonal(matrices.coarsened(fine, factor), reach)
 
     def _stored_weights(self, chrom: str, resolution: int, bins: int) -> np.ndarray:
-        file, own, name = self._matrix_file(), self.spelling[chrom], str(self.normalization)
-        weights = file.weights([own], resolution, name).get(own)
+        file, in_file, name = self._matrix_file(), self.spelling[chrom], str(self.normalization)
+        weights = file.weights([in_file], resolution, name).get(in_file)
         if weights is None or len(weights) < bins:
-            raise InputError(f"{file.label}: its {name} weights do not span {own} at {bin_label(resolution)}.")
-        return weights[:bins] * file.count_scale(own, resolution, name)
+            raise InputError(f"{file.label}: its {name} weights do not span {in_file} at {bin_label(resolution)}.")
+        return weights[:bins] * file.count_scale(in_file, resolution, name)
 
     def _as_given(self, chrom: str, resolution: int, reach: int | None) -> Band:
-        file, own = self._matrix_file(), self.spelling[chrom]
+        file, in_file = self._matrix_file(), self.spelling[chrom]
         matrix = self._values(chrom, resolution, reach)
         known = file.applied and resolution in file.resolutions
-        weights = file.weights([own], resolution, str(file.applied)).get(own) if known else None
+        weights = file.weights([in_file], resolution, str(file.applied)).get(in_file) if known else None
         if weights is None or len(weights) != matrix.shape[0]:
             return Band(resolution, matrix, ~matrices.has_contacts(matrix))
         return Band(resolution, matrix, np.isnan(weights) & ~matrices.has_contacts(matrix), weights)

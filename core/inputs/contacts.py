@@ -71,10 +71,10 @@ def matrix_map(
     resolution = settings.resolution or nearest
     stored = max((size for size in file.resolutions if resolution % size == 0), default=nearest)
     normalization, unweighted = _normalization(file, settings.normalization, stored, list(spelling.values()))
-    spelling = {chrom: own for chrom, own in spelling.items() if own not in unweighted} or spelling
+    spelling = {chrom: in_file for chrom, in_file in spelling.items() if in_file not in unweighted} or spelling
     lengths = {
-        chrom: max(file.lengths[own], 0 if file.has_header else extents.get(chrom, 0))
-        for chrom, own in spelling.items()
+        chrom: max(file.lengths[in_file], 0 if file.has_header else extents.get(chrom, 0))
+        for chrom, in_file in spelling.items()
     }
     kind = "average" if file.format == "average" else settings.kind
     contact_map = ContactMap(settings.name, kind, file.format, resolution, normalization, lengths, file, spelling)
@@ -111,7 +111,7 @@ def _gene_extents(genes: Genes | None) -> dict[str, int]:
 
 
 def _require_genes_within(file: MatrixFile, spelling: dict[str, str], genes: pd.DataFrame, ledger: Ledger) -> None:
-    lengths = genes["chrom"].astype("str").map({chrom: file.lengths[own] for chrom, own in spelling.items()})
+    lengths = genes["chrom"].astype("str").map({chrom: file.lengths[in_file] for chrom, in_file in spelling.items()})
     past = genes[genes["end"] > lengths]
     if past.empty:
         return

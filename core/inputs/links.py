@@ -35,10 +35,10 @@ def _with_targets(links: pd.DataFrame, file: LinkFile, source: Source, genome: s
     assert file.targets is not None
     open_rows = links[links["gene_row"] < 0]
     given = file.targets.loc[open_rows.index]
-    found = _genes_at(placed(given, source, genome, genes.chromosomes), genes.table, file.layout.target_is_body)
+    located = _genes_at(placed(given, source, genome, genes.chromosomes), genes.table, file.layout.target_is_body)
     spelled = given["chrom"].astype("str") + ":" + given["start"].astype("str") + "-" + given["end"].astype("str")
-    rest = open_rows.assign(gene=open_rows["gene"].mask(open_rows["gene"] == "", spelled)).drop(found.index)
-    return pd.concat([links[links["gene_row"] >= 0], open_rows.loc[found.index].assign(gene_row=found.array), rest])
+    rest = open_rows.assign(gene=open_rows["gene"].mask(open_rows["gene"] == "", spelled)).drop(located.index)
+    return pd.concat([links[links["gene_row"] >= 0], open_rows.loc[located.index].assign(gene_row=located.array), rest])
 
 
 def load_links(

@@ -63,11 +63,11 @@ def note_pooled_by_name(measured: Sequence[Replicate], sheet: SampleSheet | None
     for replicate in measured:
         if replicate.name not in in_sheet and not _NUMBERED_FILE.search(replicate.name):
             labels.setdefault(replicate.sample, set()).add(without_file_marks(replicate.name))
-    if pooled := {sample: sorted(own) for sample, own in sorted(labels.items()) if len(own) > 1}:
-        sample, own = next(iter(pooled.items()))
+    if pooled := {sample: sorted(replicates) for sample, replicates in sorted(labels.items()) if len(replicates) > 1}:
+        sample, replicates = next(iter(pooled.items()))
         ledger.notice(
             f"Replicates are told by their names, and count as one sample each for {listed(pooled, 3)}: "
-            f"{sample} is {listed(own, 3)}. To keep them apart, list each as a sample in a sample sheet."
+            f"{sample} is {listed(replicates, 3)}. To keep them apart, list each as a sample in a sample sheet."
         )
 
 

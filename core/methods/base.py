@@ -54,7 +54,7 @@ class Cutoff:
     def describe(self, value: float | None = None) -> str:
         limit = self.value if value is None else value
         limits = sorted(set(limit.values())) if isinstance(limit, dict) else [limit]
-        return f"{self.label} {self.sign} {' or '.join(f'{each:g}' for each in limits)}"
+        return f"{self.label} {self.sign} {' or '.join(f'{number:g}' for number in limits)}"
 
     def allows(self, value: float) -> bool:
         """Whether the stored pairs hold every link at this threshold."""

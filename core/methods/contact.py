@@ -31,11 +31,11 @@ def strongest_contact(
         if not len(strongest) or not contact_map.covers(chrom):
             continue
         if contact_map.loops is not None:
-            found = _in_loops(contact_map.loops, chrom, *bounds)
+            contact = _in_loops(contact_map.loops, chrom, *bounds)
         else:
             span = np.maximum(bounds[3] - bounds[0], bounds[1] - bounds[2]).max()
-            found = _in_band(contact_map.band(chrom, int(span)), *bounds)
-        np.fmax(strongest, found, out=strongest)
+            contact = _in_band(contact_map.band(chrom, int(span)), *bounds)
+        np.fmax(strongest, contact, out=strongest)
     return strongest
 
 
@@ -50,9 +50,9 @@ def _in_loops(
     elements = pd.DataFrame({"chrom": pd.Categorical([chrom]).repeat(len(starts)), "start": starts, "end": ends})
     pairs, anchors = intervals.overlaps(elements, loops)
     other_starts, other_ends = (loops[side].to_numpy()[anchors] for side in ("other_start", "other_end"))
-    found = np.zeros(len(starts))
-    found[pairs[(other_starts < gene_ends[pairs]) & (gene_starts[pairs] < other_ends)]] = np.inf
-    return found
+    contact = np.zeros(len(starts))
+    contact[pairs[(other_starts < gene_ends[pairs]) & (gene_starts[pairs] < other_ends)]] = np.inf
+    return contact
 
 
 def _in_band(
@@ -77,16 +77,16 @@ def _in_band(
     run_starts = rows * bins + gene_first[pairs]
     order = np.argsort(run_starts)  # so that reduceat crosses each gap between runs once
     runs = np.searchsorted(places, np.stack([run_starts[order], (rows * bins + gene_stop[pairs])[order]], 1))
-    found = np.zeros(len(starts))
+    contact = np.zeros(len(starts))
     if len(runs):
         highest = np.maximum.reduceat(np.append(full.data, 0), runs.ravel())[::2]
-        np.maximum.at(found, pairs[order], np.where(runs[:, 0] < runs[:, 1], highest, 0))
-    return np.where(measured, found, np.nan)
+        np.maximum.at(contact, pairs[order], np.where(runs[:, 0] < runs[:, 1], highest, 0))
+    return np.where(measured, contact, np.nan)
 
 
 def display_resolution(contact_map: ContactMap) -> int:
-    own = contact_map.resolution or _DISPLAY_RESOLUTION
-    return own * max(1, round(_DISPLAY_RESOLUTION / own))
+    finest = contact_map.resolution or _DISPLAY_RESOLUTION
+    return finest * max(1, round(_DISPLAY_RESOLUTION / finest))
 
 
 def coarse_band(contact_map: ContactMap, chrom: str) -> pd.DataFrame:

@@ -21,14 +21,14 @@ _QUANTILES = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
 
 def _of_sample(rows: pd.DataFrame, options: ImportSettings) -> pd.DataFrame:
     """The import's `sample` replaces the file's own cell type, or picks one of several."""
-    own = list(rows["sample"].unique()) if "sample" in rows else []
+    cell_types = list(rows["sample"].unique()) if "sample" in rows else []
     if options.sample is None:
-        return rows.drop(columns="sample") if own == [""] else rows
-    if len(own) > 1:
-        if options.sample not in own:
+        return rows.drop(columns="sample") if cell_types == [""] else rows
+    if len(cell_types) > 1:
+        if options.sample not in cell_types:
             raise InputError(
-                f"{options.file}: holds several cell types ({listed(own)}), and '{options.sample}' is not one of "
-                "them. Name one as the import's sample, or leave 'sample' out to keep them all."
+                f"{options.file}: holds several cell types ({listed(cell_types)}), and '{options.sample}' is not "
+                "one of them. Name one as the import's sample, or leave 'sample' out to keep them all."
             )
         rows = rows[rows["sample"] == options.sample]
     return rows.assign(sample=options.sample)

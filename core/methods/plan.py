@@ -41,7 +41,10 @@ def plan_methods(study: StudyFile) -> list[PlannedMethod]:
     kinds = settings.methods
     if kinds is None:
         kinds = [kind for kind in METHOD_NAMES if _runs_unlisted(study, kind)]
-    imported = [PlannedMethod(each.name, imports.KIND, imports.METHOD, each) for each in settings.imports]
+    imported = [
+        PlannedMethod(given_import.name, imports.KIND, imports.METHOD, given_import)
+        for given_import in settings.imports
+    ]
     kinds = [kind for kind in kinds if kind in METHOD_NAMES or kind not in {planned.name for planned in imported}]
     plan = [_planned(study, kind, kind, {}) for kind in dict.fromkeys(kinds)]
     for given in settings.runs:

@@ -66,9 +66,9 @@ class World:
         chance = np.zeros((count, lineages), np.float32)
         chance[constant | marginal], chance[rare] = 0.99, 0.8 / self.recipe.samples
         chance[scattered] = rng.uniform(0.03, 0.4 * openness, (scattered.sum(), 1))
-        own = rng.random((by_lineage.sum(), lineages)) < 0.5 / lineages
-        own[np.arange(len(own)), rng.integers(lineages, size=len(own))] = True
-        chance[by_lineage] = np.where(own, 0.88, 0.01)
+        in_lineage = rng.random((by_lineage.sum(), lineages)) < 0.5 / lineages
+        in_lineage[np.arange(len(in_lineage)), rng.integers(lineages, size=len(in_lineage))] = True
+        chance[by_lineage] = np.where(in_lineage, 0.88, 0.01)
         strength = np.where(marginal, 2.6, rng.lognormal(np.log(35), 0.6, count).clip(14))
         strength[self.programs.of_element >= 0] = rng.lognormal(np.log(45), 0.5, (self.programs.of_element >= 0).sum())
         promoters = self.genome.genes["promoter"].to_numpy()[rng.random(self.recipe.genes) < 0.75 * openness]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,9 @@ from cislink.core.errors import InputError, suggestion
 from cislink.core.methods import imports
 from cislink.core.methods.base import DecoyCounts, Method, Reason, is_called
 from cislink.core.methods.pairs import completed, with_extra_genes
-from cislink.core.methods.registry import method_named
+from cislink.core.methods.registry import METHOD_NAMES, method_named
 from cislink.core.schema import conform
+from cislink.core.settings import Settings
 from cislink.core.study.groups import groups_of, members_of
 from cislink.core.study.manifest import MethodEntry, from_record
 from cislink.core.study.measurements import Measurements
@@ -25,6 +26,15 @@ from cislink.core.study.tables import Tables
 Samples = str | Sequence[str]  # a sample or a group, or several taken together
 _GENES_A_BATCH = 1_000
 _GENE_SAMPLES_A_BATCH = 4_000
+
+
+def _unknown_method(entry: MethodEntry) -> Method:
+    """The results may come from a cislink with a method that this one lacks. Its stored pairs still open."""
+
+    def predict(context: object, options: object) -> NoReturn:
+        raise InputError(f"This cislink has no method '{entry.kind}'.")
+
+    return Method(entry.title, entry.about, entry.score_label, Settings, lambda settings: None, predict)
 
 
 class MethodResult:
@@ -72,7 +82,9 @@ class MethodResult:
 
     @property
     def method(self) -> Method:
-        return imports.METHOD if self.imported else method_named(self.kind)
+        if self.imported:
+            return imports.METHOD
+        return method_named(self.kind) if self.kind in METHOD_NAMES else _unknown_method(self.entry)
 
     @cached_property
     def options(self) -> Any:
@@ -122,7 +134,8 @@ class MethodResult:
         """The study's groups, each with those of its samples that the method has."""
         samples = self.measurements.samples
         groups = {
-            name: [each for each in members if each in self.samples] for name, members in groups_of(samples).items()
+            name: [member for member in members if member in self.samples]
+            for name, members in groups_of(samples).items()
         }
         return {name: members for name, members in groups.items() if members}
 

@@ -28,10 +28,10 @@ def write_result(
     prefix = f"{number}-{re.sub(r'[^a-z0-9]+', '-', planned.name.lower())[:40]}"
     elements = context.panel.elements if prediction.elements is None else prediction.elements
     pairs = completed(prediction.pairs, elements, with_extra_genes(context.genes.table, prediction.extra_genes))
-    own = {"pairs": pairs} | ({} if prediction.elements is None else {"elements": prediction.elements})
+    standard = {"pairs": pairs} | ({} if prediction.elements is None else {"elements": prediction.elements})
     if prediction.extra_genes is not None and len(prediction.extra_genes):
-        own["extra_genes"] = prediction.extra_genes
-    for name, table in (prediction.tables | own).items():
+        standard["extra_genes"] = prediction.extra_genes
+    for name, table in (prediction.tables | standard).items():
         write_table(folder, f"{prefix}.{name}", table)
     if shared := prediction.shared:
         write_table(folder, f"{prefix}.shared_samples", pd.DataFrame({"sample": shared.samples}))

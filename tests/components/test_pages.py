@@ -148,7 +148,7 @@ def test_trait_variants_in_links_equal_a_plain_count(demo):
 def test_a_panel_without_outside_evidence_is_still_set_against_its_decoys(breast):
     drawn = charts(contents(breast, "/validate"))["decoy-yields"]
     assert drawn.data.query("method == 'capp'")["pairs"].is_monotonic_increasing
-    assert re.match(r"The lowest false share within reach: CAPP \d", drawn.reading)
+    assert re.match(r"The lowest empirical FDR within reach: CAPP \d", drawn.reading)
 
 
 def test_the_nearest_gene_is_set_against_capp_under_its_test(demo):

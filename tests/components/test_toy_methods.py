@@ -128,3 +128,11 @@ def test_explanations_borrow_no_other_methods_reasons(study, method):
 def test_the_report(study, method, tmp_path):
     write_report(study, tmp_path / "report.html", method=method)
     assert "toy. Pairs were called at height ≥ 0.2." in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_results_open_where_their_method_is_not_installed(study, monkeypatch):
+    expected = study.links("toy-panel")
+    monkeypatch.delitem(registry.MODULES, "toy-panel")
+    elsewhere = cislink.open(study.folder)
+    assert elsewhere.links("toy-panel").equals(expected)
+    assert "Graph(" in str([shell.draw(section, Library([elsewhere]), "") for section in PAGES[0].sections])

@@ -56,5 +56,5 @@ def resolve_variants(study: Study, names: pd.Series) -> pd.DataFrame:
 
 
 def variant_region(study: Study, name: str) -> Region | None:
-    found = resolve_variants(study, pd.Series([name], dtype="str"))
-    return Region(str(found["chrom"][0]), int(found["start"][0]), int(found["end"][0])) if len(found) else None
+    places = resolve_variants(study, pd.Series([name], dtype="str"))
+    return Region(str(places["chrom"][0]), int(places["start"][0]), int(places["end"][0])) if len(places) else None

@@ -60,8 +60,8 @@ class LocalMap:
     def cells(self, chrom: str, resolution: int, reach: int | None) -> Cells:
         file = self._at(resolution)
         width = None if reach is None else reach + 1
-        found = _fetch(file, chrom, file.chromosomes()[chrom], width=width).to_coo()
-        return found.row, found.col, found.data
+        pixels = _fetch(file, chrom, file.chromosomes()[chrom], width=width).to_coo()
+        return pixels.row, pixels.col, pixels.data
 
     def totals(self, chrom: str, resolution: int, name: str) -> tuple[float, float]:
         """The symmetric matrix's sum over unmasked bins, raw and normalised, a strip of rows at a time."""
@@ -107,8 +107,8 @@ class RemoteMap:
             records = matrix.getRecords(start, min(last, length), start, min(last + span, length))
             strip = np.fromiter(((cell.binX, cell.binY, cell.counts) for cell in records), "i8,i8,f8")
             strips.append(strip[(strip["f0"] <= last) & (strip["f1"] - strip["f0"] <= span)])
-        found = np.concatenate(strips)
-        return found["f0"] // resolution, found["f1"] // resolution, found["f2"].copy()
+        pixels = np.concatenate(strips)
+        return pixels["f0"] // resolution, pixels["f1"] // resolution, pixels["f2"].copy()
 
 
 def _limit_memory(source: str, remote: bool) -> None:

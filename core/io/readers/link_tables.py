@@ -162,8 +162,8 @@ def read_links(path: Path, columns: dict[str, str | int] | None = None) -> LinkF
     named = any(isinstance(column, str) for column in (columns or {}).values())
     table = Table(path, header=named or None, content=content)
     layout = _mapped(table, columns) if columns else _recognise(table)
-    found = {role: _position(table, wanted) for role, wanted in (layout.may_have | layout.needs).items()}
-    at = {role: column for role, column in found.items() if column is not None}
+    positions = {role: _position(table, wanted) for role, wanted in (layout.may_have | layout.needs).items()}
+    at = {role: column for role, column in positions.items() if column is not None}
     table.keep(at.values())
     rows, targets = _intervals(table, at, "element", ""), _intervals(table, at, "target", "target_")
     assert rows is not None, "every layout has an element"
@@ -191,7 +191,7 @@ def _unpacked(
         parts = rows["gene"].str.split("$", expand=True).reindex(columns=range(4))
         rows = rows.assign(gene_id=parts[0], gene=parts[1].fillna(""), tss=pd.to_numeric(parts[3], errors="coerce"))
     elif layout.title == "TargetFinder" and targets is not None:  # cell|chromosome:start-end
-        chrom, other = (each["chrom"].astype("str").str.rpartition("|") for each in (rows, targets))
+        chrom, other = (side["chrom"].astype("str").str.rpartition("|") for side in (rows, targets))
         rows = rows.assign(sample=chrom[0], chrom=chrom[2], called=rows["score"] >= 0.5)
         targets = targets.assign(chrom=other[2])
     elif layout.title == "BEDPE":  # a gene, alone or before its element's position

@@ -25,12 +25,12 @@ def abc_columns(links: pd.DataFrame) -> pd.DataFrame:
         return links[name] if name in links else pd.Series(index=links.index, dtype="float64")
 
     def signals(accessibility: str, h3k27ac: str, place: str) -> dict[str, pd.Series]:
-        found = {
+        by_assay = {
             f"normalized_{name}_{place}": column(accessibility).where(links["assay"] == assay)
             for assay, name in _ASSAY_NAMES.items()
             if assay in assays
         }
-        return found | ({f"normalized_h3k27ac_{place}": links[h3k27ac]} if h3k27ac in links else {})
+        return by_assay | ({f"normalized_h3k27ac_{place}": links[h3k27ac]} if h3k27ac in links else {})
 
     activity, expected, observed = column("activity"), column("power_law"), column("hic_contact")
     hic = {

@@ -70,10 +70,10 @@ class AbcTss(OneSampleModel):
         for genes, near in tile_slices(chromosome.elements, low, high):
             own_bounds = bounds[genes.start : genes.stop + 1]
             sites = positions[own_bounds[0] : own_bounds[-1]]
-            if found := chromosome.measured:
-                distance = np.maximum(found.bin_distance(sites, middles[near]), hic.STARE_FIT_REACH)
-                pseudocount = np.exp(found.facts["intercept"] + found.facts["slope"] * np.log(distance))
-                contact = found.between(sites, middles[near]) + pseudocount
+            if measured := chromosome.measured:
+                distance = np.maximum(measured.bin_distance(sites, middles[near]), hic.STARE_FIT_REACH)
+                pseudocount = np.exp(measured.facts["intercept"] + measured.facts["slope"] * np.log(distance))
+                contact = measured.between(sites, middles[near]) + pseudocount
             else:
                 distance = np.maximum(start[near] + 1 - sites[:, None], sites[:, None] - end[near])
                 contact = 1 / np.maximum(distance, NEAREST_CONTACT)
