@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import cislink
 from cislink.components.library import Library
 from cislink.components.pages import overview
 from cislink.components.view import View
@@ -22,8 +21,8 @@ def view_of(study, query=""):
 
 
 @pytest.fixture(scope="module")
-def erythroid(data, tmp_path_factory):
-    return cislink.run(data / "erythroid" / "study.toml", tmp_path_factory.mktemp("erythroid") / "results")
+def erythroid(real_study):
+    return real_study("erythroid/study.toml")
 
 
 def test_a_study_that_lists_no_methods_opens_on_learned_and_the_demo_on_capp(erythroid, demo):
