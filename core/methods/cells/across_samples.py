@@ -10,16 +10,13 @@ from scipy import sparse
 from cislink.core import intervals
 from cislink.core.inputs.cells import promoter_windows
 from cislink.core.intervals import COORDINATES
+from cislink.core.methods.cells.cell_types import count_cell_types, likeness, trust_in
 from cislink.core.methods.cells.learned_features import normal_scores
 
 PROFILE = [f"profile_{axis}" for axis in range(16)]
 _PROFILE_UNIT = 127  # profiles are kept as bytes
 _CLOSED = -2  # the normal score that a closed element stands at
 _LEAST_LEVEL = 1  # per million
-_STRONG_SHARE = 0.1
-_UNLIKE = 0.2  # two cell types: this share of one's strong enhancers is closed in the other
-_ONE_CELL_TYPE = 1.2  # with noise
-_ENOUGH_CELL_TYPES = 6  # as many as the blood samples that the model was fitted with amount to
 _ELEMENTS_TO_COMPARE = 50_000
 
 
@@ -33,22 +30,15 @@ class AcrossSamples:
 
     @property
     def trust(self) -> float:
-        return _trust(self.cell_types)
+        return trust_in(self.cell_types)
 
     @property
     def trust_in_expression(self) -> float:
-        return _trust(self.cell_types_with_expression)
+        return trust_in(self.cell_types_with_expression)
 
     def of_own_elements(self, elements: pd.DataFrame) -> pd.DataFrame:
         """The columns of `elements` for a cell's own, each from the place that it overlaps most."""
         return self.elements.iloc[_best_place(elements, self.places)].set_axis(elements.index)
-
-
-def _trust(cell_types: float) -> float:
-    """The weight of these features, from 0 for donors of one cell type to 1 for six cell types or more."""
-    if cell_types < _ONE_CELL_TYPE:
-        return 0
-    return min(float(np.log(cell_types) / np.log(_ENOUGH_CELL_TYPES)), 1)
 
 
 def covariation(gene_profiles: np.ndarray, element_profiles: np.ndarray) -> np.ndarray:
@@ -135,24 +125,45 @@ def _main_axes(centred: np.ndarray) -> np.ndarray:
 
 def _as_profiles(vectors: np.ndarray) -> pd.DataFrame:
     """Each row at unit length, in bytes. One that does not vary is 0."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
     scale = np.divide(_PROFILE_UNIT, lengths, out=np.zeros_like(lengths), where=lengths > 1e-4)
     return pd.DataFrame(np.rint(vectors * scale).astype(np.int8), columns=PROFILE)
 
 
-def _likeness(is_open: np.ndarray, is_strong: np.ndarray) -> np.ndarray:
-    """Samples by samples, from two tables of samples by distal elements: 1 for one cell type and 0 for two.
+class _Sums:
+    """Sums over the samples, which are added one at a time so that no dense matrix of them all is ever held."""
 
-    Of the two ways to compare a pair, the closer counts, so that a shallow sample is like a deep one.
-    """
-    strong = is_strong.astype(np.float32)
-    closed_in_other = strong @ (~is_open).astype(np.float32).T / np.maximum(strong.sum(axis=1, keepdims=True), 1)
-    return 1 - np.minimum(np.minimum(closed_in_other, closed_in_other.T) / _UNLIKE, 1)
+    def __init__(self, places: pd.DataFrame, genes: pd.DataFrame, axes: np.ndarray) -> None:
+        self._axes = axes
+        self._gene, self._at_promoter = intervals.overlaps(promoter_windows(genes), places)
+        evenly_spread = np.arange(0, len(places), len(places) // _ELEMENTS_TO_COMPARE + 1)
+        self._compared = np.setdiff1d(evenly_spread, self._at_promoter)
+        self.chromosome, self.chromosomes = pd.factorize(places["chrom"])
 
+        self.open_count, self.total, self.squares = np.zeros((3, len(places)))
+        self.promoter_total = np.zeros(len(genes))
+        self.profiles = np.zeros((len(places), len(PROFILE)), np.float32)
+        self.covers = np.zeros((len(axes), len(self.chromosomes)), bool)  # samples by chromosomes
+        self.distal_scores = np.empty((len(axes), len(self._compared)), np.float32)
 
-def _cell_types(likeness: np.ndarray) -> float:
-    """Each sample counts as one over the number of samples like it, itself included."""
-    return float((1 / likeness.sum(axis=1)).sum())
+    def add(self, sample: int, opened: np.ndarray, scores: np.ndarray) -> None:
+        self.open_count[opened] += 1
+        self.total[opened] += scores
+        self.squares[opened] += scores**2
+        self.profiles[opened] += np.outer(scores.astype(np.float32), self._axes[sample])
+        self.covers[sample, self.chromosome[opened]] = True
+
+        by_place = np.full(len(self.total), np.nan)
+        by_place[opened] = scores
+        self.distal_scores[sample] = by_place[self._compared]
+        strongest_at_promoter = np.zeros(len(self.promoter_total))
+        np.fmax.at(strongest_at_promoter, self._gene, by_place[self._at_promoter])
+        self.promoter_total += strongest_at_promoter
+
+    def samples_at(self, rows: pd.DataFrame) -> np.ndarray:
+        """The samples with data on each row's chromosome: the others are not closed there. One is too few."""
+        counts = pd.Series(self.covers.sum(axis=0), self.chromosomes.astype("str"))
+        return rows["chrom"].map(counts[counts > 1]).to_numpy(float)
 
 
 def across_samples(
@@ -167,55 +178,29 @@ def across_samples(
     `expression` is genes by those samples, per million. Where fewer than two have data, a feature is missing.
     """
     places = _places(panel_elements, cells)
-    has_expression = ~np.isnan(expression).all(axis=0)
     centred = _centred_logs(expression)
     axes = _main_axes(centred)
-    chromosome, chromosomes = pd.factorize(places["chrom"])
-    gene, at_promoter = intervals.overlaps(promoter_windows(genes), places)
-    compared = np.ones(len(places), bool)
-    compared[at_promoter] = False
-    compared[np.arange(len(places)) % (len(places) // _ELEMENTS_TO_COMPARE + 1) > 0] = False
-
-    open_count, total, squares = np.zeros((3, len(places)))
-    profiles = np.zeros((len(places), len(PROFILE)), np.float32)
-    promoter_total = np.zeros(len(genes))
-    covers = np.zeros((expression.shape[1], len(chromosomes)), bool)
-    is_open, is_strong = np.zeros((2, expression.shape[1], compared.sum()), bool)
+    sums = _Sums(places, genes, axes)
     for sample, (opened, scores) in enumerate(_open_places(places, panel_scores, cells)):
-        open_count[opened] += 1
-        total[opened] += scores
-        squares[opened] += scores**2
-        profiles[opened] += np.outer(scores.astype(np.float32), axes[sample])
-        covers[sample, chromosome[opened]] = True
-        by_place = np.full(len(places), np.nan)
-        by_place[opened] = scores
-        promoter = np.zeros(len(genes))
-        np.fmax.at(promoter, gene, by_place[at_promoter])
-        promoter_total += promoter
-        distal = by_place[compared]
-        is_open[sample] = ~np.isnan(distal)
-        if is_open[sample].any():
-            is_strong[sample] = distal >= np.nanquantile(distal, 1 - _STRONG_SHARE)
+        sums.add(sample, opened, scores)
 
-    # A sample without data on a chromosome is not closed there, so it is left out of that chromosome's means.
-    samples_on = pd.Series(covers.sum(axis=0), chromosomes.astype("str")).where(lambda count: count > 1)
-    samples = samples_on.to_numpy()[chromosome]
-    profiles[~covers[has_expression].all(axis=0)[chromosome]] = 0
-    variance = np.maximum(squares / samples - (total / samples) ** 2, 0)
-    of_elements = pd.DataFrame({"breadth": open_count / samples, "variability": np.sqrt(variance)}, dtype=np.float32)
-    samples_of_gene = samples_on.reindex(genes["chrom"].astype("str")).to_numpy()
-    of_genes = pd.DataFrame(
-        {"promoter_breadth": promoter_total / samples_of_gene, "specificity": _specificity(expression)},
-        dtype=np.float32,
-    )
-    likeness = _likeness(is_open, is_strong)
-    cell_types_with_expression = _cell_types(likeness[np.ix_(has_expression, has_expression)])
-    if not _trust(cell_types_with_expression):
-        of_genes["specificity"] = np.float32(np.nan)
+    has_expression = ~np.isnan(expression).all(axis=0)
+    alike = likeness(sums.distal_scores)
+    cell_types_with_expression = count_cell_types(alike[np.ix_(has_expression, has_expression)])
+
+    samples = sums.samples_at(places)
+    variance = np.maximum(sums.squares / samples - (sums.total / samples) ** 2, 0)
+    of_elements = {"breadth": sums.open_count / samples, "variability": np.sqrt(variance)}
+    is_in_all_samples = sums.covers[has_expression].all(axis=0)[sums.chromosome]
+    sums.profiles[~is_in_all_samples] = 0
+    of_genes = {
+        "promoter_breadth": sums.promoter_total / sums.samples_at(genes),
+        "specificity": _specificity(expression) if trust_in(cell_types_with_expression) else np.nan,
+    }
     return AcrossSamples(
         places,
-        of_elements.join(_as_profiles(profiles)),
-        of_genes.join(_as_profiles(centred @ axes)),
-        _cell_types(likeness),
+        pd.DataFrame(of_elements, dtype=np.float32).join(_as_profiles(sums.profiles)),
+        pd.DataFrame(of_genes, dtype=np.float32).join(_as_profiles(centred @ axes)),
+        count_cell_types(alike),
         cell_types_with_expression,
     )

@@ -104,7 +104,7 @@ def _fit_names() -> list[str]:
     return [fit_name(groups) for groups in choices if OTHER_SAMPLES in groups or THEIR_EXPRESSION not in groups]
 
 
-def _left_out_scores(pairs: pd.DataFrame, fits: dict[str, LearnedFit], across: AcrossSamples | None) -> np.ndarray:
+def left_out_scores(pairs: pd.DataFrame, fits: dict[str, LearnedFit], across: AcrossSamples | None) -> np.ndarray:
     """As in a run, each pair gets the richest of these fits that its features allow."""
     weights = weights_table(fits, list(pairs["chrom"].unique()), across)
     chosen = pairs[["chrom"]].assign(fit=richest_fits(pairs, list(fits)).astype("str"))
@@ -138,7 +138,7 @@ def fit_model(
         left_out = {chrom: _fit(usable[usable["chrom"] != chrom], features) for chrom in usable["chrom"].unique()}
         fits[name] = LearnedFit(weights=_fit(usable, features), left_out=left_out, auprc=0)
         with_plainer = {other: fit for other, fit in fits.items() if groups_of(other) <= groups_of(name)}
-        scores = _left_out_scores(as_run, with_plainer, across)
+        scores = left_out_scores(as_run, with_plainer, across)
         fits[name].auprc = round(area(labels, joined_scores(pairs.assign(score=scores), len(labels), "max")), _DIGITS)
     means = pairs[list(FEATURES)].mean().dropna().round(_DIGITS).to_dict()
     counts = {"pairs": len(labels), "regulated": int(labels.sum())}
