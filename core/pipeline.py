@@ -33,6 +33,8 @@ def _prepare(toml: StudySource, workers: Workers) -> tuple[StudyFile, list[Plann
     study = StudyFile(toml, METHOD_NAMES, workers.progress)
     context = Context(study.settings, workers)
     plan = allowed_by_files(study, plan_methods(study), context.ledger)
+    # Where the study file names no build, all that follows goes by the one that the genes show.
+    study.settings = context.settings = study.settings.model_copy(update={"genome": context.genes.genome})
     if fetched := fetched_notice(study.settings.genome, _named_files(study, plan)):
         context.ledger.notice(fetched)
     return study, plan, context
@@ -55,6 +57,8 @@ def check_study(toml: StudySource, workers: Workers) -> tuple[list[str], Ledger]
     load_evidence(context.settings, context.genes, context.ledger)
     context.read_samples()
     list(track_tables(context))
+    if context.settings.domains.files:  # calling them would take as long as a run
+        _ = context.domains
     for planned in plan:
         if planned.method.check:
             planned.method.check(context, planned.options)
@@ -114,7 +118,7 @@ def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
         workers.progress("Writing results", 0, 1)
         write_table(folder, "genes", context.genes.table)
         manifest = new_manifest(
-            settings=_recorded_settings(study, plan) | {"genome": context.genes.genome},
+            settings=_recorded_settings(study, plan),
             inputs=_checksums(study, plan, context),
             tss_rule=context.genes.tss_rule,
             state_model=context.state_model if study.settings.has_panel else None,

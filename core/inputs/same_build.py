@@ -17,6 +17,7 @@ from cislink.core.errors import InputError
 _CHANCE_ODDS, _USUAL_ODDS = 2, 4
 _CLEARED_REACH, _DEPLETED = 500, 1e-3
 _LEAST_TESTED_SHARE = 0.25  # of a screen's elements, which were chosen for being open
+_FEWEST_TESTED = 5
 _SAMPLED_ROWS = 2_000
 _MANY_PEAKS = 20_000  # fewer meet so few TSSs that all of those are needed
 _HIGH_SIGNAL = 0.9
@@ -177,7 +178,7 @@ def require_tested_elements(source: object, tested: pd.DataFrame, elements: pd.D
     hits, sites, chance = builds.hits_and_chance(intervals.overlaps_any(builds.with_shifted_copies(distinct), elements))
     usual = max(_at_odds(chance, _USUAL_ODDS), _LEAST_TESTED_SHARE)
     near_chance = hits <= sites * _at_odds(chance, _CHANCE_ODDS)
-    if sites and near_chance and (hits == 0 or bdtr(hits, sites, usual) < builds.RARE):
+    if sites >= _FEWEST_TESTED and near_chance and (hits == 0 or bdtr(hits, sites, usual) < builds.RARE):
         raise InputError(
             f"{source}: {hits:,} of its {sites:,} tested elements meet one of the study's, which is no more than by "
             "chance. It is probably of another genome build: give its genome."

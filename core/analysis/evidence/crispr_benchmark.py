@@ -20,6 +20,7 @@ from cislink.core.analysis.evidence.tested_pairs import (
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.crispr import candidate_pairs, joined_scores
 from cislink.core.inputs.placing import UNCOVERED
+from cislink.core.inputs.same_build import require_tested_elements
 from cislink.core.ledger import Ledger
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
@@ -72,6 +73,8 @@ def scored_crispr(study: Study, crispr: pd.DataFrame, sample: str | None, ledger
         "on a chromosome without elements in this cell type": len(of_cell_type) - len(pairs),
     }
     ledger.count("CRISPR pairs for the benchmark", len(crispr), dropped, kept=len(pairs))
+    if len(study.samples):
+        require_tested_elements("The file of CRISPR pairs", pairs, study.measurements.elements)
     pairs = pairs.assign(sample=sample, tpm=expression_in(study, sample)[pairs["gene_row"]])
     for result in study.results:
         if can_judge(result, sample):

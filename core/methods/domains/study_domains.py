@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.contacts import ContactMap
 from cislink.core.inputs.genes import Genes
@@ -105,7 +106,8 @@ def _note_gaps(merged: pd.DataFrame, genes: Genes, searched: list[str], ledger: 
         ledger.notice(f"No domain was found, so no element is paired: the map may be too sparse. {_OFFER}")
         return
     covered = intervals.chromosomes_of(merged)
-    if bare := [chrom for chrom in genes.chromosomes.names if chrom not in covered]:
+    mappable = [chrom for chrom in genes.chromosomes.names if alias_key(chrom) not in ("y", "m")]
+    if bare := [chrom for chrom in mappable if chrom not in covered]:
         ledger.notice(f"There is no domain on {listed(bare)}, so nothing is paired there. {_OFFER}")
     within = genes.table[genes.table["chrom"].isin(searched)]
     share = intervals.overlaps_any(intervals.around(within, "tss", 0, 1), merged).mean()
