@@ -58,6 +58,11 @@ def without_version(names: pd.Series) -> pd.Series:
     return names.str.replace(_ENSEMBL_VERSION, r"\1\2", regex=True)
 
 
+def _is_among(names: pd.Series, others: pd.Series) -> np.ndarray:
+    """As `isin`, which takes each of the others through Python."""
+    return pd.Index(others.dropna().unique()).get_indexer(names) >= 0
+
+
 def match_genes(genes: pd.DataFrame, names: pd.Series) -> np.ndarray:
     """For each gene, the position in `names` (which are distinct) of its own name, or -1.
 
@@ -69,7 +74,7 @@ def match_genes(genes: pd.DataFrame, names: pd.Series) -> np.ndarray:
     position = np.full(len(genes), -1)
     plain = without_version(names)
     # A name that is one gene's exact symbol is no other's: the fly has both `dl` and `Dl`.
-    unclaimed = plain[pd.Index(genes["gene"].unique()).get_indexer(names) < 0]
+    unclaimed = plain[~_is_among(names, genes["gene"])]
     for ours, theirs in (
         (genes["gene_id"], names),
         (without_version(genes["gene_id"]), plain),
@@ -86,14 +91,14 @@ def is_unclear(names: pd.Series, genes: pd.DataFrame) -> np.ndarray:
     """R renames a second `G` to `G.1`. Where several genes are named `G`, nothing then says which row is whose."""
     shared = genes["gene"][genes["gene"].duplicated()]
     stems = names.str.replace(r"\.\d$", "", regex=True)
-    is_renamed = (stems != names) & stems.isin(shared) & ~names.isin(genes["gene"])
+    is_renamed = (stems != names) & stems.isin(shared) & ~_is_among(names, genes["gene"])
     return (is_renamed | names.isin(stems[is_renamed])).to_numpy()
 
 
 def named_by_gene(source: object, names: pd.Series, genes: Genes) -> pd.Series:
     """The names as they are; or, if they are transcripts', with each one's gene in its place."""
     table, transcripts = genes.table, genes.transcripts
-    if (names.isin(table["gene"]) | names.isin(table["gene_id"].dropna()) | names.str.match(_ENSEMBL_VERSION)).any():
+    if (_is_among(names, table["gene"]) | _is_among(names, table["gene_id"]) | names.str.match(_ENSEMBL_VERSION)).any():
         return names
     gene_names = table["gene_id"].fillna(table["gene"]).to_numpy()[transcripts["gene_row"]]
     gene_of = pd.Series(gene_names, _bare_transcript(transcripts["transcript_id"]), dtype="str")

@@ -11,6 +11,7 @@ from cislink.core.methods.cells.bessel import bessel_k_ratio
 _OPENNESS_SHAPE, _OPENNESS_RATE = 0.01, 0.0001
 _SCALE_SHAPE = _SCALE_RATE = 0.001
 _START_OFFSET = 0.01
+_SERIES_FROM = 10
 
 
 @dataclass(frozen=True)
@@ -21,18 +22,18 @@ class BandMatrix:
     tiles: Sequence[tuple[slice, slice, np.ndarray]]
 
     def by_gene(self, *vectors: np.ndarray) -> np.ndarray:
-        """The matrix times each vector over elements."""
-        stacked, product = np.stack(vectors), np.empty((len(vectors), self.shape[0]))
+        """The matrix times each vector over elements. They go singly, as BLAS copies a tile to multiply matrices."""
+        columns, product = np.stack(vectors)[:, :, None], np.empty((len(vectors), self.shape[0], 1))
         for genes, elements, tile in self.tiles:
-            product[:, genes] = stacked[:, elements] @ tile.T
-        return product
+            np.matmul(tile, columns[:, elements], out=product[:, genes])
+        return product[:, :, 0]
 
     def by_element(self, *vectors: np.ndarray) -> np.ndarray:
         """The transpose times each vector over genes."""
-        stacked, product = np.stack(vectors), np.zeros((len(vectors), self.shape[1]))
+        rows, product = np.stack(vectors)[:, None], np.zeros((len(vectors), 1, self.shape[1]))
         for genes, elements, tile in self.tiles:
-            product[:, elements] += stacked[:, genes] @ tile
-        return product
+            product[:, :, elements] += rows[:, :, genes] @ tile
+        return product[:, 0]
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,14 @@ def _prior_rate(reads: Reads, activity: np.ndarray, shape: float, size: np.ndarr
     return z * bessel_k_ratio(_OPENNESS_SHAPE - shape + reads.count, z) / (2 * activity)
 
 
+def _exp_digamma(x: np.ndarray) -> np.ndarray:
+    """exp ψ(x). From 10 on, its asymptotic series in y = x - ½ is good to 1e-8, and several times as fast."""
+    if x.min() < _SERIES_FROM:
+        return np.exp(special.digamma(x))
+    inverse = 1 / (x - 0.5)
+    return x - 0.5 + inverse * (1 / 24 - 37 / 5760 * inverse * inverse)
+
+
 def infer(
     contact: BandMatrix,
     rna: Reads,
@@ -107,7 +116,7 @@ def infer(
             _prior_rate(enhancers, enhancer, enhancer_shape, size) + exposure,
         )
         previous, enhancer = enhancer, of_enhancers.mean
-        geometric = np.exp(special.digamma(of_enhancers.shape)) / of_enhancers.rate
+        geometric = _exp_digamma(of_enhancers.shape) / of_enhancers.rate
         drive, geometric_drive = contact.by_gene(enhancer, geometric)
         scale = float((_SCALE_SHAPE + rna.count.sum()) / (_SCALE_RATE + (rna.length * promoter) @ drive))
         scales.append(scale)
