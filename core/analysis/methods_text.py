@@ -44,11 +44,31 @@ def _panel(study: Study) -> list[str]:
     sentences = [f"The panel had {counted(len(samples), 'sample')}, {expression}, and {elements} ({source})."]
     if pooled:
         sentences.append(f"Each sample was a pseudobulk, the summed counts of at least {pooled.min_cells} cells.")
-    if model := study.record.state_model:
-        fit = f"from {file_name(panel.state_model)}" if panel.state_model else capp.CITATION
+    return sentences + _open_rule(study, panel) + _state_rule(study, panel)
+
+
+def _open_rule(study: Study, panel: PanelSettings) -> list[str]:
+    if not any(result.shared_samples for result in study.results):
+        return []
+    if panel.accessibility or study.settings.single_cell:
+        return ["Single samples were scored on their open elements: those above half the sample's mean signal."]
+    return ["Single samples were scored on the elements where they had a peak."]
+
+
+def _state_rule(study: Study, panel: PanelSettings) -> list[str]:
+    model = study.record.state_model
+    if model is None or not any(result.on_panel for result in study.results):
+        return []
+    fit = f"from {file_name(panel.state_model)}" if panel.state_model else capp.CITATION
+    sentences = [
+        "For the methods across samples, an element was active in a sample if a logistic model of its min–max scaled "
+        f"accessibility gave a probability above 0.5, with slope {model.slope:.4g} and intercept "
+        f"{model.intercept:.4g} {fit}."
+    ]
+    is_counts = panel.accessibility_scale == "counts" or study.settings.single_cell
+    if is_counts and study.record.format_version > 1:  # format 1 took counts as they were
         sentences.append(
-            "An element was active in a sample if a logistic model of its min–max scaled accessibility gave a "
-            f"probability above 0.5, with slope {model.slope:.4g} and intercept {model.intercept:.4g} {fit}."
+            "Counts were taken per million, and all samples shared their median threshold, or half the mean if higher."
         )
     return sentences
 

@@ -42,7 +42,7 @@ def _inputs(cell: CellSettings | None, uses_h3k27ac: bool) -> str:
 
 def scored_samples(stored: Stored, settings: StudySettings, uses_h3k27ac: bool = True) -> str:
     """The samples that the method scored, each with what it was scored on."""
-    cells = {cell.name: cell for cell in settings.cells}
+    cells = {cell.name: cell for cell in settings.cells if cell.name not in stored.shared_samples}
     by_inputs: dict[str, list[str]] = {}
     for sample in stored.samples:
         by_inputs.setdefault(_inputs(cells.get(sample), uses_h3k27ac), []).append(sample)
