@@ -87,8 +87,8 @@ def draw_section(connection: HTTPConnection, name: str, query: str) -> bytes:
 
 def itinerary(study: Study, seed: int, steps: int) -> list[tuple[str, dict[str, str]]]:
     """Pages and their addresses. Each step changes one thing, as a person does."""
-    rng, run = random.Random(seed), study.method()
-    genes = run.genes["gene"].take(run.pairs["gene_row"][run.called(run.pairs)].unique()).tolist()
+    rng, result = random.Random(seed), study.method()
+    genes = result.genes["gene"].take(result.pairs["gene_row"][result.called(result.pairs)].unique()).tolist()
     path, view, visits = "/", dict[str, str](), []
     for _ in range(steps):
         visits.append((path, dict(view)))
@@ -98,13 +98,13 @@ def itinerary(study: Study, seed: int, steps: int) -> list[tuple[str, dict[str, 
         elif move == "page":
             path = rng.choice(list(_BROWSING))
         elif move == "sample":
-            view["sample"] = rng.choice(run.samples)
-        elif run.rule:
-            view[f"cut.{run.rule[0].key}"] = f"{rng.choice(run.rule[0].steps):g}"
+            view["sample"] = rng.choice(result.samples)
+        elif result.rule:
+            view[f"cut.{result.rule[0].key}"] = f"{rng.choice(result.rule[0].steps):g}"
     return visits
 
 
-def visit(port: int, visits: list[tuple[str, dict[str, str]]], pause: float) -> list[tuple[str, float, int]]:
+def visit(port: int, visits: list[tuple[str, dict[str, str]]], pause: float) -> list[tuple[str, str, float, int]]:
     connection, timings, shown = HTTPConnection("127.0.0.1", port), [], {}
     for path, view in visits:
         time.sleep(random.uniform(0, 2 * pause))
@@ -115,7 +115,7 @@ def visit(port: int, visits: list[tuple[str, dict[str, str]]], pause: float) -> 
             if last.get(section.name) != query:
                 began = time.perf_counter()
                 answer = draw_section(connection, section.name, query)
-                timings.append((section.name, time.perf_counter() - began, len(answer)))
+                timings.append((path, section.name, time.perf_counter() - began, len(answer)))
                 if section.name == "tracks" and "q" in view and f"{view['q']} ".encode() not in answer:
                     raise RuntimeError(f"asked for {view['q']}, and got another visitor's locus")
     return timings
@@ -140,11 +140,16 @@ def measure(results: Path, visitors: int, steps: int, pause: float) -> None:
         baseline = (time.perf_counter() - began) / 50
     finally:
         server.terminate()
-    timings = pd.DataFrame([row for walk in walks for row in walk.result()], columns=["section", "seconds", "bytes"])
+    rows = [row for walk in walks for row in walk.result()]
+    timings = pd.DataFrame(rows, columns=["page", "section", "seconds", "bytes"])
     median, slow = np.percentile(timings["seconds"], [50, 95])
     print(f"{len(timings):,} callbacks by {visitors} visitors, with no error")
     print(f"median {1000 * median:.0f} ms, 95th percentile {1000 * slow:.0f} ms ({slow / baseline:.0f}x an empty one)")
     print(f"largest callback {timings['bytes'].max() / 1e6:.2f} MB, server {memory / 1e9:.2f} GB")
+    slowest = timings.loc[timings["seconds"].idxmax()]
+    print(f"slowest of all: {slowest['section']}, {1000 * slowest['seconds']:.0f} ms")
+    by_page = timings.groupby("page")["seconds"].quantile(0.95)
+    print("each page at the 95th percentile, ms:", (1000 * by_page).round().astype(int).to_dict())
     worst = (1000 * timings.groupby("section")["seconds"].quantile(0.95)).nlargest(8).round()
     print("slowest sections at the 95th percentile, ms:", worst.astype(int).to_dict())
 

@@ -42,10 +42,11 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def in_process(*arguments: object, cache: Path | None = None) -> tuple[float, float]:
+def in_process(*arguments: object, cache: Path | None = None, python_path: Path | None = None) -> tuple[float, float]:
     """The seconds and peak GB of Python with these arguments."""
     began = time.perf_counter()
-    environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
+    folders = {"XDG_CACHE_HOME": cache, "PYTHONPATH": python_path}
+    environment = os.environ | {name: str(folder) for name, folder in folders.items() if folder}
     child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
@@ -62,38 +63,40 @@ def pandas_reads(files: list[Path], header: int | None = None) -> float:
     return seconds(lambda: [len(pd.read_csv(file, sep="\t", header=header)) for file in files])
 
 
-def study_of(inputs: Path, method: str, extra: str = "") -> Path:
-    """The panel alone, with one method."""
-    tables = (inputs / "study.toml").read_text().split("\n[")
-    kept = [tables[0], *(table for table in tables if table.startswith(("panel]", "domains]", "[contacts]]")))]
-    toml = inputs / f"{method}.toml"
-    toml.write_text(f'methods = ["{method}"]\n' + "\n[".join(kept) + extra)
+def study_of(inputs: Path, methods: list[str] | None, extra: str = "", merged: bool = False) -> Path:
+    """The panel alone. None stands for the default methods, and `merged` leaves out the list of elements."""
+    top, *tables = (inputs / "study.toml").read_text().split("\n[")
+    top = re.sub("(?m)^(methods|elements) = .*" if merged else "(?m)^methods = .*", "", top)
+    kept = [table for table in tables if table.startswith(("panel]", "domains]", "[contacts]]"))]
+    chosen = "" if methods is None else f"methods = {methods}\n"
+    toml = inputs / "timed.toml"
+    toml.write_text(chosen + "\n[".join([top, *kept]) + extra)
     return toml
 
 
 def runs(inputs: Path, results: Path, briefly: bool) -> None:
+    """Each with an empty cache, unless it says. The default methods' results stay, for the dashboard's benchmark."""
     baseline = pandas_reads(sorted(inputs.glob("atac/*.gz"))), "pandas reading the peaks"
 
-    def timed_run(what: str, toml: Path, cache: str) -> None:
-        taken, memory = in_process("-m", "cislink", "run", toml, "--out", results, cache=Path(cache))
+    def timed_run(what: str, toml: Path, cache: str | None = None) -> None:
+        with tempfile.TemporaryDirectory(dir=inputs.parent) as empty:
+            taken, memory = in_process("-m", "cislink", "run", toml, "--out", results, cache=Path(cache or empty))
         report(what, taken, *baseline, memory)
 
-    merged = inputs / "merged.toml"
-    merged.write_text(re.sub("^elements = .*", "", (inputs / "study.toml").read_text(), flags=re.MULTILINE))
     with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
-        timed_run("cislink run, defaults, on merged peaks", merged, cache)
-    for method in [] if briefly else ["nearest", "calibrated"]:
-        with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
-            timed_run(f"cislink run, {method}", study_of(inputs, method), cache)
-    with tempfile.TemporaryDirectory(dir=inputs.parent) as cache:
-        timed_run("cislink run, capp", study_of(inputs, "capp"), cache)
+        timed_run("cislink run, capp", study_of(inputs, ["capp"]), cache)
         if not briefly:
-            timed_run(
-                "  again with another min_contact", study_of(inputs, "capp", "\n[capp]\nmin_contact = 10\n"), cache
-            )
-            call = f"import cislink; cislink.run({str(study_of(inputs, 'capp'))!r}, {str(results)!r}, cache=False)"
-            taken, memory = in_process("-c", call)
-            report("cislink.run, capp, with no cache", taken, *baseline, memory)
+            again = study_of(inputs, ["capp"], "\n[capp]\nmin_contact = 10\n")
+            timed_run("  again with another min_contact", again, cache)
+    if not briefly:
+        call = f"import cislink; cislink.run({str(study_of(inputs, ['capp']))!r}, {str(results)!r}, cache=False)"
+        taken, memory = in_process("-c", call)
+        report("cislink.run, capp, with no cache", taken, *baseline, memory)
+        timed_run("cislink run, capp on merged peaks", study_of(inputs, ["capp"], merged=True))
+        for method in "calibrated", "learned", "abc":
+            timed_run(f"cislink run, {method}", study_of(inputs, [method]))
+    timed_run("cislink run, default methods", study_of(inputs, None))
+    print(f"  its results: {sum(file.stat().st_size for file in results.iterdir()) / 1e9:.2f} GB")
 
 
 def readers(inputs: Path) -> None:
@@ -112,7 +115,7 @@ def readers(inputs: Path) -> None:
 def exports(results: Path, folder: Path) -> None:
     measured = {}
     for suffix, options in [*((suffix, []) for suffix in WRITERS), (".parquet", ["--all"])]:
-        command = "-m", "cislink", "export", results, *options, "--out", folder / f"links{suffix}"
+        command = "-m", "cislink", "export", results, "--method", "capp", *options, "--out", folder / f"links{suffix}"
         measured[" ".join(["cislink export", *options, suffix])] = in_process(*command)
     # Only now, since a child's peak memory counts what its parent held.
     links = cislink.open(results).links("capp")
@@ -128,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("size", choices=RECIPES)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=["run"], help="just CAPP, and the default methods on merged peaks")
+    parser.add_argument("--only", choices=["run"], help="just CAPP, and the default methods")
     options = parser.parse_args()
     inputs, results = options.folder / options.size, options.folder / f"{options.size}-results"
     if not (inputs / "study.toml").exists():
