@@ -23,6 +23,8 @@ from cislink.components.widgets.table import Field, Grid
 from cislink.core.analysis.contrast.contrast import Contrast
 from cislink.core.analysis.contrast.description import with_contrast
 from cislink.core.analysis.contrast.design import has_two_conditions
+from cislink.core.analysis.factors.ranking import clearest_sample
+from cislink.core.analysis.factors.sites import has_factors
 from cislink.core.analysis.locus import NotFound
 from cislink.core.analysis.methods_text import methods_of
 from cislink.core.analysis.provenance import example_behind
@@ -36,6 +38,7 @@ _PAGES = {page.path: page for page in PAGES}
 _STUDY_PAGES = ["/", "/samples", "/properties", "/compare", "/validate"]
 # These only answer a click, advise on the next run, or stand under Methods.
 _LEFT_OUT = {"changed-links", "contrast-design", "contrast-methods", "region-links", "compare-more", "validate-more"}
+_FACTOR_SECTIONS = {"circuit", "factor-ranking", "factor-targets"}
 _APPENDIX = "inputs"
 _MOST_ROWS = 40
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -128,6 +131,15 @@ def _contrast_chapter(view: View, contrast: Contrast) -> Chapter:
     return _page(_PAGES["/contrast"], view)._replace(question=f"What changes in {contrast.design}?")
 
 
+def _network_chapter(view: View) -> Chapter:
+    """The factors of the report's sample or, without one, of the sample whose first factor is clearest."""
+    sample = view.sample or clearest_sample(view.study)
+    of_sample = View.of(view.library, target(method=view.result.name, sample=sample))
+    sections = [section for section in _PAGES["/network"].sections if section.name in _FACTOR_SECTIONS]
+    parts = [part for section in sections if (part := _section(section, of_sample)) is not None]
+    return Chapter("Factors", f"Which factors lead in {sample}, and which genes may they regulate?", parts)
+
+
 def _appendix(overview: Page, view: View) -> Chapter:
     parts = [_section(section, view) for section in overview.sections if section.name == _APPENDIX]
     return Chapter("Inputs", "What was read, and what was set aside.", parts)
@@ -177,8 +189,11 @@ def write_report(
         return
     contrast = fitted_contrast(view) if has_two_conditions(study) else None
     chapters = [_page(_PAGES[path], view) for path in _STUDY_PAGES]
+    after_samples = _STUDY_PAGES.index("/samples") + 1
     if contrast is not None:
-        chapters.insert(_STUDY_PAGES.index("/samples") + 1, _contrast_chapter(view, contrast))
+        chapters.insert(after_samples, _contrast_chapter(view, contrast))
+    if has_factors(study):
+        chapters.insert(after_samples, _network_chapter(view))
     _write(out, view, "study", study.name, [*chapters, _methods(study, contrast), _appendix(_PAGES["/"], view)])
 
 

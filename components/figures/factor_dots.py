@@ -28,8 +28,14 @@ def _dots(rows: pd.DataFrame, unit: str, reach: float, symbol: str) -> theme.Tra
         "cmax": reach,
         "opacity": 1,
         "line": {"color": np.where(rows["stands_out"], theme.INK, theme.RULE).tolist(), "width": 1},
-        "showscale": True,
-        "colorbar": {"title": title, "thickness": 9, "len": 170, "lenmode": "pixels", "outlinewidth": 0},
+        "colorbar": {
+            "title": title,
+            "thickness": 9,
+            "len": 170,
+            "lenmode": "pixels",
+            "outlinewidth": 0,
+            "tickfont": {"size": 11},
+        },
     }
     return {
         "type": "scatter",
@@ -51,14 +57,16 @@ def factor_dots(table: pd.DataFrame, unit: str) -> Figure:
     share = table["expression"] / table.groupby("factor")["expression"].transform("max")
     size = (_SMALLEST + (_LARGEST - _SMALLEST) * np.sqrt(share)).fillna(10)
     table = table.assign(x=x, y=y, size=size)
-    measured, reach = table["expression"].notna(), float(table["effect"].abs().max())
+    measured = table["expression"].notna()
+    reach = float(table["effect"].abs().quantile(0.97))  # or one strong effect would pale the rest
     traces = []
     if measured.any():
         traces.append(_dots(table[measured], unit, reach, "circle"))
-        traces.append(theme.key("Area: the factor's expression, against its highest", theme.INACTIVE, "circle"))
+        traces.append(theme.key("Area: the factor's expression, as a share of its highest", theme.INACTIVE, "circle"))
     if not measured.all():
         traces.append(_dots(table[~measured], unit, reach, "diamond"))
         traces.append(theme.key("Expression not measured", theme.INACTIVE, "diamond"))
+    traces[0]["marker"]["showscale"] = True
     traces.append(theme.key("Dark rim: stands out", theme.INK, "circle-open"))
     return theme.figure(
         traces,

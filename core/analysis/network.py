@@ -118,15 +118,21 @@ def default_scope(links: Links, unmoved: Links) -> Scope:
 
 
 def sample_scope(study: Study, links: Links, sample: str) -> Scope | None:
-    """The sample's most specific genes, their active elements, and those elements' other active links."""
-    gene_rows = specific_genes(links, study, sample).index.to_numpy()[:_SPECIFIC_GENES]
-    if not len(gene_rows):
-        return None
+    """The sample's most specific genes, their active elements, and those elements' other active links.
+
+    Where no gene is specific, those with the most active links stand in. None where no link is active.
+    """
     active = links.active_in(sample)
+    if not active.any():
+        return None
+    gene_rows = specific_genes(links, study, sample).index.to_numpy()[:_SPECIFIC_GENES]
+    is_specific = len(gene_rows) > 0 and len(links.result.members(sample)) < len(links.result.samples)
+    if not len(gene_rows):
+        gene_rows = pd.Series(links.gene_row[active]).value_counts().index.to_numpy()[:_SPECIFIC_GENES]
     theirs = active & np.isin(links.gene_row, gene_rows)
     neighbours = active & np.isin(links.element, links.element[theirs], kind="table")
     chosen = neighbours if neighbours.sum() <= 2 * _READABLE_LINKS else theirs
-    kind = "specific" if len(links.result.members(sample)) < len(links.result.samples) else "strongly linked"
+    kind = "specific" if is_specific else "strongly linked"
     chrom = links.result.genes["chrom"].iloc[gene_rows[0]]
     return Scope(f"Around the most {kind} genes of {sample}", chrom, np.flatnonzero(chosen), tuple(gene_rows.tolist()))
 

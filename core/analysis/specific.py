@@ -1,10 +1,13 @@
 """The genes that are particular to a sample: more strongly linked there than elsewhere, and more highly expressed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.sample_expression import log_expression
+from cislink.core.analysis.samples import MOST_AT_ONCE, spread_samples
 from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
 from cislink.core.study.study import Study
@@ -12,21 +15,29 @@ from cislink.core.study.study import Study
 _UPPER_QUARTILE = 0.75
 
 
-def enhancing_in(links: Links, sample: str | None) -> np.ndarray:
+def enhancing_in(links: Links, sample: str) -> np.ndarray:
     """For each link, whether it is an enhancer's and active in the sample. A gene's own promoter is no enhancer."""
     return links.active_in(sample) & ~links.silences & ~links.self_promoter
 
 
-@remembered(1)
-def _summed_scores(links: Links) -> np.ndarray:
-    """Genes by the method's samples: the sum of the scores of the gene's enhancer links there."""
-    sums = np.zeros((len(links.result.genes), len(links.result.samples)), np.float32)
-    enhances = enhancing_in(links, None)
-    for column, sample in enumerate(links.result.samples):
-        places, scores = links.in_sample(sample)
-        weights = np.where(enhances[places], np.nan_to_num(scores, nan=1), 0)  # an import may give no scores
-        sums[:, column] = np.bincount(links.gene_row[places], weights, len(sums))
-    return sums
+@remembered(2 * MOST_AT_ONCE)
+def _summed_scores(links: Links, sample: str) -> np.ndarray:
+    """For every gene, the sum of the scores of its enhancer links in the sample."""
+    places, scores = links.in_sample(sample)
+    enhances = ~links.silences[places] & ~links.self_promoter[places]
+    weights = np.nan_to_num(scores[enhances], nan=1)  # an import may give no scores
+    return np.bincount(links.gene_row[places[enhances]], weights, len(links.result.genes)).astype(np.float32)
+
+
+def _mean_summed_scores(links: Links, samples: Sequence[str]) -> np.ndarray:
+    if not samples:
+        return np.full(len(links.result.genes), np.nan)
+    return np.mean([_summed_scores(links, sample) for sample in samples], axis=0)
+
+
+def _others(samples: Sequence[str], members: list[str]) -> list[str]:
+    """Of very many samples, an even spread stands for all."""
+    return [name for name in spread_samples(samples) if name not in members]
 
 
 def _quantile_of_known(values: np.ndarray, share: float) -> np.ndarray:
@@ -40,13 +51,15 @@ def _quantile_of_known(values: np.ndarray, share: float) -> np.ndarray:
 
 def _expression_evidence(study: Study, gene_rows: np.ndarray, members: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's log2 expression in these samples, and the upper quartile of the other samples'."""
+    names, annotated = pd.Index(study.samples["sample"]), gene_rows < len(study.genes)
+
+    def levels_in(samples: list[str]) -> np.ndarray:
+        return log_expression(study)[np.ix_(gene_rows[annotated], np.flatnonzero(names.isin(samples)))]
+
     level, elsewhere = np.full((2, len(gene_rows)), np.nan)
-    annotated = gene_rows < len(study.genes)
-    levels, is_member = log_expression(study)[gene_rows[annotated]], study.samples["sample"].isin(members).to_numpy()
-    if is_member.any():
-        level[annotated] = pd.DataFrame(levels[:, is_member]).mean(axis=1)
-    if not is_member.all():
-        elsewhere[annotated] = _quantile_of_known(levels[:, ~is_member], _UPPER_QUARTILE)
+    level[annotated] = pd.DataFrame(levels_in(members)).mean(axis=1)
+    if others := _others(names.tolist(), members):
+        elsewhere[annotated] = _quantile_of_known(levels_in(others), _UPPER_QUARTILE)
     return level, elsewhere
 
 
@@ -66,10 +79,8 @@ def specific_genes(links: Links, study: Study, sample: str) -> pd.DataFrame:
     """
     link_counts = np.bincount(links.gene_row[enhancing_in(links, sample)], minlength=len(links.result.genes))
     members, gene_rows = links.result.members(sample), np.flatnonzero(link_counts)
-    is_member = pd.Index(links.result.samples).isin(members)
-    sums = _summed_scores(links)[gene_rows]
-    here = sums[:, is_member].mean(axis=1)
-    others = np.full(len(here), np.nan) if is_member.all() else sums[:, ~is_member].mean(axis=1)
+    here = _mean_summed_scores(links, members)[gene_rows]
+    others = _mean_summed_scores(links, _others(links.result.samples, members))[gene_rows]
     level, elsewhere = _expression_evidence(study, gene_rows, members)
     gain, weight = here - np.nan_to_num(others), _expression_weight(level, elsewhere)
     table = links.result.genes.take(gene_rows)[["gene", "gene_id", "chrom"]].assign(

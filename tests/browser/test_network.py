@@ -47,7 +47,11 @@ def test_every_search_fits_the_frame_and_a_shared_element_opens_the_gene_in_view
 def test_a_component_and_its_positions_stay_and_a_variant_is_found(demo, demo_inputs, serve, visitor):
     page = visitor.page
     visitor.open(f"{serve(demo.folder)}/network?method=capp&sample=alpha-1")
-    visitor.click("#components tbody tr:nth-child(4)")
+    hubs = page.locator("#components tbody td:first-child").all_inner_texts()
+    partly_active = next(
+        hub for hub in hubs if 0 < len(demo.links("capp", "alpha-1", gene=hub)) < len(demo.links("capp", gene=hub)) - 1
+    )
+    visitor.click(f"#components tbody a:has(i:text-is('{partly_active}'))")
     gene, static = visitor.query["component"], page.evaluate(_NODES)
     visitor.click("text=Active only")
     active = page.evaluate(_NODES)

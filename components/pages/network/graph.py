@@ -118,6 +118,8 @@ def graph_card(view: View) -> Card:
             reason = "No link here passes the filters above."
         return Card(empty(reason), scope.title, controls, linked_elsewhere(view, next(iter(scope.asked), None)))
     drawing = Drawing(links, drawn, placed, view.sample, scope.asked, view.get("show") == "active")
+    if drawing.active_only and not drawing.lit.any():
+        return Card(empty(f"None of these links is active in {view.sample}."), scope.title, controls)
     height = round(np.clip(_MOST_ZOOM * (np.ptp(placed.xy[:, 1]) + 100), _HEIGHT / 2, _HEIGHT))
     reading = _tally(links, passing, view.sample)
     if len(drawn) < len(passing):

@@ -2,6 +2,7 @@
 
 from cislink.components.page import require_links
 from cislink.components.view import View
+from cislink.components.widgets.card import Empty
 from cislink.core.analysis import network
 from cislink.core.analysis.locus import NotFound
 from cislink.core.memoize import remembered
@@ -24,7 +25,9 @@ def _scope(view: View) -> network.Scope:
     links = require_links(view)
     if is_search(view):
         return network.find_scope(view.study, links, view.get("q").strip(), view.get("component"))
-    if view.sample and (scope := network.sample_scope(view.study, links, view.sample)):
+    if view.sample:
+        if (scope := network.sample_scope(view.study, links, view.sample)) is None:
+            raise Empty(f"No link is active in {view.sample}. Choose another sample, or loosen a threshold.")
         return scope
     unmoved = View(view.library, view.study, (("method", view.result.name),))
     return network.default_scope(links, unmoved.links)
@@ -37,6 +40,6 @@ def chosen_scope(view: View) -> network.Scope:
 def scope_if_any(view: View) -> network.Scope | None:
     """None where the graph's card explains that there is nothing to draw."""
     try:
-        return chosen_scope(view) if len(view.links) else None
-    except NotFound:
+        return chosen_scope(view)
+    except (NotFound, Empty):
         return None

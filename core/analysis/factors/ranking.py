@@ -18,6 +18,7 @@ MOST_Q = 0.001
 LEAST_EFFECT = 0.05
 LEAST_FOLD = 0.5  # log2
 LEAST_SHARE = 0.05  # of the factor's highest expression: less may be a trace of other cells
+_LEADERS_A_SAMPLE = 4
 _LEADING_SHARE = 0.05  # of the first factor's score
 
 
@@ -121,26 +122,42 @@ def is_ranked(study: Study, sample: str | None) -> bool:
     return sample in study.groups or sample in study.samples["sample"].tolist()
 
 
+@remembered(4)
+def _side_by_side(study: Study, chosen_sample: str | None) -> pd.DataFrame:
+    """The rankings of all samples, or of as many as can be set side by side, indexed by factor."""
+    return pd.concat(
+        [ranked_factors(study, name) for name in sample_columns(study, study.samples, chosen_sample, MOST_SAMPLES)]
+    )
+
+
+def _clearest_first(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that stand out. Scores without expression are on another scale, and come last."""
+    standing = table[table["stands_out"]]
+    return standing.take(np.lexsort((-standing["score"], standing["expression"].isna())))
+
+
+def clearest_sample(study: Study) -> str:
+    """The sample, or group, in which a factor stands out most."""
+    table = _side_by_side(study, None)
+    return next(iter(_clearest_first(table)["sample"]), table["sample"].iloc[0])
+
+
 @remembered(1)
 def where_factors_lead(study: Study) -> pd.DataFrame:
     """Every factor with `leads`, the first samples that it stands out in. Those with the highest scores come first."""
-    table = pd.concat(
-        [ranked_factors(study, name) for name in sample_columns(study, study.samples, None, MOST_SAMPLES)]
-    )
-    leading = table[table["stands_out"]].sort_values("score", ascending=False, kind="stable")
-    leads = leading.groupby(level=0, sort=False)["sample"].agg(lambda samples: listed(samples, 3))
+    samples = _clearest_first(_side_by_side(study, None)).groupby(level=0, sort=False)["sample"]
+    leads = samples.agg(lambda names: listed(names, 3))
     factors = sites_of(study).factors[["factor", "motifs"]]
     return factors.assign(leads=leads).loc[leads.index.append(factors.index.difference(leads.index))]
 
 
 def factors_across(study: Study, chosen_sample: str | None, most: int) -> pd.DataFrame:
-    """The samples' rows for at most this many of their leading factors, each beside the sample that it leads most."""
-    samples = sample_columns(study, study.samples, chosen_sample, MOST_SAMPLES)
-    table = pd.concat([ranked_factors(study, name).assign(place=place) for place, name in enumerate(samples)])
-    leading = table[table["stands_out"]].sort_values(["rank", "score"], ascending=[True, False], kind="stable")
-    chosen = leading[leading["factor"].isin(leading["factor"].unique()[:most])]
-    measured_first = chosen.assign(unmeasured=chosen["expression"].isna())
-    peaks = measured_first.sort_values(["unmeasured", "score"], ascending=[True, False]).drop_duplicates("factor")
+    """The samples' rows for at most this many of their leading factors, in the order of the samples that they lead."""
+    table = _side_by_side(study, chosen_sample)
+    table = table.assign(place=pd.factorize(table["sample"])[0])
+    standing = _clearest_first(table)
+    shown = standing[standing["rank"] <= _LEADERS_A_SAMPLE].sort_values("rank", kind="stable")["factor"].unique()[:most]
+    peaks = standing[standing["factor"].isin(shown)].drop_duplicates("factor")
     order = pd.Index(peaks.sort_values("place", kind="stable")["factor"])
     table = table.assign(column=order.get_indexer(table["factor"])).query("column >= 0")
     return table.sort_values(["place", "column"], ignore_index=True).drop(columns=["place", "column"])

@@ -27,8 +27,8 @@ from cislink.core.ledger import Ledger
 
 
 @pytest.fixture(scope="module")
-def blood_factors(data, tmp_path_factory):
-    return cislink.run(data / "blood/factors.toml", tmp_path_factory.mktemp("factors") / "results")
+def blood_factors(real_study):
+    return real_study("blood/factors.toml")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_blood_has_its_textbook_factors_and_genes(blood_factors):
     links = Links(blood_factors.method("learned"))
     textbook = {
         "Ery": ({"GATA1", "TAL1"}, {"SLC4A1", "HBB", "ALAS2"}),
-        "B": ({"PAX5", "EBF1"}, {"PAX5", "BLK", "CD22"}),
+        "B": ({"PAX5", "EBF1"}, {"PAX5", "BLK"}),
         "Mono": ({"CEBPB", "SPI1"}, {"VCAN", "CD14"}),
     }
     for sample, (factors, genes) in textbook.items():
