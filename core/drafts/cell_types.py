@@ -31,12 +31,8 @@ def has_panel(contents: Contents) -> bool:
 
 
 def assay_of(contents: Contents) -> str:
-    file_names = " ".join(entry.name.lower() for entry in contents.having(Role.PEAKS, Role.SIGNAL, Role.ACCESSIBILITY))
-    if contents.assay:
-        return contents.assay
-    if re.search("atac|fragments", file_names):
-        return "atac"
-    return "atac" if has_panel(contents) and "dnase" not in file_names else "dnase"
+    paths = " ".join(entry.path.lower() for entry in contents.having(Role.PEAKS, Role.SIGNAL, Role.ACCESSIBILITY))
+    return contents.assay or ("dnase" if re.search("dnase|dhs", paths) else "atac")
 
 
 def _owners(cells: list[str], samples: list[str]) -> dict[str, list[str]]:

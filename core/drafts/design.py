@@ -36,6 +36,13 @@ def propose_samples(names: list[str]) -> dict[str, str]:
     return {name: stems.get(name, name) for name in names}
 
 
+def propose_pairs(names: list[str], samples: list[str]) -> dict[str, str]:
+    """The sample that each name has as a word of its own, such as P1 in `Donor2_P1_Rep2`, if it has just one."""
+    by_word = {sample.lower(): sample for sample in samples if not sample.isdecimal()}
+    mentioned = {name: by_word.keys() & re.split(r"[._ -]", name.lower()) for name in names}
+    return {name: by_word[words.pop()] for name, words in mentioned.items() if len(words) == 1}
+
+
 def propose_groups(samples: list[str]) -> dict[str, str]:
     """`ctrl` for `ctrl_1` or `D1_ctrl`, but only where that puts every sample in one of several shared groups."""
     proposals = []
@@ -78,6 +85,8 @@ def design_rows(contents: Contents) -> list[Row]:
     proposed = propose_samples(names)
     if len(accessible) == len(expressed) == len(unpaired) == 1:  # one sample, under two names
         proposed[unpaired[0]] = accessible[0]
+    if not paired:
+        proposed |= propose_pairs(unpaired, [proposed[name] for name in accessible])
     members: dict[str, list[str]] = {}
     for name in names:
         members.setdefault(edited(name, SAMPLE, "") or proposed[name], []).append(name)

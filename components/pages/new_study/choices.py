@@ -106,15 +106,15 @@ def _field(form: Form, setting: Setting, contents: Contents) -> Any:
     return labelled_menu(setting.key, "setting", address, unset | {option: option for option in options}, value)
 
 
-def _named_by(message: str, shown: dict[str, Form]) -> list[str]:
-    """The tables whose name, file or keys a message has, the most mentioned first."""
+def forms_named_by(message: str, shown: dict[str, Form]) -> list[Form]:
+    """Those whose table, file or keys a message has, the most mentioned first."""
 
     def mentions(form: Form) -> int:
-        words = [f"[{form.table}]", f"{form.table}.", form.title]
-        keys = [setting.key for setting in form.settings if re.search(rf"'{setting.key}'|{setting.key} =", message)]
-        return 2 * sum(word in message for word in words) + len(keys)
+        is_named = any(word in message for word in (f"[{form.table}]", f"{form.table}.", f"{form.title}:"))
+        keys = [setting for setting in form.settings if re.search(rf"'{setting.key}'|\b{setting.key} =", message)]
+        return len(keys) + (2 if is_named else 0)
 
-    return sorted((table for table, form in shown.items() if mentions(form)), key=lambda table: -mentions(shown[table]))
+    return sorted(filter(mentions, shown.values()), key=mentions, reverse=True)
 
 
 def settings_card(view: View, contents: Contents, check: Status | None, message: str) -> Card | None:
@@ -123,13 +123,14 @@ def settings_card(view: View, contents: Contents, check: Status | None, message:
     shown = {table: form for table, form in forms(contents).items() if table not in lacking}
     if not shown:
         return None
-    form = shown[view.choice("settings", [*_named_by(message, shown), *shown])]
+    named = [form.table for form in forms_named_by(message, shown)]
+    form = shown[view.choice("settings", [*named, *shown])]
     titles = {}
     for table, other in shown.items():
         changed = sum(map(bool, contents.settings.get(table, {}).values()))
         titles[table] = f"{other.title} ({changed} changed)" if changed else other.title
     return Card(
         html.Div([_field(form, setting, contents) for setting in form.settings], className="run-form"),
-        above=html.Div(picker("Of", "settings", titles, form.table), className="toolbar"),
+        above=html.Div(picker("Settings of", "settings", titles, form.table), className="toolbar"),
         reading="Named as in messages and the manual. Blank is the default; commas separate a list.",
     )

@@ -24,6 +24,7 @@ from cislink.core.drafts.design import design_rows
 from cislink.core.drafts.draft import KEPT_DAYS, Draft, size_text
 from cislink.core.drafts.home import RESULTS, STUDY_FILE
 from cislink.core.drafts.jobs import Phase
+from cislink.core.drafts.settings_form import forms
 from cislink.core.drafts.status import Status
 from cislink.core.errors import InputError, listed
 from cislink.core.io.readers.recognise import Role
@@ -188,14 +189,23 @@ def _still_needed(contents: Contents) -> list[Any]:
     return parts
 
 
+def _where_to_mend(now: _Standing) -> html.P | None:
+    if now.contents.has_study_file:
+        return None
+    if "paired by name" in now.message and not now.contents.having(Role.SAMPLES):
+        return note("To pair two names, give them one sample under Samples and groups.")
+    if named := choices.forms_named_by(now.message, forms(now.contents)):
+        return note(f"You can set that under Settings, below: {named[0].title}.")
+    return None
+
+
 def matches(view: View, now: _Standing) -> Any:
     if not now.being_filled:
         return None
     if now.phase == "gathering":
         return _still_needed(now.contents)
     if now.phase == "faulty":
-        where = None if now.contents.has_study_file else note("A setting that this names is under Settings, below.")
-        return [fault(now.message), where, buttons(button("Check again", "check", value="anew"))]
+        return [fault(now.message), _where_to_mend(now), buttons(button("Check again", "check", value="anew"))]
     if now.phase == "ready" and now.check:
         reading = "The files pass their check. What is not kept is counted with its reason."
         return Card(what_matched(view, now.check, now.contents), reading=reading)
@@ -256,11 +266,9 @@ PAGE = Page(
         _section("examples", "Or try a real study", real_examples, 4),
         _section("files", "What each file is", files, 12, "file"),
         _section("design", "Samples and groups", design),
-        Stack(
-            [_section("matches", "What matched", matches), _section("settings", "Settings", settings, 12, "settings")],
-            7,
-        ),
+        _section("matches", "What matched", matches, 7),
         Stack([_section("study", "The study", study), _section("start", "Methods", start)], 5),
+        _section("settings", "Settings", settings, 12, "settings"),
         _section("drafts", "Other drafts and runs", lambda view, _: lists.other_drafts(view)),
         _section("saved", "Studies made here", lambda view, now: None if now.being_filled else lists.saved(view)),
     ],

@@ -157,6 +157,9 @@ def _by_header(table: Table) -> Recognised | None:
     has = table.has
     if has("Regulated") and coordinate_columns(table):
         return Recognised(Role.CRISPR, "CRISPR pairs")
+    if has("enh_class"):
+        cure = "To use it, choose it as a method's quantile_reference under Settings."
+        return Recognised(Role.UNUSED, "ABC's reference of quantiles", why_unused=cure)
     if has("from.coord"):
         return Recognised(Role.DOMAINS, "TopDom's domains")
     if has("Gene start (bp)", "start_position"):

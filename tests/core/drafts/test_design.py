@@ -3,7 +3,7 @@
 import pytest
 
 from cislink.core.drafts.contents import Contents
-from cislink.core.drafts.design import propose_groups, propose_samples
+from cislink.core.drafts.design import propose_groups, propose_pairs, propose_samples
 from cislink.core.drafts.settings_form import chosen_settings, forms
 from cislink.core.methods.registry import METHOD_NAMES, method_named
 
@@ -35,6 +35,11 @@ def test_groups_are_proposed_only_where_every_name_has_one(names, groups):
 )
 def test_only_names_that_say_so_are_replicates(names, samples):
     assert list(propose_samples(names.split()).values()) == samples.split()
+
+
+def test_a_name_that_mentions_one_sample_is_its_replicate():
+    names = ["Donor1_P1_Rep1", "Donor2_P10_Rep1", "P1_P2", "x_1"]
+    assert propose_pairs(names, ["P1", "P2", "1"]) == {"Donor1_P1_Rep1": "P1"}
 
 
 def test_typed_settings_take_their_types_and_every_method_has_its_own():
