@@ -28,7 +28,9 @@ def region_profiles(path: Path, regions: pd.DataFrame, bins: int) -> np.ndarray:
     """Regions by bins: the mean signal, with gaps as 0. It is missing for a region beyond the file's chromosomes."""
     covered, inside = _within(path, regions)
     profiles = np.full((len(regions), bins), np.nan, np.float32)
-    with bigwig._opened(path) as track:
-        for row, place in zip(np.flatnonzero(inside), covered[["chrom", "start", "end"]].to_numpy(), strict=True):
-            profiles[row] = track.values(*place, bins=bins, exact=True, uncovered=0, fillna=0)
+    edges = np.linspace(covered["start"], covered["end"], bins + 1, axis=1).astype(np.int64)
+    pieces = pd.DataFrame(
+        {"chrom": covered["chrom"].repeat(bins), "start": edges[:, :-1].ravel(), "end": edges[:, 1:].ravel()}
+    )
+    profiles[inside] = bigwig.summarise(path, pieces, "sum").reshape(-1, bins) / np.maximum(np.diff(edges), 1)
     return profiles
