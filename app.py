@@ -1,6 +1,7 @@
 """Builds the Dash app. `python app.py` serves it, with the options of `cislink serve`."""
 
 import logging
+import mimetypes
 import sys
 import threading
 import webbrowser
@@ -33,6 +34,8 @@ _INDEX = """<!DOCTYPE html>
 
 
 def create_app(library: Library) -> Dash:
+    for suffix, kind in (".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml"):
+        mimetypes.add_type(kind, suffix)  # else Windows's registry decides, and other programs change it
     app = Dash(
         "cislink",
         title="cislink",

@@ -5,6 +5,8 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 
 from __future__ import annotations
 
+import io
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -377,6 +379,8 @@ def simulate(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # into a file, Windows writes a code page that lacks most signs
     try:
         commands(prog_name="cislink")
     except (InputError, OSError) as error:  # the latter names its file and cause too

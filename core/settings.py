@@ -395,7 +395,7 @@ class StudyFile:
         filled = given | {"fetch": given.get("fetch", fetches)}
         if fetches and "genes" not in given:
             filled["genes"] = fetched("genes")
-        if fetches and "blocklist" not in given and given.keys() & {"panel", "single_cell", "cells"}:
+        if fetches and "blocklist" not in given and given.keys() & {"panel", "single_cell", "cells", "samples"}:
             filled["blocklist"] = fetched("blocklist")
         if wants_sequence:
             filled["evidence"] = given["evidence"] | {"sequence": fetched("sequence")}

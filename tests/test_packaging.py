@@ -1,24 +1,84 @@
-"""A wheel and a git URL each install outside the checkout and serve the demo."""
+"""It installs with no compiler, declares what it imports, and serves the demo from a wheel or a git URL."""
 
+import ast
+import importlib.metadata
 import os
 import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import urllib.request
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 SHIPPED = re.compile(r"(core|components|assets|data)/.*|\w+\.py")
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+PYTHONS = ["3.11", "3.12", "3.13", "3.14"]
+SYSTEMS = ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-apple-darwin", "windows"]
 
 
 def call(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def names_of(requirements):
+    return {canonicalize_name(Requirement(line).name) for line in requirements}
+
+
+def imported_packages(statements):
+    for statement in statements:
+        if isinstance(statement, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            yield statement.module.partition(".")[0]
+
+
+@pytest.mark.slow
+def test_every_imported_package_is_declared_and_one_that_may_be_absent_is_imported_late():
+    everywhere = names_of(line for line in PROJECT["dependencies"] if ";" not in line)
+    declared = names_of([*PROJECT["dependencies"], *sum(PROJECT["optional-dependencies"].values(), [])])
+    distributions = importlib.metadata.packages_distributions() | {"hicstraw": ["hic-straw"]}
+    for path in [*ROOT.glob("*.py"), *ROOT.glob("core/**/*.py"), *ROOT.glob("components/**/*.py")]:
+        module = ast.parse(path.read_text(encoding="utf-8"))
+        for statements, allowed in (module.body, everywhere), (ast.walk(module), declared):
+            for package in set(imported_packages(statements)) - {"cislink", *sys.stdlib_module_names}:
+                assert allowed & names_of(distributions.get(package, [package])), f"{path} imports {package}"
+
+
+def test_the_pins_are_of_the_declared_packages():
+    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    assert names_of(line for line in lines if "==" in line) == names_of(PROJECT["dependencies"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_wheels_alone_satisfy_every_python(system, missing, tmp_path):
+    uv = pytest.importorskip("uv").find_uv_bin()
+    (wanted := tmp_path / "wanted.in").write_text("\n".join(PROJECT["dependencies"]))
+    environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0", "UV_HTTP_RETRIES": "1"}
+
+    def resolve(python):
+        target = ["--python", sys.executable, "--python-version", python, "--python-platform", system]
+        command = [uv, "pip", "compile", wanted, "--only-binary", ":all:", "--system-certs", *target]
+        return subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+
+    with ThreadPoolExecutor(len(PYTHONS)) as waiting:
+        answers = dict(zip(PYTHONS, waiting.map(resolve, PYTHONS), strict=True))
+    for python, resolved in answers.items():
+        if "Failed to fetch" in resolved.stderr:
+            missing("the package index cannot be reached")
+        assert resolved.returncode == 0, resolved.stderr
+        has_pyranges = python in PYTHONS[:2] and system in ("x86_64-manylinux_2_28", "aarch64-apple-darwin")
+        assert ("pyranges==" in resolved.stdout) == has_pyranges
 
 
 @pytest.fixture(scope="module")

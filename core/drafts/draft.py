@@ -27,7 +27,7 @@ from cislink.core.io.writers.plain import write_text
 KEPT_DAYS = 30
 _DRAFTS, _CONTENTS, _ARRIVING = ".drafts", "draft.json", "arriving"
 _GONE = "This draft no longer exists. Start a new study."
-_editing = threading.Lock()
+_editing = threading.RLock()
 
 
 class Upload(BaseModel):
@@ -81,7 +81,9 @@ class Draft:
 
     def read(self) -> Contents:
         try:
-            return Contents.model_validate_json((self.folder / _CONTENTS).read_bytes())
+            with _editing:  # on Windows, a file cannot be read as it is replaced
+                text = (self.folder / _CONTENTS).read_bytes()
+            return Contents.model_validate_json(text)
         except (FileNotFoundError, ValidationError) as error:
             raise InputError(_GONE) from error
 
@@ -162,7 +164,7 @@ class Draft:
         _require_few(str(path), len(files) + len(self.read().files))
         if not files:
             raise InputError(f"{path}: holds no files.")
-        self._enter([(file.relative_to(path.parent).as_posix(), str(file)) for file in files])
+        self._enter([(file.relative_to(path.parent).as_posix(), file.as_posix()) for file in files])
 
     def _enter(self, files: list[tuple[str, str]]) -> bool:
         """Takes files by name and path. True if any took the place of an earlier one."""

@@ -1,11 +1,12 @@
 """Whole runs of a study that is small enough to work out by hand."""
 
 import numpy as np
-import pybigtools
+import pandas as pd
 import pytest
 
 import cislink
 from cislink.core.analysis.methods_text import methods_of
+from cislink.core.io.writers.track_files import write_bigwig
 
 CELL = '[[cells]]\nname = "K"\naccessibility = "counts.tsv"\nexpression = "rna.tsv"\n'
 FILES = {
@@ -97,7 +98,11 @@ def test_h3k27ac_peaks_of_another_build_are_refused(run):
 
 def test_tracks_whose_headers_disagree_are_refused(run, tmp_path):
     for name, length in ("open.bw", 300_000), ("k27.bw", 310_000):
-        pybigtools.open(str(tmp_path / name), "w").write({"chr1": length}, [("chr1", 0, 250_000, 1.0)])
+        write_bigwig(
+            tmp_path / name,
+            {"chr1": length},
+            pd.DataFrame([("chr1", 0, 250_000, 1.0)], columns=["chrom", "start", "end", "value"]),
+        )
     text = "elements = 'counts.tsv'\n[[cells]]\nname = 'K'\naccessibility = 'open.bw'\nh3k27ac = 'k27.bw'"
     with pytest.raises(cislink.InputError, match=r"k27\.bw: .* different lengths for chr1"):
         run(text)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,16 @@ from cislink.core.io.writers import cool_writer
 _FORMULA = r"^(\s*(?:[=@]|[-+].))"
 
 
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses for as long as another program, or a virus scanner, is reading either file."""
+    for pause in (0.01, 0.05, 0.2, 1) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(pause)
+    scratch.replace(path)
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` only if the block ends without an error."""
@@ -35,7 +46,7 @@ def whole_file(path: Path) -> Iterator[Path]:
             yield scratch
             with suppress(OSError):
                 shutil.copymode(path, scratch)  # a private file stays private
-            scratch.replace(path)
+            _replace(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

@@ -4,7 +4,6 @@ import gzip
 
 import numpy as np
 import pandas as pd
-import pybigtools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +17,7 @@ from cislink.core.inputs.genes import Genes, load_genes
 from cislink.core.io.readers.counts import read_counts
 from cislink.core.io.readers.reads import read_format
 from cislink.core.io.text import files
+from cislink.core.io.writers.track_files import write_bigwig
 from cislink.core.ledger import Ledger
 from cislink.core.settings import CellSettings
 from cislink.core.workers import Workers
@@ -96,11 +96,17 @@ def test_a_cut_off_file_is_named(data, tmp_path, name):
 
 def test_a_track_is_missing_where_it_has_no_chromosome_and_refused_if_negative(tmp_path):
     asked = regions(("chr1", 0, 15), ("chr2", 0, 15), ("chr1", 90, 200), ("chr1", 50, 60))
-    pybigtools.open(str(tmp_path / "a.bw"), "w").write({"1": 100}, [("1", 10, 20, 2.0), ("1", 95, 100, 1.0)])
+    write_bigwig(
+        tmp_path / "a.bw",
+        {"1": 100},
+        pd.DataFrame([("1", 10, 20, 2.0), ("1", 95, 100, 1.0)], columns=["chrom", "start", "end", "value"]),
+    )
     np.testing.assert_array_equal(
         load_signal(tmp_path / "a.bw", "", CHROMOSOMES, asked).count(asked), [10, np.nan, 5, 0]
     )
-    pybigtools.open(str(tmp_path / "b.bw"), "w").write({"1": 100}, [("1", 10, 20, -2.0)])
+    write_bigwig(
+        tmp_path / "b.bw", {"1": 100}, pd.DataFrame([("1", 10, 20, -2.0)], columns=["chrom", "start", "end", "value"])
+    )
     with pytest.raises(InputError, match="negative"):
         load_signal(tmp_path / "b.bw", "", CHROMOSOMES, asked)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pybigtools
 import pytest
 
 from cislink.core.errors import InputError
@@ -11,6 +10,7 @@ from cislink.core.io.contacts.loops import read_loops
 from cislink.core.io.readers import bigwig
 from cislink.core.io.readers.reads import read_format
 from cislink.core.io.writers.link_files import WRITERS
+from cislink.core.io.writers.track_files import write_bigwig
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_six_columns_with_a_strand(write, line, kind):
 
 def test_a_stored_nan_is_a_base_without_a_value(tmp_path):
     runs = [("chr1", 0, 10, 2.0), ("chr1", 10, 20, float("nan")), ("chr1", 30, 40, 4.0)]
-    pybigtools.open(str(tmp_path / "a.bw"), "w").write({"chr1": 100}, runs)
+    write_bigwig(tmp_path / "a.bw", {"chr1": 100}, pd.DataFrame(runs, columns=["chrom", "start", "end", "value"]))
     regions = pd.DataFrame({"chrom": "chr1", "start": [0, 5, 12, 50], "end": [100, 15, 14, 60]})
     assert bigwig.summarise(tmp_path / "a.bw", regions, "sum").tolist() == [60, 10, 0, 0]
     np.testing.assert_array_equal(bigwig.summarise(tmp_path / "a.bw", regions, "mean"), [3, 2, np.nan, np.nan])
