@@ -5,21 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from cislink.core.errors import InputError
-from cislink.core.io.text.numerals import look_like_logs
+from cislink.core.io.text.numerals import THOUSANDS_POINTS, has_thousands_points, look_like_logs
 
 _LARGEST_LOG = 64
 _ROWS_TO_JUDGE = 1000
 _LARGEST_TPM_SUM, _LARGEST_FPKM_SUM = 1.05e6, 3e6
 _UNEVEN_SUMS = 1.2
-
-
-def _has_thousands_points(values: np.ndarray) -> bool:
-    """Such counts are whole up to 999, and the larger ones read as fractions of at least 1, with three decimals."""
-    fractions = values[values % 1 != 0]
-    if len(fractions) < 5 or len(fractions) > 0.9 * np.count_nonzero(values) or fractions.min() < 1:
-        return False
-    thousandths = np.rint(fractions * 1000)
-    return np.allclose(fractions * 1000, thousandths, rtol=0, atol=1e-6) and (thousandths % 10 != 0).mean() > 0.5
 
 
 def cannot_be_tpm(values: np.ndarray) -> bool:
@@ -46,6 +37,6 @@ def linear(values: np.ndarray, scale: str, path: Path, key: str) -> np.ndarray:
     judged = scale == "counts" or (scale == "tpm" and len(values) >= _ROWS_TO_JUDGE)
     if judged and look_like_logs(values):
         raise InputError(f"{path}: its values are fractions of at most {high:.1f}, so not {scale}. {cure}")
-    if scale == "counts" and high < 1000 and _has_thousands_points(values):
-        raise InputError(f"{path}: its counts seem to have a point between thousands (1.038). Save them without it.")
+    if scale == "counts" and has_thousands_points(values):
+        raise InputError(f"{path}: {THOUSANDS_POINTS}")
     return values

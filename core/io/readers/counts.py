@@ -6,7 +6,7 @@ import pandas as pd
 
 from cislink.core.errors import listed
 from cislink.core.io.readers.regions import REGION_NAME, bed_columns, coordinate_columns, regions_in, regions_named_in
-from cislink.core.io.text.numerals import look_like_logs
+from cislink.core.io.text.numerals import THOUSANDS_POINTS, has_thousands_points, look_like_logs
 from cislink.core.io.text.table import Table
 
 _COUNT_NAMES = ("count", "counts", "read_count", "reads")
@@ -41,6 +41,8 @@ def read_counts(path: Path, sample: str) -> pd.DataFrame:
             f"its values are fractions of at most {signal.max():.1f}, so they may be logs. Give counts; "
             "or, if they are a signal on a linear scale, head their column 'signal'."
         )
+    if column != table.find(*_SIGNAL_NAMES) and has_thousands_points(signal):
+        raise table.fault(THOUSANDS_POINTS)
     counts = regions.assign(signal=signal).drop_duplicates()
     if (repeated := counts.duplicated(["chrom", "start", "end"])).any():
         raise table.fault("repeats an earlier element with another count.", int(repeated.idxmax()))

@@ -28,10 +28,13 @@ def read_domains(path: Path) -> pd.DataFrame:
     usual_width = widths[counts.argmax()]
     if len(rows) >= _FEWEST_BINS and counts.max() >= _ONE_WIDTH_SHARE * len(rows) and usual_width <= _WIDEST_BIN:
         raise table.fault(f"its rows are {usual_width:,} bp wide, so they are bins or boundaries, not domains. {_CURE}")
-    for column in range(3, table.width):
-        if all(set(row[column : column + 1]) <= _TOPDOM_TAGS for row in table.first_rows):
-            return rows.assign(is_domain=(table.text(column) == "domain").to_numpy())
-    return rows.assign(is_domain=True)
+    tag = table.require("tag") if is_topdom else 3
+    if not is_topdom and not (tag < table.width and table.text(tag).isin(_TOPDOM_TAGS).all()):
+        return rows.assign(is_domain=True)
+    tags = table.text(tag).str.lower()
+    if not (is_known := tags.isin(_TOPDOM_TAGS)).all():
+        raise table.cell_fault(int(is_known.argmin()), tag, "is not one of TopDom's tags: domain, gap or boundary.")
+    return rows.assign(is_domain=(tags == "domain").to_numpy())
 
 
 def _joins_two_anchors(table: Table) -> bool:

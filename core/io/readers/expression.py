@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.errors import listed
-from cislink.core.io.text.numerals import look_like_logs
+from cislink.core.io.text.numerals import THOUSANDS_POINTS, has_thousands_points, look_like_logs
 from cislink.core.io.text.table import Table
 
 # Rows that a counter or a spreadsheet adds, and that are no gene.
@@ -81,6 +81,8 @@ def read_quantification(path: Path) -> pd.DataFrame:
             raise table.cell_fault(
                 int(genes[key].argmax()), column, "is its column's largest value, so these seem to be logs. Undo them."
             )
+    if "count" in genes and has_thousands_points(genes["count"].to_numpy()):
+        raise table.fault(THOUSANDS_POINTS)
     if "fpkm" in genes:  # TPM is FPKM as a share of the sample's sum
         fpkm = genes.pop("fpkm")
         genes["tpm"] = 1e6 * fpkm / (fpkm.sum() or 1)

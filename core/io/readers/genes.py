@@ -54,6 +54,8 @@ def _from_bed(path: Path) -> Annotation:
     strand = table.find("strand")
     if table.width >= 6:
         name, strand = 3 if name is None else name, 5 if strand is None else strand
+    if name is not None and name == table.find("score"):
+        raise table.fault("has no column of gene names. Head one 'name'.")
     if name is None or strand is None:
         raise table.fault("a BED file of genes needs six columns, since the TSS depends on the strand in the sixth.")
     biomart = [column for names in _BIOMART if (column := table.find(*names)) is not None]

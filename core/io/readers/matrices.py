@@ -11,7 +11,7 @@ import pandas as pd
 from cislink.core.errors import listed
 from cislink.core.io.readers import regions
 from cislink.core.io.text.layout import MISSING
-from cislink.core.io.text.table import Table
+from cislink.core.io.text.table import Table, plain_name
 
 _NOT_SAMPLES = (
     *("chrom", "chr", "chromosome", "seqnames", "start", "chromStart", "end", "chromEnd", "stop", "strand"),
@@ -23,10 +23,10 @@ _NOT_SAMPLES = (
 # A differential test's columns, which may stand beside the counts. Each test is known by one of them,
 # since a sample may well be named B or F.
 _STATISTICS = (
-    ("Conc", r"Conc(_.+)?|Fold|p[.-]value|FDR|Called\d"),  # DiffBind
-    ("baseMean", r"baseMean|log2FoldChange|lfcSE|stat|pvalue|padj"),  # DESeq2
-    ("logCPM", r"logFC|logCPM|LR|F|PValue|FDR"),  # edgeR
-    ("AveExpr", r"logFC|AveExpr|t|P\.Value|adj\.P\.Val|B"),  # limma
+    ("Conc", r"conc.*|fold|pvalue|fdr|called\d"),  # DiffBind
+    ("baseMean", r"basemean|log2foldchange|lfcse|stat|pvalue|padj"),  # DESeq2
+    ("logCPM", r"logfc|logcpm|lr|f|pvalue|fdr"),  # edgeR
+    ("AveExpr", r"logfc|aveexpr|t|pvalue|adjpval|b"),  # limma
 )
 _ROW_LABEL = re.compile(r"|x|v1|#|no\.?|\.\.\.1|.*id|.*(gene|entrez|index|unnamed|row|name|peak|number).*", re.I)
 
@@ -40,9 +40,10 @@ class Matrix:
 
 def _sample_columns(table: Table) -> list[int]:
     described = {*map(table.find, _NOT_SAMPLES), *(regions.coordinate_columns(table) or [])}
+    names = [plain_name(name) for name in table.header or []]
     for mark, statistics in _STATISTICS:
         if table.has(mark):
-            described |= {column for column, name in enumerate(table.header or []) if re.fullmatch(statistics, name)}
+            described |= {column for column, name in enumerate(names) if re.fullmatch(statistics, name)}
     labelled_elsewhere = not all(map(table.looks_numeric, range(1, table.width)))
     if _ROW_LABEL.fullmatch((table.header or [""])[0]) or not labelled_elsewhere:
         described.add(0)

@@ -17,14 +17,15 @@ from cislink.core.errors import InputError
 from cislink.core.intervals import by_chromosome
 from cislink.core.io.readers.regions import regions_in
 from cislink.core.io.text.files import first_bytes, first_lines
-from cislink.core.io.text.layout import holds_no_row, is_number
-from cislink.core.io.text.table import table_chunks
+from cislink.core.io.text.layout import is_number
+from cislink.core.io.text.table import Table, table_chunks
 
 ReadFormat = Literal["bam", "tagAlign", "fragments"]
 Spans = tuple[str, np.ndarray, np.ndarray]  # a chromosome, and its reads' starts and ends
 
 _BATCH = 2**20
 _OPENING_BYTES = 2**17
+_FEWEST_COLUMNS, _MOST_COLUMNS = 4, 6
 _LONGEST_USUAL_READ = 151
 _PRIMARY_CHROMOSOME = re.compile(r"[1-9xy]|[ivx]+$|[zw]$")
 _LEAST_PILE = 4  # reads over one base, somewhere in the file
@@ -38,24 +39,27 @@ def read_format(path: Path) -> ReadFormat | None:
         return "bam"
     if opening.startswith((b"CRAM", b"@HD", b"@SQ")):
         raise InputError(f"{path}: SAM and CRAM are not read. Convert it with `samtools view -b`.")
-    lines = first_lines(path, _OPENING_BYTES).decode().splitlines()
-    rows = [line.split() for line in lines if not holds_no_row(line.strip())]
-    if not rows or not all(len(row) > 3 and row[1].isdecimal() and row[2].isdecimal() for row in rows):
+    try:
+        table = Table(path, content=first_lines(path, _OPENING_BYTES))
+        if not _FEWEST_COLUMNS <= table.width <= _MOST_COLUMNS:
+            return None
+        rows = regions_in(table, [0, 1, 2])
+    except InputError:  # the reader of its kind will name the fault
         return None
-    if all(_is_fragment(row, "fragments" in path.name.lower()) for row in rows[:_ROWS_TO_JUDGE]):
+    opening_rows = zip(table.first_rows, rows["end"] - rows["start"], strict=False)
+    if all(_is_fragment(row, length, "fragments" in path.name.lower()) for row, length in opening_rows):
         return "fragments"
-    if all(len(row) == 6 and row[5] in ("+", "-") for row in rows[:_ROWS_TO_JUDGE]) and not _are_peaks(rows):
-        return "tagAlign"
-    return None
+    is_stranded = not table.header and all(row[5:] in (["+"], ["-"]) for row in table.first_rows)
+    return "tagAlign" if is_stranded and not _are_peaks(rows) else None
 
 
-def _is_fragment(row: list[str], named_so: bool) -> bool:
+def _is_fragment(row: list[str], length: int, named_so: bool) -> bool:
     """A position, a cell's barcode and a count. Newer files add a strand, and then have the columns of reads."""
-    name, count, strand = row[3], row[4:5], row[5:]
-    if not all(map(str.isdecimal, count)) or strand not in ([], ["+"], ["-"], ["."]) or is_number(name):
+    name, count, strand = "".join(row[3:4]), row[4:5], list(filter(None, row[5:]))
+    if not all(map(is_number, count)) or strand not in ([], ["+"], ["-"], ["."]) or is_number(name):
         return False
     if strand:
-        is_sequence = name == "N" or len(name) == int(row[2]) - int(row[1]) or count == ["1000"]
+        is_sequence = name == "N" or len(name) == length or count == ["1000"]
         if is_sequence or name.count(":") > 2:  # a read's own bases, or a sequencer's name for it
             return False
     return re.search("[A-Za-z]" if named_so else "[ACGTN]{8}", name) is not None
@@ -65,10 +69,10 @@ def _pile_up(starts: np.ndarray, ends: np.ndarray) -> bool:
     return bool((np.sort(starts)[_LEAST_PILE - 1 :] < np.sort(ends)[: 1 - _LEAST_PILE]).any())
 
 
-def _are_peaks(rows: list[list[str]]) -> bool:
+def _are_peaks(rows: pd.DataFrame) -> bool:
     """Rows too long for reads, which do not pile up though they are in order, or are all that there is."""
-    starts, ends = np.array([row[1:3] for row in rows], float).T
-    on_first = np.array([row[0] == rows[0][0] for row in rows])
+    starts, ends = rows["start"].to_numpy(), rows["end"].to_numpy()
+    on_first = (rows["chrom"] == rows["chrom"][0]).to_numpy()
     would_show_piles = len(rows) < _ROWS_TO_JUDGE or np.mean(np.diff(starts) >= 0) > 0.9
     is_long = np.median(ends - starts) > _LONGEST_USUAL_READ
     return bool(is_long and would_show_piles and not _pile_up(starts[on_first], ends[on_first]))
@@ -99,7 +103,7 @@ class ReadStream:
 
     def _tags(self) -> Iterator[Spans]:
         piled = self.format == "fragments"
-        for table in table_chunks(self.path, header=False):
+        for table in table_chunks(self.path):
             table.keep([0, 1, 2])
             regions = regions_in(table, [0, 1, 2])
             for chrom, rows in by_chromosome(regions):

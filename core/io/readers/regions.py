@@ -34,17 +34,15 @@ def bed_columns(table: Table) -> list[int]:
 def _counts_from_one(table: Table, start: int, end: int) -> bool:
     """featureCounts, MACS's .xls and R's GRanges include both ends, as their column of lengths shows.
 
-    So does HOMER, whose first column is its PeakID.
+    So does HOMER, which is known by its names for a score.
     """
-    if table.header and table.header[0].startswith("PeakID"):
+    if table.has("Normalized Tag Count", "Peak Score", "findPeaks Score"):
         return True
     length = table.find("width", "length")
     if length is None:
         return False
-    try:
-        return all(float(row[end]) - float(row[start]) + 1 == float(row[length]) for row in table.first_rows)
-    except (ValueError, IndexError):
-        return False
+    starts, ends, lengths = map(table.first_positions, (start, end, length))
+    return bool(np.mean(ends - starts + 1 == lengths) > 0.9)
 
 
 def regions_in(table: Table, columns: list[int], allow_empty: bool = False) -> pd.DataFrame:

@@ -40,13 +40,18 @@ def _fields(line: str) -> list[str]:
     return [field.strip('" ') for field in (line.split("\t") if "\t" in line else _SEPARATOR.split(line))]
 
 
+def _cell_count(row: str) -> int:
+    """With the empty cells between semicolons or commas."""
+    return max(len(_fields(row)), row.count(";") + 1, row.count(",") + 1 if ",," in row or row.endswith(",") else 0)
+
+
 def _is_header(line: str, below: list[str]) -> bool:
     """Whether a line names the columns of the rows below. A remark that only mentions a SNP does not."""
     headings = [plain_name(field) for field in _fields(line)]
     if _BED_ROW.match(line) or len(headings) < 2:
         return False
     # R leaves its column of row names out of the header, and a row may end in empty cells.
-    rows = [fields for fields in map(_fields, below) if len(fields) >= len(headings) or "\t" in line]
+    rows = [_fields(row) for row in below if "\t" in line or _cell_count(row) >= len(headings)]
     if _CHROMOSOME_HEADINGS.intersection(headings):
         return bool(rows)
     if not _NAME_HEADINGS.intersection(headings):
@@ -85,6 +90,7 @@ def _from_list(lines: list[str]) -> VariantFile:
 
 def _from_bare_rows(path: Path, content: bytes, rows: list[str], weights: str | None) -> VariantFile:
     """A file without a header: BED, PLINK, or a plain list."""
+    rows = [row.replace('"', "") for row in rows]
     if all(map(_BED_ROW.match, rows)) or all(map(PLINK_ROW.fullmatch, rows)):
         return from_table(Table(path, False, content), weights)
     lines = [line for line in content.decode().splitlines() if not holds_no_row(line)]

@@ -2,13 +2,16 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
 _DELIMITERS = "\t;, "
 _NUMBER = re.compile(r"[-+−]?(\d(?:[\d.,]|[ '’\xa0\u202f](?=\d{3}))*|[.,]\d+)([eE][-+]?\d+)?")
+_FAILED_NUMBER = re.compile(r"-?[Ii]nf(inity)?|#[A-Z/\d]+[!?]")  # the latter as spreadsheets write errors
 _REMARK = re.compile(r"""\s*"?(#|track[\s"]|browser\s|sep=.\s*$)""")
-MISSING = ["", ".", "NA", "NaN", "nan", "N/A", "#N/A", "null", "NULL", "None"]
+_HASH = re.compile(r'^("?)#[# ]*')
+MISSING = ["", ".", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ def _filled(fields: list[str]) -> int:
     return sum(map(bool, fields))
 
 
+def _stands_for_number(cell: str) -> bool:
+    """A first row with a spoilt number is data, and must not vanish as a header."""
+    return is_number(unicodedata.normalize("NFKC", cell)) or cell in MISSING or bool(_FAILED_NUMBER.fullmatch(cell))
+
+
 def _names_columns(first: list[str], rows: list[list[str]]) -> bool:
     """Whether `first` has words above every column of numbers, as no row of data would."""
     above_numbers = [
@@ -56,7 +64,7 @@ def _names_columns(first: list[str], rows: list[list[str]]) -> bool:
         for name, *cells in zip(first, *rows, strict=False)
         if any(map(is_number, cells)) and all(is_number(cell) or cell in MISSING for cell in cells)
     ]
-    worded = [name for name in above_numbers if not is_number(name) and name not in MISSING]
+    worded = [name for name in above_numbers if not _stands_for_number(name)]
     if not above_numbers:
         return not any(map(is_number, first))
     return len(worded) * 2 > len(above_numbers)
@@ -80,12 +88,12 @@ def find_layout(lines: list[str], header: bool | None) -> Layout | None:
             return False
         sparse = _filled(fields) * 2 <= usual
         if width == 2:
-            return bool(header and sparse and fields[0]) and not any(map(is_number, below))
+            return bool(header is not False and sparse and fields[0]) and not any(map(is_number, below))
         return len(fields) < width - 1 or (sparse and width > 2)
 
     while len(rows) > 1 and is_title(*rows[:2]):
         del rows[0], numbers[0]
-    remarks = [_fields(line.lstrip("# "), delimiter) for line in lines[: numbers[0]] if line.startswith("#")]
+    remarks = [_fields(_HASH.sub(r"\1", line), delimiter) for line in lines[: numbers[0]] if _HASH.match(line)]
     remarked = next((fields for fields in reversed(remarks) if len(fields) == width), None)
     # R leaves the column of row names out of its header; a script may end only the rows with a delimiter.
     lacks_a_name = len(rows[0]) == width - 1 and (header or not any(map(is_number, rows[0])))

@@ -10,6 +10,7 @@ _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity|nan))$"
 _COMMA_GROUPS = r"^[-+]?([1-9]\d{0,2}(,\d{3})+|\d{1,3})(\.\d+)?$"
 _POINT_GROUPS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d{1,3})(,\d+)?$"
 _LARGEST_LOG_COUNT = 30
+THOUSANDS_POINTS = "its counts seem to have a point between thousands (1.038). Save them without it."
 
 
 class BadNumber(ValueError):
@@ -68,3 +69,17 @@ def look_like_logs(counts: np.ndarray) -> bool:
     """Whether values that should be counts are mostly fractions, and none is larger than a count's log."""
     positive = counts[counts > 0]
     return bool(len(positive) and positive.max() < _LARGEST_LOG_COUNT and (positive % 1 != 0).mean() > 0.5)
+
+
+def has_thousands_points(values: np.ndarray) -> bool:
+    """Such counts are whole up to 999, and the larger ones read as fractions of at least 1, with three decimals."""
+    fractions = values[values % 1 != 0]
+    if (
+        len(fractions) < 5
+        or values.max() >= 1000
+        or len(fractions) > 0.9 * np.count_nonzero(values)
+        or fractions.min() < 1
+    ):
+        return False
+    thousandths = np.rint(fractions * 1000)
+    return np.allclose(fractions * 1000, thousandths, rtol=0, atol=1e-6) and (thousandths % 10 != 0).mean() > 0.5

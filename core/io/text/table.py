@@ -92,6 +92,14 @@ class Table:
         cells = [row[column] for row in self.first_rows if column < len(row) and row[column] not in MISSING]
         return sum(map(is_number, cells)) * 2 > len(cells)
 
+    def first_positions(self, column: int) -> np.ndarray:
+        """Of `first_rows`, without parsing the rest. All are NaN if any is not a number."""
+        cells = pa.chunked_array([[row[column] if column < len(row) else "" for row in self.first_rows]], pa.string())
+        try:
+            return to_numbers(cells, self._layout.delimiter, whole=True)
+        except BadNumber:
+            return np.full(len(cells), np.nan)
+
     def text(self, column: int) -> pd.Series:
         return pd.Series(pc.utf8_trim_whitespace(self._cells[str(column)]), dtype="str")
 

@@ -27,6 +27,7 @@ def write(tmp_path):
     [
         ("chr1 100 450 AAACGAAAGACTCGGA-1 2 +", "fragments"),
         ("chr1 100 450 AAACGAAAGACTCGGA-1 2", "fragments"),
+        ("chr1;100;450;AAACGAAAGACTCGGA-1;2", "fragments"),
         ("chr1 100 136 N 1000 +", "tagAlign"),
         ("chr1 100 112 ACGTACGTACGT 37 -", "tagAlign"),
         ("chr1 100 150 NS500:15:HWK:4:2361:3821:ATCGAACC 42 +", "tagAlign"),

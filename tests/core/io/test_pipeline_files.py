@@ -6,6 +6,7 @@ import pytest
 from cislink.core.errors import InputError
 from cislink.core.io.readers.expression import read_quantification
 from cislink.core.io.readers.peaks import holds_peaks, read_peak_file
+from cislink.core.io.readers.variants import read_variants
 from cislink.core.io.text.table import Table
 
 
@@ -92,3 +93,26 @@ def test_a_workbooks_table_is_found_on_any_sheet(tmp_path, sheets, header):
     else:
         with pytest.raises(InputError, match=r"several sheets \(counts, TPM\)"):
             Table(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("spoilt", ["n/a", "inf", "#DIV/0!"])
+def test_a_first_row_with_a_spoilt_number_is_no_header(file, spoilt):
+    assert Table(file(f"A|{spoilt}\nB|10\nC|20")).header is None
+
+
+def test_a_table_that_counts_from_one_is_known_with_any_marks_in_its_numbers(file):
+    peaks = read_peak_file(
+        file("chr;start;end;width;signal\nchr1;999.751;1.000.250;500;7,5\nchr1;2.001;4.000;2.000;9,5")
+    )
+    assert peaks.rows["start"].tolist() == [999_750, 2_000]
+
+
+def test_a_header_is_found_above_rows_with_empty_cells(file):
+    variants = read_variants(file("chrom;pos;gene;note;pip\nchr1;100;;;0.9\nchr1;200;;;0.1"))
+    assert variants.weight_columns[0].values.tolist() == [0.9, 0.1]
+
+
+def test_one_samples_counts_with_a_point_between_thousands_are_refused(file):
+    counts = ["1.038", "2.117", "45", "13.205", "7", "4.991", "1.203", "880"]
+    with pytest.raises(InputError, match="point between thousands"):
+        read_quantification(file("gene|count\n" + "\n".join(f"G{count}|{count}" for count in counts)))
