@@ -17,20 +17,8 @@ CHANGED = ["gained", "lost"]
 
 
 @pytest.fixture(scope="module")
-def erythroid(data, tmp_path_factory):
-    folder = data / "erythroid"
-    settings = {
-        "genes": data / "hg19" / "CollapsedGeneBounds.hg19.bed",
-        "samples": folder / "samples.tsv",
-        "methods": ["nearest"],
-        "panel": {
-            "accessibility": folder / "atac_counts.tsv.gz",
-            "accessibility_scale": "counts",
-            "expression": folder / "rna_counts.tsv.gz",
-            "expression_scale": "counts",
-        },
-    }
-    return cislink.run(settings, tmp_path_factory.mktemp("erythroid") / "results", jobs=1)
+def erythroid(real_study):
+    return real_study("erythroid/study.toml")
 
 
 @pytest.mark.parametrize(
