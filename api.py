@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from cislink.app import Dashboard
 
 Cutoffs = Mapping[str, float] | None
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def _with_notes(table: pd.DataFrame, ledger: Ledger, *statements: str) -> pd.DataFrame:
@@ -384,13 +384,17 @@ class Study(saved.Study):
         )
         return self._figure(drawn)
 
-    def plot_network(self, sample: str, *, method: str | None = None, cutoffs: Cutoffs = None) -> Figure:
-        """The figure that the Network page opens on for a sample: its factors, their enhancers and its specific genes.
+    def plot_network(
+        self, sample: str | None = None, query: str = "", *, method: str | None = None, cutoffs: Cutoffs = None
+    ) -> Figure:
+        """The figure of the Network page. With no arguments, it is a telling component of the static network.
 
         Parameters
         ----------
-        sample : str
-            A sample or a group.
+        sample : str, optional
+            A sample or a group. Alone, it gives its leading factors, their enhancers and its specific genes.
+        query : str, optional
+            A gene, region or rsID to draw the surroundings of, with the sample's active links lit.
         method, cutoffs
             Whose links to draw, as in `links`.
 
@@ -398,9 +402,9 @@ class Study(saved.Study):
         -------
         plotly.graph_objects.Figure
         """
-        from cislink.components.figures.sample_network import sample_network_figure
+        from cislink.components.pages.network.figure import page_figure
 
-        return self._figure(sample_network_figure(self, self._links_of(method, cutoffs), sample))
+        return self._figure(page_figure(self, self._links_of(method, cutoffs), sample, query))
 
     def serve(self, port: int = 0, *, browser: bool = True) -> Dashboard:
         """Starts the dashboard in the background, for this computer only, so that the notebook stays usable.

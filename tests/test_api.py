@@ -162,6 +162,16 @@ def test_each_method_returns_the_table_that_its_command_writes(demo, demo_inputs
     assert link["gene"] in set(by_position["gene"])
 
 
+def test_figures_take_names_and_refuse_unknown_ones(demo):
+    gene = demo.links("capp")["gene"].mode()[0]
+    assert gene in demo.plot_network(query=gene, cutoffs={"fdr": 0.2}).to_json()
+    assert demo.plot_network().data and demo.plot_network("beta", method="learned").data
+    for plot in demo.plot_locus, demo.plot_network:
+        for unknown in {"query": "NOSUCHGENE"}, {"sample": "omega"}:
+            with pytest.raises(cislink.InputError, match="NOSUCHGENE|omega"):
+                plot(**unknown)
+
+
 def test_the_example_notebook_runs_and_serves(demo_inputs, tmp_path, monkeypatch):
     (tmp_path / "demo").symlink_to(demo_inputs)  # in place of its one shell command
     monkeypatch.chdir(tmp_path)

@@ -86,8 +86,10 @@ def _clear_labels(points: pd.DataFrame, spans: tuple[float, float], most: int) -
 
 
 def _gene_labels(table: pd.DataFrame, x: str, y: str, sides: tuple[str, str]) -> list[dict]:
-    """The leading genes of the two sides, by turns."""
-    leaders = table[table["change"].isin(sides)].groupby("change", observed=True).head(50).drop_duplicates("gene")
+    """The outermost genes of the two sides, by turns. Names further in would hide the points."""
+    changed = table[table["change"].isin(sides)]
+    changed = changed.take(np.argsort(-(changed[x] * changed[y]).abs()))
+    leaders = changed.groupby("change", observed=True).head(_NAMED_GENES).drop_duplicates("gene")
     turn = leaders.groupby("change", observed=True).cumcount()
     points = pd.DataFrame({"x": leaders[x], "y": leaders[y], "name": leaders["gene"]})
     spans = np.ptp(table[x].to_numpy()) or 1, np.ptp(table[y].to_numpy()) or 1
@@ -149,7 +151,7 @@ def unit_map(units: pd.DataFrame, shares: np.ndarray, sides: tuple[str, str], sh
     traces += [theme.key(plain(shape, 16), theme.MUTED, symbol) for shape, symbol in symbol_of.items()]
     places = units[["pc1", "pc2"]]
     reach = (places.max() - places.min()).replace(0, 1)
-    axes = [
+    x_axis, y_axis = [
         theme.axis(
             f"{column.upper()} ({numbers.share(share)} of the variance)",
             range=[places[column].min() - 0.25 * reach[column], places[column].max() + 0.25 * reach[column]],
@@ -162,7 +164,7 @@ def unit_map(units: pd.DataFrame, shares: np.ndarray, sides: tuple[str, str], sh
     most = _NAMED_UNITS if len(units) <= _NAMED_UNITS else 3
     labels = _clear_labels(named, (1.5 * reach["pc1"], 1.5 * reach["pc2"]), most)
     clear = [label | {"bgcolor": None, "font": {"size": 10}} for label in labels]
-    return theme.figure(traces, *axes, _HEIGHT, showlegend=True, annotations=clear)
+    return theme.figure(traces, x_axis, y_axis, _HEIGHT, showlegend=True, annotations=clear)
 
 
 def target_bars(shifts: pd.DataFrame, folds: dict) -> Figure:

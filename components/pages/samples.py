@@ -1,5 +1,6 @@
 """Each sample's active network, and two samples side by side."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -138,6 +139,8 @@ def active_links(view: View) -> Card | None:
     share = numbers.share(len(active) / len(links))
     reading = f"{numbers.counted(len(active), 'link')}, {share} of the static network."
     grid = link_grid(links, named, reading, opens=lambda link: link_target(link, sample=sample))
+    if sample in view.result.samples:
+        grid = replace(grid, fields=[field for field in grid.fields if field.name != "sample"])
     return Card(grid, f"Active links of {sample}")
 
 

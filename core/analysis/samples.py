@@ -43,7 +43,7 @@ class SampleNetworks:
     def _network_of(self, sample: str) -> tuple[tuple[int, int, int], np.ndarray]:
         """Its counts of links, silencer links and genes; and its links as a set of bits."""
         places, _ = self.links.in_sample(sample)
-        genes = np.count_nonzero(np.bincount(self.links.gene_row[places]))
+        genes = int(np.count_nonzero(np.bincount(self.links.gene_row[places])))
         is_active = np.zeros(-(-len(self.links) // 64) * 64, bool)
         is_active[self._identities[places]] = True
         return (len(places), int(self.links.silences[places].sum()), genes), np.packbits(is_active).view(np.uint64)

@@ -19,13 +19,13 @@ from cislink.components.widgets.card import Card
 from cislink.components.widgets.changed_links import FOLD, Loci, changed_links, signed
 from cislink.components.widgets.controls import note, switch, tiles, toolbar
 from cislink.components.widgets.table import Field, Grid
-from cislink.core import numbers
 from cislink.core.analysis.contrast import description
-from cislink.core.analysis.contrast.contrast import NEAREST, WORDS, Contrast
+from cislink.core.analysis.contrast.contrast import WORDS, Contrast
 from cislink.core.analysis.factors.ranking import MOST_Q
 from cislink.core.analysis.factors.sites import CAUTION, has_factors
 from cislink.core.errors import listed
 from cislink.core.io.writers.link_files import element_names
+from cislink.core.methods.prose import series
 
 _PLOTS = {"volcano": "Volcano", "ma": "MA"}
 
@@ -89,7 +89,7 @@ def change_plot(assay: str, view: View, contrast: Contrast) -> Card | None:
     return Card(chart, below=toolbar(switch("Plot", "plot", _PLOTS, plot)) if has_p else None)
 
 
-def element_against_gene(view: View, contrast: Contrast) -> Chart | None:
+def element_against_gene(view: View, contrast: Contrast) -> Card | None:
     if len(contrast.assays) < 2:
         return None
     measured = contrast.link_changes[contrast.link_changes["change"] != "not measured"]
@@ -101,7 +101,8 @@ def element_against_gene(view: View, contrast: Contrast) -> Chart | None:
         return list(rows["gene"] + ", " + element_names(rows)), list(map(loci.of_link, rows.to_dict("records")))
 
     drawn = figures.element_against_gene(table, _folds(contrast, "Element, "), _folds(contrast, "Gene, "), describe)
-    return Chart(drawn, description.link_finding(contrast), table)
+    thinned = note("Points that would hide each other are drawn once, here and above. The key has the counts.")
+    return Card(Chart(drawn, description.link_finding(contrast), table), below=thinned)
 
 
 def targets(view: View, contrast: Contrast) -> Card | None:
@@ -110,14 +111,13 @@ def targets(view: View, contrast: Contrast) -> Card | None:
     shifts = contrast.target_shifts
     beyond = (shifts["mean_log2_fold"] - shifts["matched_log2_fold"]) * np.where(shifts["expected_to"] == "rise", 1, -1)
     clauses = [
-        f"{'their nearest genes' if rule == NEAREST else 'their targets'} move "
-        f"{numbers.decimal(np.average(beyond[rows.index], weights=rows['genes']))}"
+        f"{signed(np.average(beyond[rows.index], weights=rows['genes']))} for {rule.lower()}"
         for rule, rows in shifts.groupby("rule", sort=False)
     ]
-    reading = f"Where elements outside promoters change, {' and '.join(clauses)} log₂ units further than matched genes."
+    reading = f"Changed distal elements' genes move beyond matched ones by a log₂ fold of {series(clauses)}."
     drawn = figures.target_bars(shifts, _folds(contrast, "Genes' mean "))
     caution = note("A method that read these samples' expression has a head start on the nearest gene.")
-    return Card(Chart(drawn, reading, shifts), below=caution if len(clauses) > 1 else None)
+    return Card(Chart(drawn, reading, shifts), below=caution)
 
 
 def links(view: View, contrast: Contrast) -> Card | None:

@@ -26,7 +26,9 @@ def design_keys(design: Design) -> dict[str, str]:
 def chosen_design(view: View) -> Design:
     columns = values_by_column(view.study)
     if not columns:
-        raise Empty("A contrast needs two samples or more, and this study has fewer. Add them under [panel] or [[cells]].")
+        raise Empty(
+            "A contrast needs two samples or more, and this study has fewer. Add them under [panel] or [[cells]]."
+        )
     by = view.get("by")
     if by not in columns:
         by = next((name for name, values in columns.items() if _known(view, "test", values)), "")

@@ -19,7 +19,6 @@ from cislink.core.study.study import Study
 
 FDR = 0.05
 TABLES = ("links", "elements", "genes", "factors")
-NEAREST = "Nearest gene"
 
 _STATISTICS = ["level", "log2_fold", "t", "p_value", "q_value"]
 _OF_THE_LINK = ["chrom", "start", "end", "element_class", "gene", "gene_id", "method", "effect", "distance"]
@@ -54,7 +53,7 @@ class Contrast:
             raise InputError(f"The false discovery rate must lie between 0 and 1, such as 0.05, and not {fdr!r}.")
         self.study, self.design, self.links, self.fdr = study, design, links, fdr
         self.sides = samples_by_side(study, design)
-        self.changes = {assay: changes_in(study, design, assay) for assay in ASSAYS}
+        self.changes: dict[str, Changes | None] = {assay: changes_in(study, design, assay) for assay in ASSAYS}
         self.elements, self.genes = self.changes.values()
         self.assays = [changes for changes in self.changes.values() if changes is not None]
         if not self.assays:
@@ -125,16 +124,21 @@ class Contrast:
 
     @cached_property
     def target_shifts(self) -> pd.DataFrame:
-        """For the method's links and for the nearest gene. Promoters are left out, as they would flatter the latter."""
+        """For all of an element's links, for its strongest alone, and for its nearest gene.
+
+        The last two give one gene an element, and so compare fairly. Promoters would flatter both, and are left out.
+        """
         elements, genes = self.require("accessibility"), self.require("expression")
         shared = self.study.measurements.elements
         folds = elements.table["log2_fold"][elements.directions(self.fdr) != 0]
         folds = folds[(shared["element_class"] != "promoter").to_numpy()[folds.index]]
         linked = self.link_changes[self.link_changes["element"].isin(folds.index)]
+        linked = linked.sort_values("score", ascending=False, kind="stable").set_index("gene_row")
         by_link = linked["element_log2_fold"].mask(linked["silences"], -linked["element_log2_fold"])
         nearest = nearest_genes(shared.take(folds.index), self.study.genes)
         pushes = {
-            self.links.result.title: by_link.set_axis(linked["gene_row"]),
-            NEAREST: folds.iloc[nearest["element"]].set_axis(nearest["gene_row"]),
+            "All targets": by_link,
+            "Best target": by_link[~linked["element"].duplicated()],
+            "Nearest gene": folds.iloc[nearest["element"]].set_axis(nearest["gene_row"]),
         }
         return target_shifts(pushes, genes.table[genes.table.index >= 0])

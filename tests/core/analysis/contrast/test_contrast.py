@@ -125,7 +125,8 @@ def test_the_false_share_is_within_the_stated_one(simulated):
 
 def test_targets_move_more_than_matched_genes_and_swapping_sides_only_turns_signs(simulated):
     study, *_ = simulated
-    shifts = Contrast(study, default_design(study), Links(study.method())).target_shifts.set_index("expected_to")
+    shifts = Contrast(study, default_design(study), Links(study.method())).target_shifts
+    shifts = shifts.query("rule == 'Best target'").set_index("expected_to")
     assert str(default_design(study)) == "drug against vehicle"
     assert shifts["mean_log2_fold"]["rise"] > 0.4 > 0.1 > shifts["matched_log2_fold"].abs().max()
     assert shifts["mean_log2_fold"]["fall"] < -0.4
