@@ -16,6 +16,7 @@ from cislink.core import numbers
 from cislink.core.analysis.factors.circuit import Circuit
 from cislink.core.analysis.factors.sites import sites_of
 from cislink.core.analysis.sample_expression import expression_by_sample
+from cislink.core.analysis.specific import gene_kind
 
 # None is the colour of an enhancer, a silencer or a gene.
 _FACTOR_COLOURS = [theme.ACCENT, "#C0568F", "#2E9BD6", "#8C7A5B"]
@@ -225,7 +226,7 @@ def _column_label(text: str, x: float, colour: str) -> dict[str, Any]:
 
 def _captions(circuit: Circuit) -> list[dict[str, Any]]:
     def caption(text: str, x: float, anchor: str, **more: Any) -> dict[str, Any]:
-        return {"text": text, "x": x, "xref": "paper", "xanchor": anchor, "yref": "paper", "align": anchor, **more}
+        return {"text": text, "x": x, "xanchor": anchor, "yref": "paper", "align": anchor, **more}
 
     above = {"y": 1, "yanchor": "bottom", "yshift": 4, "font": {"size": 12, "color": theme.INK}}
     below = {"y": 0, "yanchor": "top", "yshift": -8, "font": {"size": 10, "color": theme.MUTED}}
@@ -235,13 +236,20 @@ def _captions(circuit: Circuit) -> list[dict[str, Any]]:
         for place, name in enumerate(circuit.factor_names)
     ]
     sites_middle = _SITES_X + _SITE_STEP * (len(sites) - 1) / 2
-    about = f"Links: {plain(circuit.links.result.title)}. Sites: {sites_of(circuit.study).source}."
+    about = f"Sites from {sites_of(circuit.study).source}; links from the {plain(circuit.links.result.title)} method"
     subtitle = f"<span style='font-size:11px;color:{theme.MUTED}'>{about}</span>"
+    kind = gene_kind(circuit.links, circuit.sample)
     captions = [
         caption(f"<b>Regulatory network of {plain(circuit.sample, 40)}</b><br>{subtitle}", 0, "left", **title),
         caption("<b>Leading factors</b>", 0, "center", **above),
         caption("<b>Enhancers</b>", _ELEMENT_X, "center", **above),
-        caption("<b>Specific genes</b>", _GENE_X, "left", **above, xshift=-12),
+        caption(
+            f"<b>{kind.capitalize()} genes</b>",
+            _GENE_X,
+            "left",
+            **above,
+            xshift=-12,
+        ),
         caption("Dot: holds the<br>factor's site", sites_middle, "center", **below),
         caption("Distance from the TSS;<br>line width: link score", _ELEMENT_X, "left", **below, xshift=-40),
     ]
@@ -269,7 +277,7 @@ def circuit_figure(circuit: Circuit) -> Figure:
     ]
     return theme.figure(
         [{"type": "scatter", "hoverinfo": "text", **trace} for trace in traces],
-        {"visible": False, "range": [0, 1]},
+        {"visible": False, "range": [0, 1 if heat else _HEAT_X]},
         {"visible": False, "range": [height, 0]},
         height + _MARGIN["t"] + _MARGIN["b"],
         margin=_MARGIN,

@@ -9,7 +9,7 @@ from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
 from cislink.core.analysis.locus import NotFound, best_gene_row, in_window, search_in, widened
-from cislink.core.analysis.specific import specific_genes
+from cislink.core.analysis.specific import gene_kind, specific_genes
 from cislink.core.memoize import remembered
 from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.search import Region
@@ -126,13 +126,12 @@ def sample_scope(study: Study, links: Links, sample: str) -> Scope | None:
     if not active.any():
         return None
     gene_rows = specific_genes(links, study, sample).index.to_numpy()[:_SPECIFIC_GENES]
-    is_specific = len(gene_rows) > 0 and len(links.result.members(sample)) < len(links.result.samples)
+    kind = gene_kind(links, sample) if len(gene_rows) else "linked"
     if not len(gene_rows):
         gene_rows = pd.Series(links.gene_row[active]).value_counts().index.to_numpy()[:_SPECIFIC_GENES]
     theirs = active & np.isin(links.gene_row, gene_rows)
     neighbours = active & np.isin(links.element, links.element[theirs], kind="table")
     chosen = neighbours if neighbours.sum() <= 2 * _READABLE_LINKS else theirs
-    kind = "specific" if is_specific else "strongly linked"
     chrom = links.result.genes["chrom"].iloc[gene_rows[0]]
     return Scope(f"Around the most {kind} genes of {sample}", chrom, np.flatnonzero(chosen), tuple(gene_rows.tolist()))
 

@@ -97,9 +97,14 @@ def specific_genes(links: Links, study: Study, sample: str) -> pd.DataFrame:
     return table
 
 
+def gene_kind(links: Links, sample: str) -> str:
+    """What to call the sample's first genes: without another sample, none is known to be specific."""
+    return "specific" if len(links.result.members(sample)) < len(links.result.samples) else "strongly linked"
+
+
 def specific_table(study: Study, links: Links, sample: str | None = None) -> pd.DataFrame:
     """A row a sample and specific gene, with its rank and the evidence. By default, all the method's samples."""
     samples = links.result.samples if sample is None else [sample]
-    if not samples:
-        raise InputError(f"The links of '{links.result.name}' belong to no sample. Choose another method.")
+    if not samples or not len(links):
+        raise InputError(f"The method '{links.result.name}' has no links of any sample. Choose another method.")
     return pd.concat([specific_genes(links, study, name) for name in samples], ignore_index=True)

@@ -41,8 +41,12 @@ def write_factors(study: Study, sample: str | None, out: Path) -> list[str]:
 
 
 def write_specific(study: Study, method: str | None, sample: str | None, out: Path) -> list[str]:
-    table = specific_table(study, Links(study.method(method)), sample)
-    return [*_leaders(table, "gene"), _write_table(study, table, out)]
+    links = Links(study.method(method))
+    table = specific_table(study, links, sample)
+    lines = [*_leaders(table, "gene"), _write_table(study, table, out)]
+    if len(links.result.samples) == 1:
+        lines.append("Note: With no other sample to set it against, these are only its most strongly linked genes.")
+    return lines
 
 
 def write_targets(

@@ -34,9 +34,8 @@ def write_multiome(world: World, cells: int, depth: int, folder: Path) -> tuple[
     """`cells` for each sample, with about `depth` reads of each assay. Returns the cells' and the sums' study files."""
     genes, elements, rng = world.genome.genes, world.genome.elements[COORDINATES], world.rng("cells")
     samples = world.samples["sample"].str.replace("-", "_")
-    labels = (
-        samples.str.split("_", expand=True).set_axis(["cell_type", "donor"], axis=1).loc[samples.index.repeat(cells)]
-    )
+    described = samples.str.split("_", expand=True).set_axis(["cell_type", "donor"], axis=1)
+    labels = described.loc[samples.index.repeat(cells)]
     labels.insert(0, "barcode", [f"CELL{number}-1" for number in range(len(labels))])
     names = pd.concat([genes["gene"], element_names(elements)])
     kinds = ["Gene Expression"] * len(genes) + ["Peaks"] * len(elements)

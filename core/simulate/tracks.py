@@ -57,8 +57,8 @@ def motif_lines(lab: Experiments, factors: list[str]) -> Iterator[str]:
 def _sites(lab: Experiments, rng: np.random.Generator, factor_chances: np.ndarray) -> pd.DataFrame:
     """The `motif` and the `start` of each planted site, with its chromosome."""
     marker_chances = np.full((len(lab.elements), MARKER_MOTIFS), _STRAY_CHANCE)
-    for motif, (effect, chance) in enumerate(_MARKS):
-        marker_chances[lab.planted["element"][lab.planted["effect"] == effect], motif] = chance
+    for marker, (effect, chance) in enumerate(_MARKS):
+        marker_chances[lab.planted["element"][lab.planted["effect"] == effect], marker] = chance
     markers = rng.random(marker_chances.shape) < marker_chances
     factors = lab.world.rng("factor sites").random(factor_chances.shape) < factor_chances
     element, motif = np.nonzero(np.hstack([markers, factors]))

@@ -20,6 +20,7 @@ from cislink.core.analysis.factors.ranking import is_ranked, ranked_factors
 from cislink.core.analysis.factors.sites import has_factors, sites_of
 from cislink.core.analysis.factors.targets import bound_links, factors_in, path_table, target_genes, target_table
 from cislink.core.analysis.locus import element_region
+from cislink.core.analysis.specific import gene_kind
 from cislink.core.commands.export import labelled
 from cislink.core.errors import listed
 from cislink.core.io.writers.factor_graph import factor_graph_tables
@@ -33,7 +34,8 @@ def _path_files(view: View, table: Callable[[], pd.DataFrame]) -> dict[str, Call
 
 def _ranked_sample(view: View) -> str | None:
     """The sample whose own factors the page opens on, if it does."""
-    return view.sample if not is_search(view) and is_ranked(view.study, view.sample) else None
+    sample = view.result.samples[0] if len(view.result.samples) == 1 else view.sample
+    return sample if not is_search(view) and is_ranked(view.study, sample) else None
 
 
 def circuit_card(view: View) -> Card | None:
@@ -41,7 +43,7 @@ def circuit_card(view: View) -> Card | None:
     circuit = circuit_of(view.links, view.study, sample) if sample else None
     if circuit is None:
         return None
-    genes = counted(len(circuit.gene_rows), "most specific gene")
+    genes = counted(len(circuit.gene_rows), f"most {gene_kind(view.links, circuit.sample)} gene")
     reading = (
         f"Leading here: {listed(circuit.factor_names)}. Drawn are the {genes} "
         f"whose enhancers hold their sites, each with up to {ELEMENTS_A_GENE} of the strongest. "
@@ -90,13 +92,14 @@ def targets_card(view: View) -> Card | None:
         place = element_region(links.result, row["element"])
         return pair_target(place.chrom, place.start, place.end, row["gene"], "/locus", q=row["gene"])
 
+    kind = gene_kind(links, sample)
     fields = [
         Field("gene", show=html.I),
-        Field("specific_rank", "Specific", meaning="The gene's rank among the sample's specific genes."),
+        Field("specific_rank", "Rank", meaning=f"Its rank among the sample's most {kind} genes."),
         Field("elements", meaning="Its linked elements that hold the factor's site, apart from its own promoter."),
         Field("link_score", "Link score", meaning="The sum of those links' scores in this sample."),
     ]
-    reading = f"{counted(len(table), 'gene')} with an active link from its sites, the specific ones first."
+    reading = f"{counted(len(table), 'gene')} with an active link from its sites, the most {kind} first."
     files = _path_files(view, lambda: target_table(study, links, sample, factor))
     return Card(Grid(table, fields, reading, strongest_link), f"Possible targets of {factor}", files=files)
 

@@ -7,6 +7,7 @@ import dash_cytoscape
 import numpy as np
 import pandas as pd
 from dash import html
+from dash.development.base_component import Component
 
 from cislink.components.figures.network import STYLESHEET, Drawing, cytoscape_elements, network_figure
 from cislink.components.figures.network_layout import Placed, ring_layout, spring_layout
@@ -69,10 +70,9 @@ def _tally(links: Links, chosen: np.ndarray, sample: str | None) -> str:
 
 def _controls(view: View, chrom: str) -> html.Div:
     chromosomes = {name: name for name in intervals.chromosomes_of(network.component_table(view.links))}
-    if view.get("q") == chrom and not view.get("component"):
-        controls = [picker("Chromosome", "q", chromosomes, chrom, ["component"])]
-    else:
-        controls = [picker("Chromosome", "q", {"": "Choose"} | chromosomes, "", ["component"])]
+    if view.get("q") != chrom or view.get("component"):
+        chromosomes, chrom = {"": "Choose"} | chromosomes, ""
+    controls: list[Component] = [picker("Chromosome", "q", chromosomes, chrom, ["component"])]
     if view.links.silences.any() or view.get("type"):
         controls.append(switch("Elements", "type", _TYPES, view.choice("type", _TYPES)))
     if view.sample and is_search(view):
@@ -166,7 +166,7 @@ def components(view: View) -> Grid | None:
         table = table.assign(active_links=active)
         fields.append(Field("active_links", "Active", meaning="Links that are active in the chosen sample."))
     scope = scope_if_any(view) if view.get("component") else None
-    opened = links.gene_components[list(scope.asked)] if scope else []
+    opened = links.gene_components[list(scope.asked if scope else ())]
     largest = numbers.share(table["links"][0] / len(links))
     return Grid(
         table,

@@ -55,7 +55,7 @@ def measured_sites(study: Study, given: pd.DataFrame, sequences: Sequence[bytes]
     factor_of_site, names = pd.factorize(given["factor"].astype("str"), sort=True)
     site, element = intervals.overlaps(given, elements)
     inside = len(np.unique(site))
-    outside = {"lies in no element": np.count_nonzero(~intervals.overlaps_any(given, elements))}
+    outside = {"lies in no element": int((~intervals.overlaps_any(given, elements)).sum())}
     ledger.count("Binding sites in the study's genome", len(given), outside, kept=inside)
     on_covered = given["chrom"].isin(intervals.chromosomes_of(elements)).sum()
     if inside < _LEAST_SHARE_IN_ELEMENTS * on_covered:

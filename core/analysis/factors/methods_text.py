@@ -43,5 +43,5 @@ def factor_paragraph(study: Study) -> str:
         f"with {series(covariates)}. Each factor's coefficient came from the fit without the factors whose sites "
         "correlated with its own at "
         f"r > {regression.ALIKE:g}. Factors were ranked by that coefficient times {weight}, where it was measured. "
-        f"An expressed factor stood out with a coefficient ≥ {ranking.LEAST_EFFECT:g} at q ≤ {ranking.MOST_Q:g}."
+        f"An expressed factor stood out with a coefficient ≥ {ranking.least_effect(study):g} at q ≤ {ranking.MOST_Q:g}."
     )

@@ -15,11 +15,16 @@ from cislink.core.study.study import Study
 
 MOST_SAMPLES = 30  # to set side by side; with more, their groups stand for them
 MOST_Q = 0.001
-LEAST_EFFECT = 0.05
+_LEAST_OPENING = 0.05  # in log2 accessibility
+_LEAST_LINKING = 0.02  # in the chance of a link
 LEAST_FOLD = 0.5  # log2
 LEAST_SHARE = 0.05  # of the factor's highest expression: less may be a trace of other cells
 _LEADERS_A_SAMPLE = 4
 _LEADING_SHARE = 0.05  # of the first factor's score
+
+
+def least_effect(study: Study) -> float:
+    return _LEAST_OPENING if len(study.samples) > 1 else _LEAST_LINKING
 
 
 def _against_other_samples(study: Study, regression: SiteRegression) -> None:
@@ -95,7 +100,7 @@ def ranked_factors(study: Study, sample: str) -> pd.DataFrame:
     table["log2_fold"] = fold
     weight, expressed = _expression_weight(level, fold, levels.max(axis=1))
     table["score"] = table["effect"] * weight + 0.0  # so that no score reads -0
-    table["stands_out"] = expressed & (table["effect"] >= LEAST_EFFECT) & (table["q_value"] <= MOST_Q)
+    table["stands_out"] = expressed & (table["effect"] >= least_effect(study)) & (table["q_value"] <= MOST_Q)
     table["motifs"] = sites.factors["motifs"]
     table = table.sort_values(["stands_out", "score", "effect"], ascending=False, kind="stable")
     table.insert(2, "rank", np.arange(1, len(table) + 1))
