@@ -54,7 +54,7 @@ window.cislink = window.cislink || {};
     if (!chosen) return;
     const [query, target] = [new URLSearchParams(location.search), chosen.dataset.default];
     delete chosen.dataset.default;
-    if (location.pathname !== "/locus" || query.has("q") || query.has("at")) return;
+    if (location.pathname !== "/locus" || query.has("q")) return;
     defaultGene = new URLSearchParams(target).get("q");
     history.replaceState(null, "", resolve(target));
     publish();

@@ -61,14 +61,14 @@ def main(folder: Path) -> None:
 
     def answer(sections: list, start: int, end: int) -> None:
         for section in sections:
-            to_json_plotly(shell.draw(section, library, target(at=f"chr1:{start}-{end}", stack=stack)))
+            to_json_plotly(shell.draw(section, library, target(q="chr1:1M-2M", at=f"chr1:{start}-{end}", stack=stack)))
 
     def read_bigwigs(start: int, end: int) -> None:
         for path in sorted(folder.glob("inputs/*.bw")):
             pybigtools.open(str(path)).values("chr1", start, end, bins=1_000, summary="max", exact=True, fillna=0)
 
     answer([figure, *others], 0, 10**6)
-    print("95th percentile, ms\nwindow\tfigure CPU\tfigure wall\tother cards CPU\tpybigtools CPU\tfigure ÷ pybigtools")
+    print("95th percentile, ms\nwindow\tfigure CPU\tfigure wall\ttable CPU\tpybigtools CPU\tfigure ÷ pybigtools")
     for span in SPANS:
         windows = [(start, start + span) for start in np.linspace(10**6, MEGABASES * 10**6 - span, PANS, dtype=int)]
         times = [
@@ -76,8 +76,8 @@ def main(folder: Path) -> None:
             + [milliseconds(read_bigwigs, *ends)[0]]
             for ends in windows
         ]
-        cpu, wall, cards, baseline = np.percentile(times, 95, axis=0)
-        print(f"{span:,}\t{cpu:.0f}\t{wall:.0f}\t{cards:.0f}\t{baseline:.0f}\t{cpu / baseline:.2f}")
+        cpu, wall, table, baseline = np.percentile(times, 95, axis=0)
+        print(f"{span:,}\t{cpu:.0f}\t{wall:.0f}\t{table:.0f}\t{baseline:.0f}\t{cpu / baseline:.2f}")
 
 
 if __name__ == "__main__":

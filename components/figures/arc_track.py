@@ -1,4 +1,7 @@
-"""Links as arcs from the row of elements: enhancers above it, silencers below."""
+"""Links as arcs from the row of elements: enhancers above it, silencers below.
+
+A stack draws a dozen of these tracks for each move, so they take NumPy records, which are far quicker to slice.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,22 +12,22 @@ import pandas as pd
 
 from cislink.components.figures import theme
 from cislink.components.figures.theme import Trace, plain, strokes
-from cislink.components.figures.tracks import PLOT_PIXELS, Track, bars, hotspots, lines, pair_targets
-from cislink.components.view import target
+from cislink.components.figures.tracks import PLOT_PIXELS, Track, bars, gene_target, hotspots, lines, pair_targets
 from cislink.core import intervals, numbers
 from cislink.core.study.search import Region
 
-MOST_ARCS = 400
-POOR_FDR = 0.25
 OTHER_GENE, THE_GENE, CHOSEN = 0, 1, 2  # a link's `emphasis`
-STATE_COLOURS = {"inactive": "#D9DEE4", "no link": "#8A96A6", **theme.TYPE_COLOURS}
-_STATE_HEIGHTS = {"inactive": 5, "no link": 6, "enhancer": 9, "silencer": 9, "dual": 9}
+_MOST_ARCS, _MOST_ELEMENT_TOOLTIPS, _MOST_ARC_TOOLTIPS = 400, 600, 1200
+_POOR_FDR, _POOR_DASH = 0.25, "4px,3px"
+_STATES = {  # an element's colour and height, in the order of drawing
+    "inactive": ("#D9DEE4", 5),
+    "no link": ("#8A96A6", 6),
+    **{effect: (colour, 9) for effect, colour in theme.TYPE_COLOURS.items()},
+}
+_CHOSEN_COLOURS = {"enhancer": "#004D38", "silencer": "#7A3000"}
 _WIDTHS = {1: [1.8], 2: [1, 2.4], 3: [0.8, 1.6, 2.8]}  # by the number of classes of score
-_POOR_DASH = "4px,3px"
-_MOST_HOTSPOTS = 1200
 _CROWD = 60  # among more arcs, those of other genes fade further
 _FOOT = 5  # pixels from the middle of the row of elements to where an arc starts
-_CHOSEN_COLOURS = {"enhancer": "#004D38", "silencer": "#7A3000"}
 _STEPS = np.linspace(0, np.pi, 33)
 
 
@@ -35,131 +38,120 @@ class ArcStyle:
     height: int = 104  # of the tallest enhancer, in pixels
     share: float = 1  # of the arcs and tooltips that a figure can bear
     longest: float = 0  # the reach that fills the height, where several tracks are to agree; else its own longest
-    sample: str | None = None  # that a click also chooses
+    sample: str | None = None  # whose links these are; a click chooses it too
     clickable: bool = True
 
     @property
     def most_arcs(self) -> int:
-        return round(MOST_ARCS * self.share)
+        return round(_MOST_ARCS * self.share)
 
 
-def reach_of(links: pd.DataFrame) -> np.ndarray:
-    return np.abs(links["tss"].to_numpy() - (links["start"].to_numpy() + links["end"].to_numpy()) / 2)
+def as_arcs(links: pd.DataFrame, emphasis: np.ndarray | int) -> np.ndarray:
+    """The `locus_links` that have a TSS, as records. `stored_row` is their index."""
+    columns = {
+        name: links[name].to_numpy() for name in ("element", "gene_row", "gene", "start", "end", "tss", "active")
+    }
+    for name in "score", "distance", "empirical_fdr":
+        columns[name] = links[name].to_numpy(float, na_value=np.nan) if name in links else np.full(len(links), np.nan)
+    columns["silences"] = (links["effect"] == "silencer").to_numpy()
+    columns["reach"] = np.abs(columns["tss"] - (columns["start"] + columns["end"]) / 2)
+    columns |= {"stored_row": links.index.to_numpy(), "emphasis": np.broadcast_to(emphasis, len(links))}
+    return _records(columns)[~np.isnan(columns["tss"])]
 
 
-def _curves(links: pd.DataFrame, region: Region, room: dict[str, int], longest: float) -> tuple[np.ndarray, np.ndarray]:
+def as_marks(elements: pd.DataFrame) -> np.ndarray:
+    """`elements_in` as records."""
+    columns = {name: elements[name].to_numpy() for name in ("start", "end", "element_class", "active")}
+    return _records(columns | {"element": elements.index.to_numpy()})
+
+
+def _records(columns: dict[str, np.ndarray]) -> np.ndarray:
+    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+
+
+def _curves(arcs: np.ndarray, region: Region, room: dict[str, int], longest: float) -> tuple[np.ndarray, np.ndarray]:
     """Half ellipses, as arcs by points. Height grows with the root of the reach."""
-    element = (links["start"].to_numpy() + links["end"].to_numpy())[:, None] / 2
-    tss, reach, span = links["tss"].to_numpy()[:, None], reach_of(links)[:, None], region.end - region.start
+    element, tss = (arcs["start"] + arcs["end"])[:, None] / 2, arcs["tss"][:, None]
+    reach, span = arcs["reach"][:, None], region.end - region.start
     rise = np.sqrt(np.minimum(reach / np.clip(longest or reach.max(), span / 40, span), 1))
-    side = np.where(links["effect"] == "silencer", -1, 1)[:, None]
+    side = np.where(arcs["silences"], -1, 1)[:, None]
     tallest = np.where(side < 0, room["silencer"], room["enhancer"]) - _FOOT - 3
     x = element + (tss - element) * (1 - np.cos(_STEPS)) / 2
     return x, side * (_FOOT + (0.06 + 0.94 * rise) * tallest * np.sin(_STEPS))
 
 
-def _poor(links: pd.DataFrame) -> np.ndarray:
-    return links["empirical_fdr"].to_numpy() > POOR_FDR if "empirical_fdr" in links else np.zeros(len(links), bool)
-
-
-def _arc_lines(links: pd.DataFrame, x: np.ndarray, y: np.ndarray, breaks: Sequence[float]) -> list[Trace]:
+def _arc_lines(arcs: np.ndarray, x: np.ndarray, y: np.ndarray, breaks: Sequence[float]) -> list[Trace]:
     """One trace for each look, the faintest first."""
-    score_class = np.searchsorted(breaks, np.nan_to_num(links["score"].to_numpy(float), nan=-np.inf), "right")
-    is_silencer = (links["effect"] == "silencer").to_numpy()
-    looks = np.column_stack([links["emphasis"], links["active"], score_class, is_silencer, _poor(links)])
-    faded = 0.4 if len(links) <= _CROWD else 0.28
+    score_class = np.searchsorted(breaks, np.nan_to_num(arcs["score"], nan=-np.inf), "right")
+    is_poor = arcs["empirical_fdr"] > _POOR_FDR
+    looks = np.column_stack([arcs["emphasis"], arcs["active"], score_class, arcs["silences"], is_poor])
+    faded = 0.4 if len(arcs) <= _CROWD else 0.28
     traces = []
-    for look in np.unique(looks, axis=0):
+    for look in sorted(set(map(tuple, looks.tolist()))):
         emphasis, active, width_class, silences, poor = look
         rows = (looks == look).all(axis=1)
         colour = (_CHOSEN_COLOURS if emphasis == CHOSEN else theme.TYPE_COLOURS)["silencer" if silences else "enhancer"]
         width, dash = _WIDTHS[len(breaks) + 1][width_class], _POOR_DASH if poor else "solid"
         if emphasis == OTHER_GENE:
             width *= 0.6
-        arcs = lines(strokes(*x[rows].T), strokes(*y[rows].T), colour if active else theme.INACTIVE, width, dash=dash)
-        traces.append(arcs | {"opacity": faded if emphasis == OTHER_GENE else 1})
+        curves = lines(strokes(*x[rows].T), strokes(*y[rows].T), colour if active else theme.INACTIVE, width, dash=dash)
+        traces.append(curves | {"opacity": faded if emphasis == OTHER_GENE else 1})
     return traces
 
 
-def _tooltips(links: pd.DataFrame) -> list[str]:
-    columns = links.reindex(columns=["effect", "gene", "distance", "score", "empirical_fdr"])
-    tooltips = []
-    for effect, gene, distance, score, rate in zip(*(column.tolist() for _, column in columns.items()), strict=True):
-        text = f"{effect.capitalize()} of <i>{plain(gene)}</i><br>{numbers.length(distance)}"
-        text += f", score {numbers.decimal(score)}"
-        tooltips.append(text if np.isnan(rate) else f"{text}, empirical FDR {numbers.decimal(rate)}")
-    return tooltips
+def _arc_tooltip(silences: bool, gene: str, distance: float, score: float, rate: float) -> str:
+    text = f"{'Silencer' if silences else 'Enhancer'} of <i>{plain(gene)}</i><br>{numbers.length(distance)}"
+    text += f", score {numbers.decimal(score)}"
+    return f"{text}, empirical FDR {numbers.decimal(rate)}" if rate >= 0 else text
 
 
-def _arc_hotspots(links: pd.DataFrame, x: np.ndarray, y: np.ndarray, style: ArcStyle) -> Trace:
-    grips = np.arange(4, 29, 3) if 9 * len(links) <= _MOST_HOTSPOTS * style.share else np.arange(10, 23, 6)
-    # Of points under the pointer, plotly takes the last. So the most important link goes there.
-    tooltips = np.repeat(_tooltips(links), len(grips))[::-1].tolist()
-    targets = np.repeat(pair_targets(links, True, style.sample), len(grips))[::-1].tolist()
-    return hotspots(
-        x[:, grips].ravel()[::-1], y[:, grips].ravel()[::-1], tooltips, targets if style.clickable else None
-    )
+def _arc_hotspots(arcs: np.ndarray, x: np.ndarray, y: np.ndarray, region: Region, style: ArcStyle) -> Trace:
+    """Of points under the pointer, plotly takes the last. So the most important link goes there."""
+    arcs, x, y = arcs[::-1], x[::-1], y[::-1]
+    grips = np.arange(4, 29, 3) if 9 * len(arcs) <= _MOST_ARC_TOOLTIPS * style.share else np.arange(10, 23, 6)
+    described = arcs[["silences", "gene", "distance", "score", "empirical_fdr"]].tolist()
+    tooltips = [_arc_tooltip(*link) for link in described]
+    targets = pair_targets(region.chrom, arcs["start"], arcs["end"], arcs["gene"], style.sample)
+    link = np.repeat(np.arange(len(arcs)), len(grips))
+    return _repeated(x[:, grips].ravel(), y[:, grips].ravel(), link, tooltips, targets, style)
 
 
-def _tss_marks(links: pd.DataFrame, style: ArcStyle) -> Trace:
-    genes, tss = links["gene"].to_numpy(), links["tss"].to_numpy()
-    firsts = np.unique(links["gene_row"].to_numpy(), return_index=True)[1]
-    tooltips = [f"TSS of <i>{plain(gene)}</i>" for gene in genes[firsts]]
-    targets = [target(gene=gene, element=None) for gene in genes[firsts]] if style.clickable else None
+def _repeated(
+    x: np.ndarray, y: np.ndarray, owner: np.ndarray, tooltips: list[str], targets: list[str], style: ArcStyle
+) -> Trace:
+    """Hotspots, several of which share each tooltip and target."""
+    places = owner.tolist()
+    return hotspots(x, y, [tooltips[at] for at in places], [targets[at] for at in places] if style.clickable else None)
+
+
+def _tss_marks(arcs: np.ndarray, style: ArcStyle) -> Trace:
+    genes = arcs[np.unique(arcs["gene_row"], return_index=True)[1]]
+    tooltips = [f"TSS of <i>{plain(gene)}</i>" for gene in genes["gene"]]
+    targets = list(map(gene_target, genes["gene"])) if style.clickable else None
     square = {"symbol": "square", "size": 6, "color": theme.GENE}
-    return hotspots(tss[firsts], np.zeros(len(firsts)), tooltips, targets) | {"marker": square}
+    return hotspots(genes["tss"], np.zeros(len(genes)), tooltips, targets) | {"marker": square}
 
 
-def _element_marks(elements: pd.DataFrame, region: Region) -> list[Trace]:
-    traces = [lines(np.array([region.start, region.end]), np.zeros(2), theme.GRID, 1)]
-    start, end, states = (elements[column].to_numpy() for column in ("start", "end", "state"))
-    for state, colour in STATE_COLOURS.items():
-        if (rows := states == state).any():
-            traces.append(bars(start[rows], end[rows], 0, colour, _STATE_HEIGHTS[state], region))
-    return traces
+def _element_states(marks: np.ndarray, arcs: np.ndarray) -> np.ndarray:
+    enhances = np.isin(marks["element"], arcs["element"][~arcs["silences"]])
+    silences = np.isin(marks["element"], arcs["element"][arcs["silences"]])
+    states = {"inactive": ~marks["active"], "dual": enhances & silences, "enhancer": enhances, "silencer": silences}
+    return np.select(list(states.values()), list(states), "no link")
 
 
-def _element_hotspots(elements: pd.DataFrame, region: Region, style: ArcStyle) -> Trace:
+def _element_hotspots(marks: np.ndarray, states: np.ndarray, region: Region, style: ArcStyle) -> Trace:
     """Points along each element. Linked ones come last, so that they win over a neighbour a pixel away."""
-    linked_first = np.argsort(elements["state"].cat.codes.to_numpy(), kind="stable")
-    elements = elements.take(linked_first[: round(_MOST_HOTSPOTS * style.share / 2)][::-1])
-    start, end = elements["start"].to_numpy(), elements["end"].to_numpy()
-    described = zip(start.tolist(), end.tolist(), elements["element_class"], elements["state"], strict=True)
-    tooltips = [f"{plain(region.chrom)}:{low:,}-{high:,}<br>{kind}, {state}" for low, high, kind, state in described]
-    start, end = start.clip(min=region.start), end.clip(max=region.end)
-    points = 1 + (end - start) * PLOT_PIXELS // (6 * (region.end - region.start))
-    row, point = intervals.expand_ranges(np.zeros(len(points), int), points)
-    x = start[row] + (end - start)[row] * (point + 0.5) / points[row]
-    targets = np.take(pair_targets(elements, False, style.sample), row).tolist() if style.clickable else None
-    return hotspots(x, np.zeros(len(x)), np.take(tooltips, row).tolist(), targets)
-
-
-def arc_track(
-    links: pd.DataFrame, elements: pd.DataFrame, region: Region, label: str = "", style: ArcStyle | None = None
-) -> Track:
-    """`links` have `active` and `emphasis`, and `elements` their `state`. With no `label`, its parts are named."""
-    style = style or ArcStyle()
-    placed = np.flatnonzero(links["tss"].notna())
-    links = links.take(placed[np.argsort(-links["emphasis"].to_numpy()[placed], kind="stable")][: style.most_arcs])
-    effects = set(links["effect"].unique())
-    heights = {"enhancer": style.height, "silencer": round(0.7 * style.height)}
-    room = {effect: height if effect in effects else _FOOT + 2 for effect, height in heights.items()}
-    traces, rise = _element_marks(elements, region), 0
-    if len(links):
-        x, y = _curves(links, region, room, style.longest)
-        traces += [*_arc_lines(links, x, y, style.score_breaks), _arc_hotspots(links, x, y, style)]
-        traces.append(_tss_marks(links, style))
-        rise = round(y.max()) + 3
-    if len(elements):
-        traces.append(_element_hotspots(elements, region, style))
-    if label:
-        room["enhancer"] = max(rise, 14 * (1 + label.count("<br>")))
-        ticks = {max(7 * label.count("<br>") + 2 - room["silencer"] / 4, 0): label}
-    else:
-        sides = {"enhancer": 1, "silencer": -1}
-        ticks = {sides[effect] * room[effect] / 1.7: f"{effect.capitalize()} links" for effect in sorted(effects)}
-        ticks[0] = "Elements"
-    return Track("", sum(room.values()), (-room["silencer"], room["enhancer"]), traces, ticks)
+    order = np.lexsort((states != "inactive", np.isin(states, list(theme.TYPE_COLOURS))))
+    order = order[-round(_MOST_ELEMENT_TOOLTIPS * style.share) :]
+    marks, chrom = marks[order], plain(region.chrom)
+    described = zip(marks[["start", "end", "element_class"]].tolist(), states[order].tolist(), strict=True)
+    tooltips = [f"{chrom}:{start:,}-{end:,}<br>{kind}, {state}" for (start, end, kind), state in described]
+    targets = pair_targets(region.chrom, marks["start"], marks["end"], None, style.sample)
+    start, end = marks["start"].clip(min=region.start), marks["end"].clip(max=region.end)
+    points = 1 + (end - start).astype(np.int64) * PLOT_PIXELS // (6 * (region.end - region.start))
+    element, point = intervals.expand_ranges(np.zeros(len(points), int), points)
+    x = start[element] + (end - start)[element] * (point + 0.5) / points[element]
+    return _repeated(x, np.zeros(len(x)), element, tooltips, targets, style)
 
 
 def _score_keys(style: ArcStyle, colour: str) -> list[Trace]:
@@ -171,21 +163,51 @@ def _score_keys(style: ArcStyle, colour: str) -> list[Trace]:
     return [theme.key(name, colour, width=width) for name, width in zip(names, _WIDTHS[len(names)], strict=True)]
 
 
-def arc_keys(
-    links: pd.DataFrame, elements: pd.DataFrame, sample: str | None, style: ArcStyle | None = None
-) -> list[Trace]:
-    """The legend's entries, for only what these links and elements show."""
+def _keys(arcs: np.ndarray, states: np.ndarray, style: ArcStyle) -> list[Trace]:
+    """The legend's entries, for only what is drawn."""
     names = {effect: effect.capitalize() for effect in theme.TYPE_COLOURS}
     names["no link"] = "Other element"
-    names["inactive"] = f"Inactive in {plain(sample, 16)}" if sample else "Never active"
-    states = set(elements["state"].unique())
-    keys = [theme.key(name, STATE_COLOURS[state], "square") for state, name in names.items() if state in states]
-    if links.empty:
+    names["inactive"] = f"Inactive in {plain(style.sample, 16)}" if style.sample else "Never active"
+    keys = [theme.key(name, _STATES[state][0], "square") for state, name in names.items() if state in states]
+    if not len(arcs):
         return keys
-    colour = theme.ENHANCER if (links["effect"] == "enhancer").any() else theme.SILENCER
-    keys += [theme.key("TSS", theme.GENE, "square"), *_score_keys(style or ArcStyle(), colour)]
-    if (links["emphasis"] == OTHER_GENE).any():
+    colour = theme.SILENCER if arcs["silences"].all() else theme.ENHANCER
+    keys += [theme.key("TSS", theme.GENE, "square"), *_score_keys(style, colour)]
+    if (arcs["emphasis"] == OTHER_GENE).any():
         keys.append(theme.key("Other genes", colour, width=1) | {"opacity": 0.4})
-    if _poor(links).any():
-        keys.append(theme.key(f"Empirical FDR > {POOR_FDR}", theme.MUTED, dash=_POOR_DASH))
+    if (arcs["empirical_fdr"] > _POOR_FDR).any():
+        keys.append(theme.key(f"Empirical FDR > {_POOR_FDR}", theme.MUTED, dash=_POOR_DASH))
     return keys
+
+
+def arc_track(
+    arcs: np.ndarray, marks: np.ndarray, region: Region, label: str = "", style: ArcStyle | None = None
+) -> Track:
+    """With a `label` it is only as tall as its arcs. With none, its parts are named."""
+    style, states = style or ArcStyle(), _element_states(marks, arcs)
+    traces = [lines(np.array([region.start, region.end]), np.zeros(2), theme.GRID, 1)]
+    for state, (colour, height) in _STATES.items():
+        if len(of_state := marks[states == state]):
+            traces.append(bars(of_state["start"], of_state["end"], 0, colour, height, region))
+
+    arcs = arcs[np.argsort(-arcs["emphasis"], kind="stable")[: style.most_arcs]]
+    has = {"enhancer": not arcs["silences"].all(), "silencer": arcs["silences"].any()}
+    heights = {"enhancer": style.height, "silencer": round(0.7 * style.height)}
+    room, rise = {effect: height if has[effect] else _FOOT + 2 for effect, height in heights.items()}, 0
+    if len(arcs):
+        x, y = _curves(arcs, region, room, style.longest)
+        traces += _arc_lines(arcs, x, y, style.score_breaks)
+        traces += [_arc_hotspots(arcs, x, y, region, style), _tss_marks(arcs, style)]
+        rise = round(y.max()) + 3
+    if len(marks):
+        traces.append(_element_hotspots(marks, states, region, style))
+
+    if label:
+        room["enhancer"] = max(rise, 14 * (1 + label.count("<br>")))
+        ticks = {7.0 * label.count("<br>"): label}
+    else:
+        sides = {"enhancer": 1, "silencer": -1}
+        ticks = {sides[effect] * room[effect] / 1.7: f"{effect.capitalize()} links" for effect in sides if has[effect]}
+        ticks[0] = "Elements"
+    span = -room["silencer"], room["enhancer"]
+    return Track("", sum(room.values()), span, traces, ticks, keys=_keys(arcs, states, style))

@@ -19,6 +19,10 @@ def _track(label: str, rows: pd.DataFrame, texts: list[str], targets: list[str],
     return Track(label, 12, (-1, 1), [points])
 
 
+def _targets(rows: pd.DataFrame, genes: pd.Series | None) -> list[str]:
+    return pair_targets(str(rows["chrom"].iloc[0]), rows["start"].to_numpy(), rows["end"].to_numpy(), genes)
+
+
 def crispr_track(pairs: pd.DataFrame, gene_row: int | None) -> Track:
     """The tests of the gene in question if it has any, else all. A filled mark had an effect."""
     of_gene = pairs[pairs["gene_row"] == gene_row]
@@ -26,7 +30,7 @@ def crispr_track(pairs: pd.DataFrame, gene_row: int | None) -> Track:
     hit = rows["regulated"].to_numpy(bool)
     results = np.where(hit, "lowered", "did not lower")
     texts = [f"Blocking this {result} <i>{plain(gene)}</i>" for result, gene in zip(results, rows["gene"], strict=True)]
-    targets = pair_targets(rows, True)
+    targets = _targets(rows, rows["gene"])
     colours = np.where(hit, theme.ENHANCER, "#8A96A6").tolist()
     symbols = np.where(hit, "circle", "circle-open").tolist()
     return replace(_track("CRISPR", rows, texts, targets, color=colours, symbol=symbols), keys=_CRISPR_KEYS)
@@ -41,4 +45,4 @@ def variant_track(source: str, variants: pd.DataFrame) -> Track:
         about.setdefault(variant, []).append(subject)
     rows = rows.drop_duplicates("variant").astype({"start": int, "end": int})
     texts = [f"{plain(variant)}<br>{plain(', '.join(subjects))}" for variant, subjects in about.items()]
-    return _track(source, rows, texts, pair_targets(rows, False), color=theme.INK, symbol="diamond-tall", size=7)
+    return _track(source, rows, texts, _targets(rows, None), color=theme.INK, symbol="diamond-tall", size=7)

@@ -1,15 +1,13 @@
 """Genes in rows, with labels that never collide."""
 
 from bisect import bisect
-from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
 from cislink.components.figures import theme
 from cislink.components.figures.theme import Trace, plain, strokes
-from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track, bars, hotspots, lines, texts
-from cislink.core.io.readers.exons import no_exons
+from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track, bars, gene_target, hotspots, lines, texts
 from cislink.core.study.search import Region
 
 _MOST_ROWS = 5
@@ -23,11 +21,11 @@ _ARROW_PIXELS = 5
 def place_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
     """Adds `row`, `label_at` and `labelled`. Genes come in order of importance: the last lose their labels first."""
     pixel = (region.end - region.start) / PLOT_PIXELS
-    start, end = genes["start"].clip(lower=region.start), genes["end"].clip(upper=region.end)
-    tss_in_view = genes["tss"].between(region.start, region.end)
-    half = (
-        (genes["gene"].str.len().clip(upper=_LONGEST_NAME) + np.where(tss_in_view, 0, 2)) * _LETTER_PIXELS * pixel / 2
-    )
+    start, end, tss = (genes[column].to_numpy(float) for column in ("start", "end", "tss"))
+    start, end = start.clip(min=region.start), end.clip(max=region.end)
+    letters = np.minimum(genes["gene"].str.len().to_numpy(), _LONGEST_NAME)
+    letters = np.where((tss < region.start) | (tss > region.end), letters + 2, letters)  # for an arrow
+    half = letters * _LETTER_PIXELS * pixel / 2
     label_at = ((start + end) / 2).clip(region.start + half, region.end - half)
     taken: list[list[tuple[float, float]]] = [[] for _ in range(_MOST_ROWS)]
 
@@ -40,14 +38,16 @@ def place_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
         return None
 
     lows, highs = np.minimum(start, label_at - half) - 4 * pixel, np.maximum(end, label_at + half) + 4 * pixel
-    rows = [claim(low, high) for low, high in zip(lows, highs, strict=True)]
+    rows = [claim(low, high) for low, high in zip(lows.tolist(), highs.tolist(), strict=True)]
     labelled = [row is not None for row in rows]
     return genes.assign(row=[_MOST_ROWS if row is None else row for row in rows], label_at=label_at, labelled=labelled)
 
 
-def _bodies(genes: pd.DataFrame, exons: pd.DataFrame, colour: str, region: Region) -> list[Trace]:
+def _bodies(genes: pd.DataFrame, exons: pd.DataFrame | None, colour: str, region: Region) -> list[Trace]:
     """A thin line with thick exons, thickest where they code. A gene without exons is a plain bar."""
     start, end, row = (genes[column].to_numpy() for column in ("start", "end", "row"))
+    if exons is None:
+        return [bars(start, end, row, colour, 5, region)]
     of_gene = genes.index.get_indexer(exons["gene_row"])
     exon_start, exon_end, coding = (exons[column].to_numpy() for column in ("start", "end", "coding"))
     spliced = np.isin(np.arange(len(genes)), of_gene)
@@ -70,18 +70,14 @@ def _tss_arrows(genes: pd.DataFrame, colour: str, region: Region) -> list[Trace]
     heads = {"size": 6, "color": colour, "symbol": np.where(forward, "triangle-right", "triangle-left").tolist()}
     return [
         lines(strokes(tss, tss, tip), strokes(row, height, height), colour, 1),
-        hotspots(tip, height, tooltips, [_gene_target(name) for name in names]) | {"marker": heads},
+        hotspots(tip, height, tooltips, [gene_target(name) for name in names]) | {"marker": heads},
     ]
-
-
-def _gene_target(name: str) -> str:
-    return f"?element=&gene={quote(name)}"
 
 
 def _names(genes: pd.DataFrame, chosen: int | None, colour: str, region: Region) -> Trace:
     """A name carries the strand where the TSS, and so its arrow, is out of view."""
-    labels = []
-    for gene_row, name, strand, tss in genes[["gene", "strand", "tss"]].itertuples():
+    labels, columns = [], (genes[column].tolist() for column in ("gene", "strand", "tss"))
+    for gene_row, name, strand, tss in zip(genes.index, *columns, strict=True):
         label = f"<i>{plain(name, _LONGEST_NAME)}</i>"
         if gene_row == chosen:
             label = f"<b>{label}</b>"
@@ -89,12 +85,11 @@ def _names(genes: pd.DataFrame, chosen: int | None, colour: str, region: Region)
             label = f"{label} →" if strand == "+" else f"← {label}"
         labels.append(label)
     names = texts(genes["label_at"].to_numpy() / UNIT, genes["row"].to_numpy() + 12 / _ROW_PIXELS, labels, colour)
-    return names | {"hoverinfo": "none", "customdata": [_gene_target(name) for name in genes["gene"].tolist()]}
+    return names | {"hoverinfo": "none", "customdata": [gene_target(name) for name in genes["gene"].tolist()]}
 
 
 def gene_track(placed: pd.DataFrame, region: Region, chosen: int | None, exons: pd.DataFrame | None = None) -> Track:
     """`placed` is indexed by gene row, and says which genes are `linked`."""
-    exons = no_exons() if exons is None else exons
     traces = []
     for linked, genes in placed.groupby("linked"):
         colour, named = theme.GENE if linked else _PALE_GENE, genes[genes["labelled"]]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cislink.components.figures import theme
 from cislink.components.figures.theme import Trace, packed, plain, strokes
-from cislink.components.figures.tracks import UNIT, Track, bars, lines, small, texts
+from cislink.components.figures.tracks import Track, bars, lines, message, small, texts
 from cislink.core import numbers
 from cislink.core.analysis.profiles import Profile
 from cislink.core.inputs.tracks import ACCESSIBILITY, H3K27AC
@@ -65,8 +65,7 @@ def signal_track(profile: Profile, scales: Scales, colour: str, region: Region, 
         extent = f"{numbers.decimal(low)} to " if low else "0–"
         label.append(small(f"{extent}{numbers.decimal(high)} {profile.unit}".strip()))
     else:
-        middle = np.array([(region.start + region.end) / 2 / UNIT])
-        traces.append(texts(middle, [(low + top) / 2], [f"Not measured on {plain(region.chrom)}"], theme.MUTED))
+        traces.append(message(f"Not measured on {plain(region.chrom)}", (low + top) / 2, region))
     return Track("<br>".join(label), _HEIGHT, (low - (top - low) / _HEIGHT, top), traces, gap=3)
 
 

@@ -1,6 +1,6 @@
 """The tracks of the locus figure. Each is drawn alone, in bases, and `locus.py` stacks them on one axis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
@@ -67,6 +67,11 @@ def texts(x: Any, y: Any, labels: Sequence[str], colour: str, position: str = "m
     places = {"x": packed(x, "f8"), "y": packed(y), "text": list(labels), "textposition": position}
     look = {"textfont": {"size": 10.5, "color": colour}, "cliponaxis": False}
     return {"type": "scatter", "mode": "text", "hoverinfo": "skip", **places, **look}
+
+
+def message(text: str, y: float, region: Region) -> Trace:
+    """In the middle of a track that has nothing to draw."""
+    return texts([(region.start + region.end) / 2 / UNIT], [y], [text], theme.MUTED)
 
 
 def hotspots(x: np.ndarray, y: np.ndarray, tooltips: list[str], targets: list[str] | None = None) -> Trace:
@@ -176,10 +181,17 @@ def pair_target(chrom: str, start: int, end: int, gene: str | None, path: str = 
     return target(path, **more, element=f"{chrom}:{start}-{end}", gene=gene)
 
 
-def pair_targets(rows: pd.DataFrame, with_gene: bool, sample: str | None = None) -> list[str]:
-    """`pair_target` for many rows of one chromosome at once."""
-    opening = target(sample=sample) + "&" if sample else "?"
-    chrom = quote(str(rows["chrom"].iloc[0]))
-    genes = map(quote, rows["gene"].tolist()) if with_gene else [""] * len(rows)
-    places = zip(rows["start"].tolist(), rows["end"].tolist(), genes, strict=True)
-    return [f"{opening}element={chrom}:{start}-{end}&gene={gene}" for start, end, gene in places]
+def pair_targets(
+    chrom: str, starts: np.ndarray, ends: np.ndarray, genes: Iterable[str] | None, sample: str | None = None
+) -> list[str]:
+    """`pair_target` for many elements at once. With `sample`, a click chooses that too."""
+    opening = f"{target(sample=sample)}&" if sample else "?"
+    opening += f"element={quote(chrom)}"
+    names = [""] * len(starts) if genes is None else map(quote, genes)
+    places = zip(starts.tolist(), ends.tolist(), names, strict=True)
+    return [f"{opening}:{start}-{end}&gene={name}" for start, end, name in places]
+
+
+def gene_target(gene: str) -> str:
+    """The address that opens the evidence of a gene's strongest link."""
+    return f"?element=&gene={quote(gene)}"

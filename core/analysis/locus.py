@@ -1,4 +1,4 @@
-"""One place in the genome: which window to show and its links."""
+"""One place in the genome: which window to show, and its links."""
 
 import re
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from cislink.core import intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.selection import Selection, element_region, pair_at, pair_where_expressed, strongest_pair
-from cislink.core.analysis.stack import StackRow, links_of_samples, scored_samples
+from cislink.core.analysis.selection import element_region
+from cislink.core.analysis.stack import links_of_samples, scores_among
 from cislink.core.analysis.window import rows_in
 from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
@@ -28,6 +28,7 @@ _AROUND_A_GENE = 400_000
 _AROUND_CLOSE_LINKS = 100_000
 _LINKS_IN_VIEW = 12
 _PAST_THE_LAST = 100_000
+_SAME_IN_ALL_SAMPLES = ["element", "gene_row", "effect", "distance", "self_promoter", "active"]
 
 
 class NotFound(InputError):
@@ -53,20 +54,6 @@ class Locus:
     gene_row: int | None  # the gene that was asked for
     remark: str = ""
     spot: Region | None = None  # whose evidence opens first: a position that was asked for, or a telling link
-
-
-@dataclass(frozen=True)
-class OpenLocus:
-    """All that the figure and the evidence of one view share."""
-
-    links: Links
-    locus: Locus
-    sample: str | None
-    rows: Sequence[StackRow]  # the samples and groups that were asked to be stacked
-    shown: pd.DataFrame  # as `locus_links` gives them
-    pair: Selection | None
-    pair_was_asked: bool
-    gene_row: int | None  # the gene in question: the one that was clicked, or else the one that was asked for
 
 
 @remembered(16)
@@ -103,7 +90,7 @@ def on_chromosome(study: Study, result: MethodResult, region: Region) -> Region:
     return Region(region.chrom, max(region.start - excess, 0), region.end - excess)
 
 
-def _around_gene(
+def around_gene(
     study: Study, links: Links, gene_row: int, element: Region | None, stacked: tuple[str, ...] = ()
 ) -> Region:
     """Wide enough for the gene's strongest links, in the `stacked` samples if any, and for the wanted element."""
@@ -169,14 +156,14 @@ def _gene_locus(
     if moved:
         return _fitted(links, moved)
     remark = f"{len(rows)} genes have this name; this is the one with the most links." if len(rows) > 1 else ""
-    return Locus(_around_gene(study, links, gene_row, element, stacked), gene_row, remark)
+    return Locus(around_gene(study, links, gene_row, element, stacked), gene_row, remark)
 
 
 def _telling_locus(study: Study, links: Links, sample: str | None) -> Locus:
     telling = telling_link(links, sample)
     gene_row = telling.gene_row if telling else _gene_among_elements(links.result)
     spot = element_region(links.result, links.element[telling.link]) if telling else None
-    return Locus(_around_gene(study, links, gene_row, spot), gene_row, spot=spot)
+    return Locus(around_gene(study, links, gene_row, spot), gene_row, spot=spot)
 
 
 def find_locus(
@@ -228,52 +215,17 @@ def with_places(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def locus_links(links: Links, locus: Locus, samples: Sequence[str] | None, keep_inactive: bool = True) -> pd.DataFrame:
-    """The window's links, with the samples' scores and `active`: the searched gene's first, then the strongest.
+    """The window's links with `active`, indexed by stored row: the searched gene's first, then the strongest.
 
+    The `score` is the highest among the samples. Other measures that differ between samples are left out.
     A panel method's inactive links can stay, since they are the same network. Another sample's links cannot.
     """
-    places = np.flatnonzero(in_window(links, locus.region))
-    active = np.isin(links.rows[places], links_of_samples(links, tuple(samples))[0]) if samples else places >= 0
-    if not (keep_inactive and links.result.on_panel):
-        places, active = places[active], active[active]
-    pairs = strongest_first(links.pairs(places, samples or None).assign(active=active))
-    order = np.lexsort((pairs["self_promoter"], pairs["gene_row"] != locus.gene_row))
-    return with_places(links.result, pairs.take(order))
-
-
-def _genes_named(study: Study, result: MethodResult, name: str, region: Region) -> np.ndarray:
-    """Those on the window's chromosome, the nearest to it first."""
-    rows = search_in(study, result).gene_rows(name) if name else np.empty(0, int)
-    rows = rows[np.asarray(result.genes["chrom"].take(rows) == region.chrom)]
-    return rows[np.argsort(np.abs(tss_of(result)[rows] - (region.start + region.end) / 2), kind="stable")]
-
-
-def open_locus(
-    study: Study,
-    links: Links,
-    query: str,
-    window: str = "",
-    sample: str | None = None,
-    element: str = "",
-    gene: str = "",
-    rows: Sequence[StackRow] = (),
-) -> OpenLocus:
-    """`element` and `gene` name the pair whose evidence is wanted. With `rows`, only their links are shown."""
-    result, is_of_query = links.result, gene.lower() in ("", query.lower())
-    chosen = tuple(result.members(sample)) if sample else None
-    stacked = scored_samples(result, [name for row in rows for name in row.samples])
-    locus = find_locus(study, links, query, window, element if is_of_query else "", sample, stacked)
-    shown = locus_links(links, locus, stacked or chosen, keep_inactive=not rows)
-    if rows and result.samples and not stacked:
-        shown = shown[:0]
-
-    named, judged_in = _genes_named(study, result, gene, locus.region), chosen or stacked or None
-    place = search_in(study, result).region(element) or (None if gene else locus.spot)
-    if place:
-        pair = pair_at(study, result, shown, place, judged_in, named, locus.gene_row)
-    else:
-        gene_row = int(named[0]) if len(named) else locus.gene_row
-        pair = None if judged_in else pair_where_expressed(study, links, shown, gene_row)
-        pair = pair or strongest_pair(links, shown, locus.region, judged_in, gene_row)
-    gene_row = pair.gene_row if pair and gene else locus.gene_row
-    return OpenLocus(links, locus, sample, rows, shown, pair, place is not None, gene_row)
+    result, pairs = links.result, links.pairs(np.flatnonzero(in_window(links, locus.region))).assign(active=True)
+    if samples:
+        pairs["active"], scores = scores_among(links, tuple(samples), pairs.index.to_numpy())
+        if result.shared_samples:
+            pairs = pairs[_SAME_IN_ALL_SAMPLES].assign(score=scores)
+        if not (keep_inactive and result.on_panel):
+            pairs = pairs[pairs["active"]]
+    pairs = strongest_first(pairs)
+    return with_places(result, pairs.take(np.lexsort((pairs["self_promoter"], pairs["gene_row"] != locus.gene_row))))

@@ -12,7 +12,7 @@ from cislink.core.io.readers.coverage import BIN
 from cislink.core.memoize import remembered
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
-from cislink.core.study.tracks import read_bins, saved_tracks
+from cislink.core.study.tracks import SavedTrack, read_bins, saved_tracks
 
 _COLUMNS = 1_200  # across the window, which is 200 an inch in print
 _LEAST_BAR = 3  # columns
@@ -35,28 +35,32 @@ def _unmeasured(name: str, unit: str) -> Profile:
     return Profile(name, unit, np.empty(0), np.empty(0))
 
 
-def coverage_profile(study: Study, files: pd.DataFrame, region: Region) -> Profile:
+def _mean(signals: list[np.ndarray]) -> np.ndarray:
+    return signals[0] if len(signals) == 1 else np.mean(signals, axis=0)
+
+
+def coverage_profile(study: Study, files: list[SavedTrack], region: Region) -> Profile:
     """The mean of the files' samples, each the mean of its replicates. A column shows its most extreme bin."""
-    name, unit = files.iloc[0][["name", "unit"]]
+    name, unit = files[0].name, files[0].unit
     by_sample: dict[str, list[np.ndarray]] = {}
-    for _, file in files[files["unit"] == unit].iterrows():
+    for file in files:
         if (bins := read_bins(study, file, region)) is not None:
-            by_sample.setdefault(file["sample"], []).append(bins)
+            by_sample.setdefault(file.sample, []).append(bins)
     if not by_sample:
         return _unmeasured(name, unit)
-    means = np.mean([np.mean(replicates, axis=0) for replicates in by_sample.values()], axis=0)
+    means = _mean([_mean(replicates) for replicates in by_sample.values()])
     firsts = np.arange(0, len(means), -(-len(means) // _COLUMNS))
     highest, lowest = np.maximum.reduceat(means, firsts), np.minimum.reduceat(means, firsts)
     edges = (region.start // BIN + np.append(firsts, len(means))) * BIN
     return Profile(name, unit, edges, np.where(highest >= -lowest, highest, lowest), _averaging(files))
 
 
-def _averaging(files: pd.DataFrame) -> str:
-    floor = (files["floor"] * files["factor"]).max()
-    if not floor:
+def _averaging(files: list[SavedTrack]) -> str:
+    coarsest = max(files, key=lambda file: file.floor * file.factor)
+    if not coarsest.floor:
         return ""
-    height = f"{numbers.decimal(floor)} {files['unit'].iloc[0]}".strip()
-    return f"{files['name'].iloc[0]} under {height} is averaged over {numbers.length(files['floor_bases'].max())}."
+    height = f"{numbers.decimal(coarsest.floor * coarsest.factor)} {coarsest.unit}".strip()
+    return f"{coarsest.name} under {height} is averaged over {numbers.length(coarsest.floor_bases)}."
 
 
 def _bar_profile(name: str, elements: pd.DataFrame, values: np.ndarray, region: Region) -> Profile:
@@ -95,7 +99,7 @@ def _h3k27ac_levels(study: Study, samples: tuple[str, ...]) -> np.ndarray:
 
 def _element_profiles(study: Study, row: StackRow, region: Region, names: list[str]) -> list[Profile]:
     columns = sample_columns(study, row)
-    if not study.samples["has_h3k27ac"].to_numpy()[columns].any():
+    if not study.measurements.samples["has_h3k27ac"].to_numpy()[columns].any():
         names = [name for name in names if name != H3K27AC]
     if not len(columns) or not names:
         return []
@@ -113,11 +117,12 @@ def _element_profiles(study: Study, row: StackRow, region: Region, names: list[s
 
 def row_profiles(study: Study, row: StackRow, region: Region, hidden: frozenset[str]) -> list[Profile]:
     """The row's accessibility, and then each other signal that its samples have, except those of `hidden` names."""
-    tracks = saved_tracks(study)
-    files = tracks[(tracks["kind"] == "coverage") & tracks["sample"].isin(row.samples) & ~tracks["name"].isin(hidden)]
-    by_name = {str(name): of_name for name, of_name in files.groupby("name", sort=False)}
-    covered = by_name.get(ACCESSIBILITY, files[:0])
-    if covered["sample"].nunique() < len(row.samples) or len(covered) > _MOST_FILES_A_ROW:
+    by_name: dict[str, list[SavedTrack]] = {}
+    for file in saved_tracks(study):
+        if file.kind == "coverage" and file.sample in row.samples and file.name not in hidden:
+            by_name.setdefault(file.name, []).append(file)
+    covered = by_name.get(ACCESSIBILITY, [])
+    if len({file.sample for file in covered}) < len(row.samples) or len(covered) > _MOST_FILES_A_ROW:
         by_name.pop(ACCESSIBILITY, None)
     from_elements = [name for name in (ACCESSIBILITY, H3K27AC) if name not in by_name and name not in hidden]
     profiles = [coverage_profile(study, of_name, region) for of_name in by_name.values()]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.analysis.links import Links
-from cislink.core.analysis.stack import row_links, stackable, telling_samples
+from cislink.core.analysis.stack import scores_among, telling_samples
 from cislink.core.analysis.window import elements_in, rows_in, within
 from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import strongest_first
@@ -86,11 +86,11 @@ def pair_where_expressed(study: Study, links: Links, shown: pd.DataFrame, gene_r
     highest = telling_samples(study, gene_row)[:1]
     if gene_row is None or not highest or not links.result.is_shared(highest[0]):
         return None
-    row = stackable(study)[highest[0]]
-    in_sample = row_links(links, shown[(shown["gene_row"] == gene_row) & ~shown["self_promoter"]], row)
-    if in_sample is None or in_sample.empty:
+    of_gene = shown[(shown["gene_row"] == gene_row) & ~shown["self_promoter"]]
+    is_link, scores = scores_among(links, tuple(highest), of_gene.index.to_numpy())
+    if not is_link.any():
         return None
-    return Selection(int(in_sample["element"].iloc[in_sample["score"].argmax()]), gene_row, row.samples)
+    return Selection(int(of_gene["element"].iloc[np.nanargmax(scores)]), gene_row, tuple(highest))
 
 
 def strongest_pair(
@@ -100,7 +100,7 @@ def strongest_pair(
     of_gene = shown if gene_row is None else shown[shown["gene_row"] == gene_row]
     if len(of_gene):
         return Selection(int(of_gene["element"].iloc[0]), int(of_gene["gene_row"].iloc[0]), samples)
-    in_view = elements_in(links, region, None)
+    in_view = elements_in(links.result, region)
     if gene_row is None or in_view.empty:
         return None
     scored = _elements_by_score(links.result, gene_row, samples)

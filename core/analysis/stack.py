@@ -66,6 +66,7 @@ def default_stack(study: Study, sample: str | None) -> list[StackRow]:
     return [stackable(study)[sample] for sample in samples[:_STACKED_UNASKED]]
 
 
+@remembered(2 * MOST_ROWS)
 def sample_columns(study: Study, row: StackRow) -> np.ndarray:
     """Where the row's samples are in the study's matrices. An import's own sample is in none."""
     columns = pd.Index(study.samples["sample"]).get_indexer(row.samples)
@@ -107,15 +108,15 @@ def links_of_samples(links: Links, samples: tuple[str, ...]) -> tuple[np.ndarray
     return links.rows[places], links.scores_in(samples)[places]
 
 
-def row_links(links: Links, shown: pd.DataFrame, row: StackRow) -> pd.DataFrame | None:
-    """Those of the `shown` links that the row has, with their scores there. None where the method has not scored it."""
-    if not (samples := scored_samples(links.result, row.samples)):
-        return None
+def scores_among(links: Links, samples: tuple[str, ...], stored_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of those pairs, whether it is a link in any of the samples, and if so its highest score among them."""
     rows, scores = links_of_samples(links, samples)
-    wanted = shown.index.to_numpy(rows.dtype)
+    wanted = stored_rows.astype(rows.dtype)
     places = np.searchsorted(rows, wanted)
-    in_row = np.searchsorted(rows, wanted, "right") > places
-    return shown[in_row].assign(score=scores[places[in_row]], active=True)
+    is_link = np.searchsorted(rows, wanted, "right") > places
+    wanted_scores = np.full(len(wanted), np.nan)
+    wanted_scores[is_link] = scores[places[is_link]]
+    return is_link, wanted_scores
 
 
 def gene_link_count(links: Links, gene_row: int, row: StackRow) -> int | None:

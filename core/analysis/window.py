@@ -9,13 +9,11 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.links import Links
 from cislink.core.memoize import remembered
-from cislink.core.schema import ELEMENT_TYPES
 from cislink.core.study.landscape import read_band
 from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 
-STATES = [*ELEMENT_TYPES, "no link", "inactive"]
 _DEEPEST_CONTACT = 2_000_000
 _FEWEST_BINS = 4
 
@@ -65,34 +63,24 @@ def rows_in(result: MethodResult, region: Region) -> np.ndarray:
 
 
 @remembered(2)
-def _elements_and_states(result: MethodResult, region: Region) -> tuple[pd.DataFrame, np.ndarray]:
-    rows = rows_in(result, region)
-    return result.elements[[*intervals.COORDINATES, "element_class"]].take(rows), result.states(rows)
+def _window_states(result: MethodResult, region: Region) -> np.ndarray:
+    return result.states(rows_in(result, region))
 
 
-def elements_in(
-    links: Links, region: Region, samples: Sequence[str] | None, drawn: pd.DataFrame | None = None
-) -> pd.DataFrame:
-    """The window's elements, indexed by row, with their `state`: one of STATES.
+def open_rows(result: MethodResult, region: Region, samples: Sequence[str]) -> np.ndarray:
+    """The window's elements that are active in any of the samples."""
+    wanted = set(samples)
+    columns = [sample in wanted for sample in result.samples]
+    return rows_in(result, region)[_window_states(result, region)[:, columns].any(axis=1)]
 
-    Only the `drawn` links count, if they are given. Only a panel method keeps the elements that the samples lack.
-    """
-    result = links.result
-    elements, states = _elements_and_states(result, region)
-    if samples:
-        states = states[:, [result.samples.index(sample) for sample in samples]]
-    is_active = states.any(axis=1) if samples or result.on_panel else np.ones(len(elements), bool)
-    if drawn is None:
-        types = links.element_types[elements.index]
-    else:
-        linked, silences = drawn["element"].to_numpy(), (drawn["effect"] == "silencer").to_numpy()
-        enhancer, silencer = (np.isin(elements.index, linked[which]) for which in (~silences, silences))
-        types = np.select(
-            [enhancer & silencer, silencer, enhancer], list(map(STATES.index, ["dual", "silencer", "enhancer"])), -1
-        )
-    codes = np.where(is_active, np.where(types < 0, STATES.index("no link"), types), STATES.index("inactive"))
-    elements = elements.assign(state=pd.Categorical.from_codes(codes, STATES))
-    return elements if result.on_panel else elements[is_active]
+
+def elements_in(result: MethodResult, region: Region, samples: Sequence[str] | None = None) -> pd.DataFrame:
+    """The window's elements, indexed by row. Only a panel method keeps those that are not `active` in the samples."""
+    elements = result.elements[[*intervals.COORDINATES, "element_class"]].take(rows_in(result, region))
+    if not (samples or result.on_panel):
+        return elements.assign(active=True)
+    elements["active"] = elements.index.isin(open_rows(result, region, samples or result.samples))
+    return elements if result.on_panel else elements[elements["active"]]
 
 
 def contact_window(study: Study, region: Region, preferred: str | None = None) -> ContactWindow | None:

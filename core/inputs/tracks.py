@@ -20,7 +20,7 @@ from cislink.core.settings import StudySettings
 
 ACCESSIBILITY, H3K27AC = "Accessibility", "H3K27ac"
 CHROMOSOME_SHIFT = 32  # a step's position is its chromosome's number, shifted by this, plus its first bin
-BINS_BETWEEN_MARKS = 20_000  # a step begins at each multiple, so that a reader need look no further back
+BINS_A_TILE = 65_536  # each tile begins with a step, so that it can be read alone
 _KINDS = {"bed": "intervals", "bedpe": "loops"}
 _THREE_DIGITS = 0xFFFF8000  # of a float32: all that a track shows, and it packs to half the size
 
@@ -100,7 +100,7 @@ def _rpkm_factor(bins: dict[str, np.ndarray]) -> float:
 
 def _step_starts(values: np.ndarray) -> np.ndarray:
     is_start = np.r_[True, values[1:] != values[:-1]]
-    is_start[::BINS_BETWEEN_MARKS] = True
+    is_start[::BINS_A_TILE] = True
     return np.flatnonzero(is_start)
 
 

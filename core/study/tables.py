@@ -103,5 +103,8 @@ class Tables:
             del table
             pa.default_memory_pool().release_unused()  # or a server would hold twice what it has loaded
             return rows
-        inside = np.all([rows[column].between(low, high) for column, low, high in ranges], axis=0)
+        inside = np.ones(len(rows), bool)
+        for column, low, high in ranges:
+            values = rows[column].to_numpy()
+            inside &= (values >= low) & (values <= high)
         return rows[inside].reset_index(drop=True)

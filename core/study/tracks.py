@@ -1,21 +1,54 @@
 """The locus's tracks in a results folder. They are copied in, so the folder needs none of the files again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cislink.core.inputs.tracks import BINS_BETWEEN_MARKS, CHROMOSOME_SHIFT, load_coverage, load_features, track_files
+from cislink.core.inputs.tracks import (
+    BINS_A_TILE,
+    CHROMOSOME_SHIFT,
+    Coverage,
+    load_coverage,
+    load_features,
+    track_files,
+)
 from cislink.core.io.readers.coverage import BIN
+from cislink.core.memoize import remembered
 from cislink.core.methods.context import Context
 from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 
-# A step takes about three bytes, so a study's coverage stays near 250 MB however many files it has.
-_STEPS_IN_ALL = 80_000_000
-_STEPS_A_FILE = 10_000_000
-_LIST_COLUMNS = ["table", "name", "sample", "kind", "unit", "factor", "chromosomes", "floor", "floor_bases"]
+# A step takes under two bytes, so a study's coverage stays within 300 MB however many files it has.
+_STEPS_IN_ALL = 150_000_000
+_STEPS_A_FILE = 12_000_000
+_FILES_IN_MEMORY = 8
+_TILES_IN_MEMORY = 256  # of 260 kB each
+
+
+@dataclass(frozen=True)
+class SavedTrack:
+    """A row of the table `tracks`. The fields after `kind` are coverage's, as in `Coverage`."""
+
+    table: str
+    name: str
+    sample: str  # or ""
+    kind: str
+    unit: str = ""
+    factor: float = 1  # from the stored values to that unit
+    chromosomes: Sequence[str] = ()
+    floor: float = 0
+    floor_bases: int = 0
+
+
+def _coverages(paths: list[Path], context: Context) -> Iterator[Coverage]:
+    most_steps = min(_STEPS_A_FILE, _STEPS_IN_ALL // len(paths))
+    load = partial(load_coverage, chromosomes=context.genes.chromosomes, most_steps=most_steps)
+    for first in range(0, len(paths), _FILES_IN_MEMORY):
+        yield from context.workers.map("Saving coverage", load, paths[first : first + _FILES_IN_MEMORY])
 
 
 def track_tables(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -24,44 +57,44 @@ def track_tables(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "exons", context.genes.exons
     imported = [entry.sample for entry in context.settings.imports if entry.sample]
     files = track_files(context.settings, [*context.samples, *imported])
-    if not files:
-        return
-    chromosomes = context.genes.chromosomes
-    paths = list(dict.fromkeys(file.path for file in files if file.kind == "coverage"))
-    most_steps = min(_STEPS_A_FILE, _STEPS_IN_ALL // max(len(paths), 1))
-    load = partial(load_coverage, chromosomes=chromosomes, most_steps=most_steps)
-    coverages = dict(zip(paths, context.workers.map("Saving coverage", load, paths), strict=True)) if paths else {}
-    entries = []
+    coverages, saved = _coverages([file.path for file in files if file.kind == "coverage"], context), []
     for number, file in enumerate(files, 1):
-        table = f"track-{number}"
-        entry: dict[str, object] = {"table": table, "name": file.name, "sample": file.sample or "", "kind": file.kind}
+        track = SavedTrack(f"track-{number}", file.name, file.sample or "", file.kind)
         if file.kind == "coverage":
-            coverage = coverages[file.path]
-            yield table, coverage.steps
-            in_rpkm = file.normalize and coverage.rpkm_factor > 0
-            entry |= {"unit": "RPKM", "factor": coverage.rpkm_factor} if in_rpkm else {"unit": "", "factor": 1.0}
-            entry |= {"chromosomes": coverage.chromosomes, "floor": coverage.floor, "floor_bases": coverage.floor_bases}
+            coverage = next(coverages)
+            yield track.table, coverage.steps
+            track = replace(
+                track, chromosomes=coverage.chromosomes, floor=coverage.floor, floor_bases=coverage.floor_bases
+            )
+            if file.normalize and coverage.rpkm_factor > 0:
+                track = replace(track, unit="RPKM", factor=coverage.rpkm_factor)
         else:
-            yield table, load_features(file, context.genes, context.ledger)
-        entries.append(entry)
-    yield "tracks", pd.DataFrame(entries, columns=_LIST_COLUMNS)
+            yield track.table, load_features(file, context.genes, context.ledger)
+        saved.append(track)
+    if saved:
+        yield "tracks", pd.DataFrame(saved)
 
 
-def saved_tracks(study: Study) -> pd.DataFrame:
-    """A row for each file: its `table`, `name`, `sample` (or ""), `kind`, and for coverage what `Coverage` says."""
+@remembered(1)
+def saved_tracks(study: Study) -> list[SavedTrack]:
     listed = study.table("tracks")
-    return pd.DataFrame(columns=_LIST_COLUMNS) if listed is None else listed
+    return [] if listed is None else [SavedTrack(*row) for row in listed.itertuples(index=False)]
 
 
-def read_bins(study: Study, track: pd.Series, region: Region) -> np.ndarray | None:
-    """A saved track's value, in its `unit`, in every bin that the region touches. None off its chromosomes."""
-    chromosomes = list(track["chromosomes"])
-    if region.chrom not in chromosomes:
+@remembered(_TILES_IN_MEMORY)
+def _tile(study: Study, table: str, chromosome: int, tile: int) -> np.ndarray:
+    first = (chromosome << CHROMOSOME_SHIFT) + tile * BINS_A_TILE
+    steps = study.tables.read(table, ("position", first, first + BINS_A_TILE - 1))
+    edges = np.r_[0, steps["position"].to_numpy() - first, BINS_A_TILE]
+    return np.repeat(np.r_[np.float32(0), steps["value"].to_numpy()], np.diff(edges))
+
+
+def read_bins(study: Study, track: SavedTrack, region: Region) -> np.ndarray | None:
+    """A track's value, in its `unit`, in every bin that the region touches. None off its chromosomes."""
+    if region.chrom not in track.chromosomes:
         return None
-    origin = chromosomes.index(region.chrom) << CHROMOSOME_SHIFT
+    chromosome = list(track.chromosomes).index(region.chrom)
     first, stop = region.start // BIN, (region.end + BIN - 1) // BIN
-    mark = first - first % BINS_BETWEEN_MARKS
-    steps = study.tables.read(track["table"], ("position", origin + mark, origin + stop - 1))
-    edges = np.r_[first, (steps["position"].to_numpy() - origin).clip(min=first), stop]
-    values = np.r_[np.float32(0), steps["value"].to_numpy() * np.float32(track["factor"])]
-    return np.repeat(values, np.diff(edges))
+    tiles = range(first // BINS_A_TILE, (stop - 1) // BINS_A_TILE + 1)
+    bins = np.concatenate([_tile(study, track.table, chromosome, tile) for tile in tiles])
+    return bins[first % BINS_A_TILE :][: stop - first] * np.float32(track.factor)

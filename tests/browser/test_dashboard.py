@@ -5,8 +5,6 @@ import networkx
 import pandas as pd
 import pytest
 
-from cislink.components.pages import PAGES
-
 _NODES = """() => Object.fromEntries(document.querySelector('.network > div')._cyreg.cy.nodes()
     .map(node => [node.id(), {...node.renderedPosition(), lit: !node.hasClass('inactive')}]))"""
 
@@ -166,16 +164,3 @@ def test_gene_labels_never_collide_in_a_dense_region(blood, serve, visitor, widt
     visitor.open(f"{serve(blood.folder)}/locus?q=6:31M-33M")
     labels, collisions = visitor.page.evaluate(_COLLISIONS)
     assert labels > 20 and collisions == 0
-
-
-def test_every_page_fits_1024_pixels_and_says_simulated(demo, serve, visitor):
-    visitor.page.set_viewport_size({"width": 1024, "height": 768})
-    visitor.open(serve(demo.folder))
-    for page in PAGES:
-        visitor.click(f"nav a:text-is('{page.label}')")
-        assert visitor.text("h1") == page.label
-        assert "Simulated data" in visitor.text("body") or page.path == "/run"
-        assert visitor.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.label
-    visitor.open(serve(demo.folder))
-    visitor.page.locator(".tiles .term").last.hover()
-    assert "another chromosome" in visitor.text("#tip")

@@ -8,7 +8,7 @@ import pandas as pd
 from dash import html
 
 from cislink.components.figures import evidence, lesson, overview, theme, tracks
-from cislink.components.figures.arc_track import THE_GENE, arc_keys, arc_track
+from cislink.components.figures.arc_track import THE_GENE, arc_track, as_arcs, as_marks
 from cislink.components.figures.gene_track import gene_track, place_genes
 from cislink.components.figures.locus import locus_figure
 from cislink.components.figures.still import still
@@ -51,15 +51,15 @@ def neighbourhood(study: Study, links: Links, shown: Sequence[pd.Series], layers
     ends = [element.start, *(int(link["tss"]) for link in shown)]
     region = widened(Region(element.chrom, min(ends), max(ends)), (2.6 if "contact" in layers else 1.7) * np.ptp(ends))
     arcs = locus_links(links, Locus(region, None), None)
-    arcs = arcs[arcs["element"] == shown[0]["element"]].assign(emphasis=THE_GENE)
-    elements, linked = window.elements_in(links, region, None), "links" in layers
+    arcs = arcs[arcs["element"] == shown[0]["element"]]
+    elements, linked = window.elements_in(links.result, region), "links" in layers
     genes = window.within(study.genes, region).assign(linked=lambda genes: genes.index.isin(arcs["gene_row"]) & linked)
     stack = []
     if "contact" in layers and (contacts := window.contact_window(study, region)):
         stack.append(tracks.contact_track(contacts, region, None))
         stack[0].traces.append(lesson.meeting_point(min(ends), max(ends)))
     if linked:
-        stack.append(replace(arc_track(arcs, elements, region), keys=arc_keys(arcs, elements, None)))
+        stack.append(arc_track(as_arcs(arcs, THE_GENE), as_marks(elements), region))
     stack.append(gene_track(place_genes(genes.sort_values("linked", ascending=False), region), region, None))
     if "accessibility" in layers and (accessibility := window.accessibility_in(study, region)):
         stack.append(tracks.accessibility_track(accessibility, region, None))
@@ -67,7 +67,7 @@ def neighbourhood(study: Study, links: Links, shown: Sequence[pd.Series], layers
     held = f"{counted(len(genes), 'gene')} and {counted(len(elements), 'element')}"
     key = "Only the marked element's links are drawn." if linked else "Each row is a sample; dark marks are open DNA."
     reading = f"These {numbers.length(region.end - region.start)} hold {held}. {key}"
-    return Chart(still(drawn), reading, links.result.link_table(arcs) if linked else elements.drop(columns="state"))
+    return Chart(still(drawn), reading, links.result.link_table(arcs) if linked else elements.drop(columns="active"))
 
 
 def expression_by_state(study: Study, pair: pd.Series) -> Chart:

@@ -13,7 +13,8 @@ from cislink.components.widgets.controls import go, picker, switch, toolbar
 from cislink.components.widgets.other_methods import linked_elsewhere
 from cislink.components.widgets.terms import attributes
 from cislink.core.analysis import stack
-from cislink.core.analysis.locus import OpenLocus, on_chromosome, widened
+from cislink.core.analysis.locus import on_chromosome, widened
+from cislink.core.analysis.open_locus import OpenLocus
 from cislink.core.errors import listed
 
 _MOVES = {  # name, the window's new width, and its shift, both in widths

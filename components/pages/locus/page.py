@@ -18,8 +18,9 @@ from cislink.components.widgets.link_grid import link_grid
 from cislink.components.widgets.table import Grid
 from cislink.components.widgets.terms import attributes
 from cislink.core import numbers
-from cislink.core.analysis.locus import NotFound, OpenLocus
+from cislink.core.analysis.locus import NotFound
 from cislink.core.analysis.no_links import why_none_in_region
+from cislink.core.analysis.open_locus import OpenLocus
 from cislink.core.analysis.selection import element_region
 from cislink.core.analysis.stack import default_stack, gene_link_count
 from cislink.core.numbers import counted
@@ -52,8 +53,10 @@ def _title(view: View, opened: OpenLocus) -> str:
 
 def _default_mark(view: View, opened: OpenLocus) -> html.Span | None:
     """Tells assets/address.js which locus was chosen for a visitor who asked for none."""
-    if view.get("q").strip() or opened.locus.gene_row is None:
+    if view.get("q").strip():
         return None
+    if opened.locus.gene_row is None:
+        return html.Span(**attributes(data_default=target(q=view.get("at"))))
     gene = view.result.genes["gene"][opened.locus.gene_row]
     if spot := opened.locus.spot:
         address = pair_target(spot.chrom, spot.start, spot.end, gene, q=gene)
@@ -73,7 +76,10 @@ def tracks_card(view: View) -> Card:
         opened = opened_locus(view)
     except NotFound as miss:
         return _not_found(miss)
-    plot = LocusPlot(view.study, opened, track_choice(view))
+    plot = LocusPlot(opened, track_choice(view))
+
+    def tsv() -> pd.DataFrame:
+        return view.result.link_table(opened.measured(opened.shown), cutoffs=view.links.cutoffs)
 
     def pdf() -> bytes:
         from cislink.components.figures.printing import printed  # matplotlib takes half a second to import
@@ -81,13 +87,12 @@ def tracks_card(view: View) -> Card:
         return printed(finished(plot.figure, view), "pdf")
 
     reading = " ".join(filter(None, [_reading(view, opened), *plot.remarks, opened.locus.remark]))
-    table = view.result.link_table(opened.shown, cutoffs=view.links.cutoffs)
     return Card(
-        Chart(plot.figure, reading, table),
+        Chart(plot.figure, reading, opened.shown),
         _title(view, opened),
         above=window_controls(view, opened),
         below=_default_mark(view, opened),
-        files={"pdf": pdf},
+        files={"pdf": pdf, "tsv": tsv},
     )
 
 
@@ -105,7 +110,7 @@ def link_table(view: View) -> Grid:
 
     return link_grid(
         view.links,
-        opened.shown,
+        opened.measured(opened.shown),
         "",
         opens=lambda link: pair_target(link["chrom"], link["start"], link["end"], link["gene"]),
         is_chosen=is_chosen,
@@ -121,7 +126,7 @@ PAGE = Page(
     [
         Section("layout", "", layout_controls, ("q", "sample", "stack", "hide", "order")),
         Section("tracks", "Tracks", tracks_card, (*PAIR_KEYS, *TRACK_KEYS), 8),
-        Stack([Section("links", "Links in view", link_table, PAIR_KEYS), locus_evidence.VERDICT], 4),
+        Stack([Section("links", "Links in view", link_table, (*PAIR_KEYS, "at")), locus_evidence.VERDICT], 4),
         *locus_evidence.CHARTS,
         ELEMENT_FACTORS,
     ],

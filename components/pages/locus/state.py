@@ -7,13 +7,13 @@ from typing import Any
 from cislink.components.figures.locus_plot import TrackChoice
 from cislink.components.stack_key import names_in, stack_in
 from cislink.components.view import View
-from cislink.core.analysis.locus import Locus, NotFound, OpenLocus, open_locus
+from cislink.core.analysis.locus import Locus, NotFound
+from cislink.core.analysis.open_locus import LocusQuery, OpenLocus, open_locus
 from cislink.core.analysis.selection import Selection
 from cislink.core.analysis.stack import MOST_ROWS, StackRow, stack_rows
-from cislink.core.memoize import remembered
 
-PAIR_KEYS = ("q", "at", "sample", "stack", "element", "gene")
-TRACK_KEYS = ("hide", "order", "arcs", "versus")
+PAIR_KEYS = ("q", "sample", "stack", "element", "gene")
+TRACK_KEYS = ("at", "hide", "order", "arcs", "versus")
 
 
 def stacked_rows(view: View) -> list[StackRow]:
@@ -35,14 +35,10 @@ def track_choice(view: View) -> TrackChoice:
     )
 
 
-@remembered(32)
-def _opened(view: View) -> OpenLocus:
-    query, window, element, gene = (view.get(key) for key in ("q", "at", "element", "gene"))
-    return open_locus(view.study, view.links, query.strip(), window, view.sample, element, gene, stacked_rows(view))
-
-
 def opened_locus(view: View) -> OpenLocus:
-    return _opened(view.only(*PAIR_KEYS))
+    rows, element, gene = tuple(stacked_rows(view)), view.get("element"), view.get("gene")
+    query = LocusQuery(view.get("q").strip(), view.get("at"), view.sample, rows, element, gene)
+    return open_locus(view.links, view.study, query)
 
 
 def chosen_locus(view: View) -> Locus:
