@@ -14,7 +14,6 @@ from cislink.core.chromosomes import alias_key
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs import replicates, same_build
 from cislink.core.inputs.cell_elements import Summits, centred, unblocked
-from cislink.core.inputs.cell_expression import load_expression
 from cislink.core.inputs.cell_signals import (
     CountTable,
     PeakSignal,
@@ -27,6 +26,7 @@ from cislink.core.inputs.cell_signals import (
 from cislink.core.inputs.genes import PROMOTER_REACH, Genes
 from cislink.core.inputs.regions import load_regions, note_stand_ins, note_unmatched, on_scale, require_open_chromatin
 from cislink.core.inputs.replicates import Replicate
+from cislink.core.inputs.samples import pair_names
 from cislink.core.io.readers.matrices import column_names
 from cislink.core.io.readers.peaks import read_peak_file
 from cislink.core.ledger import Ledger
@@ -111,8 +111,6 @@ def load_cell(
     peaks, stand_in = _load_peaks(settings.peaks, genes, ledger) if settings.peaks else (None, None)
     if in_panel and peaks is None and (from_reads or not settings.accessibility):
         given = in_panel.rows[intervals.COORDINATES]
-    if expression is None and settings.expression:
-        expression = load_expression(settings, genes, ledger).genes
     load = partial(_load_assay, settings, genes, workers, ledger)
 
     candidates: pd.DataFrame | Summits
@@ -158,8 +156,15 @@ def _matrix_columns(cell: CellSettings, path: Path) -> list[str]:
     if holds_coverage(path):
         return []
     columns = column_names(path)
+    if len(columns) == 1:
+        return columns if cell.accessibility_scale or pair_names(cell.replicates, columns) else []
     labels = replicates.columns_of(cell, columns)
-    return columns if not labels and cell.accessibility_scale and len(columns) == 1 else labels
+    if not labels and cell.accessibility_scale == "log2":
+        raise InputError(
+            f"{path}: has no column named '{cell.name}', which a table of logs needs. Head its column so, "
+            "or name the cell's columns as its 'replicates'."
+        )
+    return labels
 
 
 def _load_assay(

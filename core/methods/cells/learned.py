@@ -181,10 +181,9 @@ def _other_samples_sentence(stored: Stored, row: pd.Series, pushes: pd.Series, a
         f"From {row['sample']} alone the chance would be {chance:.2f}. With all {others['samples']:,} samples, which "
         f"amount to {others['cell_types']:g} cell types, it is {row['score']:.2f}."
     )
-    for side, causes in ("For", _causes(pushes, row, means)), ("Against", _causes(-pushes, row, means)):
-        if causes:
-            sentence += f" {side} the link: {causes}."
-    return sentence
+    sides = {"For": _causes(pushes, row, means), "Against": _causes(-pushes, row, means)}
+    reasons = [f"{side} the link: {causes}." for side, causes in sides.items() if causes]
+    return " ".join([sentence, *(reasons or ["Neither the gene nor the element stands out among them."])])
 
 
 def explain_score(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFrame], np.ndarray]) -> list[str]:

@@ -144,6 +144,7 @@ def test_log_expression_is_per_million_above_its_floor(toml):
         ('[[cells]]\nname = "y"', "needs 'peaks'"),
         ('[[cells]]\nname = "y"\naccessibility = "atac.tsv"\nexpression = "rna.tsv"', "say what it holds"),
         ('[[cells]]\nname = "X"\naccessibility = "atac.tsv"\nreplicates = ["x1", "x3"]', "column named x3"),
+        ('[[cells]]\nname = "z"\naccessibility = "atac.tsv"\naccessibility_scale = "log2"', "no column named 'z'"),
         (K.replace('["k1.tsv", "k2.tsv"]', '"rna.tsv"\nexpression_scale = "counts"'), "none of its columns"),
     ],
 )

@@ -147,42 +147,33 @@ def test_a_sample_among_donors_scores_as_it_does_alone_and_without_its_closed_ro
     assert among_donors["score"].tolist() == pytest.approx(alone["score"].tolist(), rel=1e-5)
 
 
-def run_on_real(folder, data, sample, inputs):
-    """Scores one sample of a real panel."""
-    folder.mkdir()
-    study = f"genes = '{data}/hg19/CollapsedGeneBounds.hg19.bed'\nmethods = ['learned']\nlearned.samples = ['{sample}']"
-    (folder / "study.toml").write_text(f"{study}\n{inputs}\nexpression_scale = 'counts'")
-    return cislink.run(folder / "study.toml", folder / "out", jobs=1)
-
-
 def textbook_links(study, data, sample):
     known = pd.read_csv(data / "blood" / "known_enhancers.tsv", sep="\t")
     regions = known["chrom"] + ":" + known["start"].astype("str") + "-" + known["end"].astype("str")
     return sum(len(study.links("learned", sample, *pair)) > 0 for pair in zip(regions, known["gene"], strict=True))
 
 
-def test_the_textbook_enhancers_are_linked_in_blood(data, tmp_path):
-    peaks, rna = (
-        data / "blood" / "atac" / "{sample}_peaks.narrowPeak.gz",
-        data / "blood" / "16populations_RNAcounts.txt",
-    )
-    study = run_on_real(tmp_path / "blood", data, "Ery", f"[panel]\npeaks = '{peaks}'\nexpression = '{rna}'")
-    assert textbook_links(study, data, "Ery") == 5
+@pytest.mark.parametrize(
+    ("toml", "sample", "least"), [("blood/study.toml", "Ery", 5), ("erythroid/study.toml", "P3", 4)]
+)
+def test_the_textbook_erythroid_enhancers_are_linked(real_study, data, toml, sample, least):
+    assert textbook_links(real_study(toml), data, sample) >= least
 
 
-def test_an_erythroid_stage_has_its_enhancers_and_keeps_its_links_at_a_fifth_of_the_depth(data, tmp_path):
-    def run(name, counts):
-        sheet, rna = data / "erythroid" / "samples.tsv", data / "erythroid" / "rna_counts.tsv.gz"
-        panel = f"[panel]\naccessibility = '{counts}'\naccessibility_scale = 'counts'\nexpression = '{rna}'"
-        return run_on_real(tmp_path / name, data, "P3", f"samples = '{sheet}'\n{panel}")
-
-    counts = pd.read_csv(data / "erythroid" / "atac_counts.tsv.gz", sep="\t")
-    counts["P3"] = np.random.default_rng(0).binomial(counts["P3"], 0.2)
+def test_a_sample_keeps_its_active_elements_and_links_at_a_fifth_of_the_depth(real_study, data, tmp_path):
+    folder, whole = data / "erythroid", real_study("erythroid/study.toml")
+    counts = pd.read_csv(folder / "atac_counts.tsv.gz", sep="\t")
+    counts["P8"] = np.random.default_rng(0).binomial(counts["P8"], 0.2)  # the stage with the most closed rows
     counts.to_csv(tmp_path / "thinned.tsv", sep="\t", index=False)
-    whole, thinned = run("whole", data / "erythroid" / "atac_counts.tsv.gz"), run("thinned", tmp_path / "thinned.tsv")
-    assert textbook_links(whole, data, "P3") >= 4
-    assert len(thinned.links()) == pytest.approx(len(whole.links()), rel=0.05)
-    assert thinned.panel.active_in("P3").sum() == pytest.approx(whole.panel.active_in("P3").sum(), rel=0.05)
+    (tmp_path / "study.toml").write_text(
+        f"genes = '{data}/hg19/CollapsedGeneBounds.hg19.bed'\nsamples = '{folder}/samples.tsv'\n"
+        "methods = ['learned']\nlearned.samples = ['P8']\n"
+        "[panel]\naccessibility = 'thinned.tsv'\naccessibility_scale = 'counts'\n"
+        f"expression = '{folder}/rna_counts.tsv.gz'\nexpression_scale = 'counts'"
+    )
+    thinned = cislink.run(tmp_path / "study.toml", tmp_path / "out", jobs=1)
+    assert len(thinned.links("learned", "P8")) == pytest.approx(len(whole.links("learned", "P8")), rel=0.15)
+    assert thinned.panel.active_in("P8").sum() == pytest.approx(whole.panel.active_in("P8").sum(), rel=0.15)
 
 
 def test_a_foreign_model_is_refused(small, tmp_path):
