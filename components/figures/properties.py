@@ -76,12 +76,11 @@ def cumulative_by_type(groups: dict[str, Group], title: str, of: str, scale: str
 def boxes_by_type(groups: dict[str, Group], title: str, is_length: bool = False) -> Chart:
     summaries = {}
     for kind, group in groups.items():
-        if is_length:  # whiskers by the log scale that they are drawn on
-            summary = {
-                name: 10**value for name, value in basic.five_numbers(np.log10(np.maximum(group.values, 1))).items()
-            }
-        else:
-            summary = basic.five_numbers(group.values)
+        summary = basic.five_numbers(group.values)
+        if is_length:  # the whiskers go by the log scale that they are drawn on, which has no place for 0
+            logs = basic.five_numbers(np.log10(np.maximum(group.values, 1)))
+            summary["lowerfence"] = min(round(10 ** logs["lowerfence"]), summary["q1"])
+            summary["upperfence"] = max(round(10 ** logs["upperfence"]), summary["q3"])
         summaries[kind] = summary | {"n": len(group.values)}
     traces = [
         basic.box(summary, at, _LOOKS[kind][0], width=0.5) for at, (kind, summary) in enumerate(summaries.items())
@@ -104,15 +103,11 @@ def tau_distribution(tau: pd.Series, is_target: np.ndarray) -> Chart:
         ("Linked genes", theme.GENE, tau[is_target]),
     ):
         if len(values):
-            table[name] = np.histogram(values.clip(0, 1), edges)[0]
-            bars = {
-                "x": (edges[:-1] + 0.025).tolist(),
-                "y": list(table[name] / len(values)),
-                "marker": {"color": colour},
-            }
-            traces.append(
-                {"type": "bar", "name": f"{name} ({len(values):,})", "hovertemplate": "%{y:.1%}<extra></extra>", **bars}
-            )
+            counts, column = np.histogram(values.clip(0, 1), edges)[0], name.lower().replace(" ", "_")
+            table[f"share_of_{column}"], table[column] = counts / len(values), counts
+            bars = {"x": (edges[:-1] + 0.025).tolist(), "y": table[f"share_of_{column}"].tolist()}
+            look = {"marker": {"color": colour}, "hovertemplate": "%{y:.1%}<extra></extra>"}
+            traces.append({"type": "bar", "name": f"{name} ({len(values):,})", **bars, **look})
             medians.append(f"{values.median():.2f} for {name.lower()}")
     x, y = (
         theme.axis("τ (0: everywhere alike, 1: one sample)", range=[0, 1]),
