@@ -45,7 +45,7 @@ def by_state(samples: pd.DataFrame, gene: str, unit: str, colour: str, chosen: C
         in_state, at = tested[tested["active"] == active], x[tested["active"] == active]
         if len(in_state):
             shade, summary = colour if active else "#8A96A6", basic.five_numbers(in_state["expression"].to_numpy())
-            medians[name] = (2 ** in_state["expression"] - 1).median()
+            medians[name] = 2 ** summary["median"] - 1
             traces.append(
                 basic.box(summary, at.mean(), shade, width=len(in_state), hoverinfo="skip", whiskerwidth=0.15)
             )

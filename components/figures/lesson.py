@@ -62,19 +62,21 @@ def element_states(samples: pd.DataFrame) -> Chart:
 
 def ranked_samples(samples: pd.DataFrame, gene: str, flips: list[str], reading: str) -> Chart:
     """`samples` rise in expression and say which are `flipped`. `flips` holds each one's target."""
-    traces = [
-        _bars(
-            part.index, 2 ** part["expression"] - 1, *_STATES[active][:2], customdata=[flips[at] for at in part.index]
+    samples = samples.assign(cpm=2 ** samples["expression"] - 1)
+    traces = []
+    for active, in_state in samples.groupby("active"):
+        bars = _bars(in_state.index, in_state["cpm"], *_STATES[active][:2])
+        bars["marker"]["pattern"] = {"shape": "" if active else "/", "solidity": 0.15, "fillmode": "overlay"}
+        labels = {"text": np.where(in_state["flipped"], "flipped", "").tolist(), "textfont": {"size": 10.5}}
+        placing = {"textposition": "outside", "cliponaxis": False, "constraintext": "none"}
+        clicks = {"customdata": [flips[row] for row in in_state.index]}
+        traces.append(
+            bars | labels | placing | clicks | {"hovertemplate": "%{y:,.0f} CPM. Click to flip.<extra></extra>"}
         )
-        | {"text": [_STATES[active][0].lower() + ("<br>(flipped)" if flipped else "") for flipped in part["flipped"]]}
-        | {"textposition": "outside", "cliponaxis": False, "constraintext": "none", "textfont": {"size": 10.5}}
-        | {"hovertemplate": "%{y:,.0f} CPM. Click to flip.<extra></extra>"}
-        for active, part in samples.groupby("active")
-    ]
     x = theme.named_axis(list(samples["sample"]), "Samples, from lowest to highest")
-    powers = np.log10(2 ** samples["expression"].iloc[[0, -1]].to_numpy()) + [-0.5, 0.35]
+    powers = np.log10(1 + samples["cpm"].iloc[[0, -1]].to_numpy()) + [-0.5, 0.35]
     y = basic.log_axis(f"<i>{plain(gene)}</i>, CPM (log scale)", range=powers.tolist(), tickvals=_LEVELS)
-    return Chart(theme.figure(traces, x, y, _HEIGHT, barmode="overlay", showlegend=False), reading, samples)
+    return Chart(theme.figure(traces, x, y, _HEIGHT, barmode="overlay", showlegend=True), reading, samples)
 
 
 def chance_wins(ways: np.ndarray, wins: float) -> Chart:

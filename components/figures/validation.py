@@ -56,13 +56,12 @@ def precision_recall(curves: pd.DataFrame, calls: pd.DataFrame, looks: Mapping[s
     """A curve a method, and a dot where each of `calls` sets its threshold."""
     # Recall moves only at a true pair, so the points on either side of one hold the whole shape.
     recall = curves.groupby("method", sort=False)["recall"]
-    corners = curves[(recall.diff() != 0) | (recall.diff(-1) != 0)]
-    groups = corners.groupby("method", sort=False)
-    kept = corners.index[groups.cumcount() % (groups["recall"].transform("size") // _CURVE_POINTS + 1) == 0]
-    under_dots = curves.reset_index().merge(
-        calls[["method", "precision", "recall"]].astype(curves.dtypes[["precision", "recall"]])
-    )["index"]
-    thinned = curves.loc[kept.union(under_dots)]
+    corners = curves[(recall.diff() != 0) | (recall.diff(-1) != 0)].groupby("method", sort=False)
+    every_nth = corners["recall"].transform("size") // _CURVE_POINTS + 1
+    is_drawn = (corners.cumcount() % every_nth == 0).reindex(curves.index, fill_value=False)
+    for call in calls.itertuples():  # a line must run through its dot
+        is_at_dot = (curves["precision"] == call.precision) & (curves["recall"] == call.recall)
+        is_drawn |= is_at_dot & (curves["method"] == call.method)
     dots = [
         _dot(
             row.recall,
@@ -72,7 +71,7 @@ def precision_recall(curves: pd.DataFrame, calls: pd.DataFrame, looks: Mapping[s
         )
         for row in calls.dropna(subset=["precision", "recall"]).itertuples()
     ]
-    traces = [*_lines(thinned, "recall", "precision", looks), *dots]
+    traces = [*_lines(curves[is_drawn], "recall", "precision", looks), *dots]
     drawn = theme.figure(traces, basic.share_axis("Recall"), basic.share_axis("Precision"), _HEIGHT, showlegend=True)
     return Chart(drawn, reading, curves)
 
@@ -174,10 +173,10 @@ def by_expression(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     levels = table.drop_duplicates("above_tpm")
     placed = table.assign(place=pd.factorize(table["above_tpm"])[0])
     ticks = {"tickvals": list(range(len(levels))), "ticktext": [f">{level}" for level in levels["above_tpm"]]}
-    x, y = theme.axis("Expression of the gene (TPM)", **ticks), theme.axis("AUPRC", rangemode="tozero")
+    x, y = theme.axis("Expression of the gene (per million)", **ticks), theme.axis("AUPRC", rangemode="tozero")
     last = table[table["above_tpm"] == levels["above_tpm"].iloc[-1]].nlargest(1, "auprc").iloc[0]
     reading = (
-        f"On the {last['pairs']:,} pairs with a gene above {last['above_tpm']} TPM, {looks[last['method']].title} "
+        f"On the {last['pairs']:,} pairs with a gene above {last['above_tpm']} per million, {looks[last['method']].title} "
         f"leads with {last['auprc']:.3f}."
     )
     return Chart(

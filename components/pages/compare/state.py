@@ -40,7 +40,8 @@ def offered_methods(view: View) -> dict[str, str]:
 
 
 def other_methods(view: View) -> list[str]:
-    offered, usual = offered_methods(view), usual_rivals(view.study, our_result(view), chosen_effect(view))
+    offered = offered_methods(view)
+    usual = usual_rivals(view.study, our_result(view), chosen_effect(view), view.sample)
     second = view.choice("against", [*usual, *offered])
     usual = [] if view.get("against") in offered else usual[1:]
     third = view.choice("also", [name for name in (*usual, NO_THIRD, *offered) if name != second])

@@ -118,7 +118,7 @@ def gene_sets(view: View, targets: VariantTargets) -> Card | None:
     others = {result.name: result.title for result in rivals(view.study) if result is not view.result}
     tables, chooser = {view.result.title: targets.gene_sets()}, None
     if others:
-        usual = [name for name in usual_rivals(view.study, view.result, "enhancer") if name in others]
+        usual = [name for name in usual_rivals(view.study, view.result, "enhancer", view.sample) if name in others]
         other = view.choice("beside", [*usual, *others])
         tables[others[other]] = targets_of(view.only(*KEYS), other).gene_sets()
         chooser = toolbar(picker(f"{view.result.title} beside", "beside", others, other))
@@ -136,12 +136,13 @@ def every_row(view: View, targets: VariantTargets) -> Grid | None:
         return None
     rows = with_unplaced([targets.table()], targets.variants)
     fields = [
-        Field("variant"),
+        Field("variant", show=_shortened),
         Field("gene", show=html.I),
         Field("sample", show=lambda name: name or numbers.MISSING),
         Field("effect", show=badge),
         Field("score"),
         Field("weight", meaning=_WEIGHT),
+        Field("locus_score", "Locus score", "{:.2f}".format, _LOCUS_SCORE),
         Field("distance", show=numbers.length),
         Field("nearest_gene", "Nearest gene", html.I),
         Field("status"),

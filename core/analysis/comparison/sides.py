@@ -75,18 +75,20 @@ def _nearest(study: Study, first: Side) -> Side:
 
 
 @remembered(16)
-def usual_rivals(study: Study, ours: MethodResult, effect: str) -> list[str]:
+def usual_rivals(study: Study, ours: MethodResult, effect: str, sample: str | None = None) -> list[str]:
     """One or two methods worth setting against ours: other programs' links first, then the standard, then the rest."""
 
-    def has_links(result: MethodResult) -> bool:
+    def is_comparable(result: MethodResult) -> bool:
+        if sample is not None and result.samples and not result.knows(sample):
+            return False
         return bool((result.called(result.pairs) & (result.pairs["effect"] == effect)).any())
 
     others = sorted(
         (result for result in rivals(study) if result is not ours),
         key=lambda result: (not result.imported, not result.method.is_standard),
     )
-    chosen = list(itertools.islice(filter(has_links, others), 2))
-    return [name for name in study.methods if study.method(name) in chosen] or [NEAREST]
+    chosen = list(itertools.islice(filter(is_comparable, others), 2))
+    return [result.name for result in study.results if result in chosen] or [NEAREST]
 
 
 class Comparison:
