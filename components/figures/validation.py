@@ -176,8 +176,8 @@ def by_expression(table: pd.DataFrame, looks: Mapping[str, Look]) -> Chart:
     x, y = theme.axis("Expression of the gene (per million)", **ticks), theme.axis("AUPRC", rangemode="tozero")
     last = table[table["above_tpm"] == levels["above_tpm"].iloc[-1]].nlargest(1, "auprc").iloc[0]
     reading = (
-        f"On the {last['pairs']:,} pairs with a gene above {last['above_tpm']} per million, {looks[last['method']].title} "
-        f"leads with {last['auprc']:.3f}."
+        f"On the {last['pairs']:,} pairs with a gene above {last['above_tpm']} per million, "
+        f"{looks[last['method']].title} leads with {last['auprc']:.3f}."
     )
     return Chart(
         theme.figure(_lines(placed, "place", "auprc", looks), x, y, _HEIGHT, showlegend=True),

@@ -48,6 +48,16 @@ def test_flips_and_answers_survive_a_reload(visitor, lesson):
     assert visitor.page.locator(".answer").count() == 1
 
 
+def test_the_lesson_fits_a_laptop_and_a_phone(visitor, lesson):
+    visitor.open(f"{lesson}?step=ranks")
+    for width in 1280, 390:
+        visitor.page.set_viewport_size({"width": width, "height": 800})
+        visitor.settle()
+        story, chart = (visitor.page.locator(name).bounding_box() for name in ("#lesson-text", "#lesson-chart"))
+        assert visitor.page.evaluate("document.documentElement.scrollWidth") <= width
+        assert chart["y"] == story["y"] if width == 1280 else chart["width"] > 0.85 * width
+
+
 def test_more_samples_raise_recall(visitor, lesson):
     def recall():
         return float(visitor.text("#lesson-chart .tiles strong >> nth=0").rstrip("%"))

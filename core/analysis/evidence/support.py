@@ -101,7 +101,8 @@ def against_truth(
     same_gene = hits["gene_row"].to_numpy()[hit] == truth["gene_row"].to_numpy()[planted]
     # Several elements may meet one planted link, which is then recalled by the first.
     first_ranks = np.sort(pd.Series(hits.index[hit[same_gene]]).groupby(planted[same_gene]).min().to_numpy(np.int64))
-    spaced = np.geomspace(min(10, len(ranking)), len(ranking), _CURVE_POINTS).round() if len(ranking) else []
+    longest = max(len(ranking), 1)
+    spaced = np.geomspace(min(10, longest), longest, _CURVE_POINTS).round().clip(max=len(ranking))
     tops = np.union1d(spaced, [called]).astype(np.int64)
     correct, recalled = np.r_[0, np.cumsum(is_true)][tops], np.searchsorted(first_ranks, tops)
     curve = pd.DataFrame(

@@ -175,8 +175,9 @@ def test_lymphocyte_variants_point_to_t_cells_and_scattered_ones_to_nothing(bloo
     enriched = set(variant_table(blood, variants, "cell-types").query("q_value <= 0.05")["sample"])
     assert {"CD4", "CD8"} <= enriched <= {"CD4", "CD8", "NK", "B", "CLP"}
     elements = blood.panel.elements
-    drawn = elements.sample(2_000, weights=elements["end"] - elements["start"], replace=True, random_state=0)
-    sites = drawn.assign(end=drawn["start"] + 1, locus=np.arange(len(drawn)), weight=1.0)
+    drawn = elements.sample(2_000, weights=elements["end"] - elements["start"], replace=True, random_state=1)
+    starts = drawn["start"] + np.arange(len(drawn)) % 100
+    sites = drawn.assign(start=starts, end=starts + 1, locus=np.arange(len(drawn)), weight=1.0)
     assert cell_type_enrichment(blood, sites, blood.method())["q_value"].min() > 0.05
 
 
