@@ -42,7 +42,7 @@ def unblocked(elements: pd.DataFrame, blocklist: pd.DataFrame | None, what: str,
 def xy_doubling(table: pd.DataFrame) -> np.ndarray:
     """ABC's factor for each row's reads: 2 on X and Y, of which a male cell has one copy."""
     single = [chrom for chrom in intervals.chromosomes_of(table) if alias_key(chrom) in ("x", "y")]
-    return 1 + table["chrom"].isin(single).to_numpy()
+    return np.where(table["chrom"].isin(single), 2, 1)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ _COARSEST = 10**9
 
 
 def bin_label(resolution: int) -> str:
-    unit, name = (10**6, "Mb") if resolution >= 10**6 else (1000, "kb") if resolution >= 1000 else (1, "bp")
-    return f"{resolution / unit:g} {name}"
+    for unit, bases in ("Mb", 10**6), ("kb", 1000):
+        if resolution >= bases:
+            return f"{resolution / bases:g} {unit}"
+    return f"{resolution} bp"
 
 
 @dataclass(frozen=True)

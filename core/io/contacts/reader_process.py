@@ -17,6 +17,7 @@ import numpy as np
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, values
 
 _TILE_BINS = 2_000
+_RECORD = np.dtype([("row", "i8"), ("column", "i8"), ("count", "f8")])  # hic-straw gives bins by their starts
 _LEAST_MEMORY = 2 * 2**30
 _MEMORY_PER_BYTE = 200
 
@@ -105,10 +106,10 @@ class RemoteMap:
         for start in range(0, length, step):
             last = start + step - resolution  # hic-straw's ends are inclusive
             records = matrix.getRecords(start, min(last, length), start, min(last + span, length))
-            strip = np.fromiter(((cell.binX, cell.binY, cell.counts) for cell in records), "i8,i8,f8")
-            strips.append(strip[(strip["f0"] <= last) & (strip["f1"] - strip["f0"] <= span)])
+            strip = np.fromiter(((cell.binX, cell.binY, cell.counts) for cell in records), _RECORD)
+            strips.append(strip[(strip["row"] <= last) & (strip["column"] - strip["row"] <= span)])
         pixels = np.concatenate(strips)
-        return pixels["f0"] // resolution, pixels["f1"] // resolution, pixels["f2"].copy()
+        return pixels["row"] // resolution, pixels["column"] // resolution, pixels["count"].copy()
 
 
 def _limit_memory(source: str, remote: bool) -> None:

@@ -59,7 +59,7 @@ _ENCODE_MORE: Columns = {
 }
 _FIRST_THREE: Columns = {"chrom": 0, "start": 1, "end": 2}
 _ANCHORS: Columns = _FIRST_THREE | {"target_chrom": 3, "target_start": 4, "target_end": 5}
-_OWN: Columns = {
+_OF_CISLINK: Columns = {
     role: (role,) for role in ("gene_id", "score", "p_value", "q_value", "effect", "called", "sample", "self_promoter")
 }
 _BY_HEADER = [
@@ -91,7 +91,7 @@ _BY_HEADER = [
         "PECA", {"element": ("RE",), "gene": ("TG",), "score": ("Weight", "Score")}, {}, "|Weight|", signed=True
     ),
     LinkLayout("TargetFinder", {"element": ("enhancer_name",), "target": ("promoter_name",), "score": ("prediction",)}),
-    LinkLayout("plain", _BED | {"gene": ("gene", "symbol")}, _OWN),
+    LinkLayout("plain", _BED | {"gene": ("gene", "symbol")}, _OF_CISLINK),
 ]
 _JEME = LinkLayout("JEME", {"element": 0, "gene": 1, "score": 2})
 _CAPP = LinkLayout("CAPP", {"element": 0, "target": 1, "q_value": 2}, target_is_body=True)
@@ -103,13 +103,19 @@ _PROTECT = LinkLayout(
 
 
 def _position(table: Table, wanted: tuple[str, ...] | int) -> int | None:
-    return table.find(*wanted) if isinstance(wanted, tuple) else wanted if wanted < table.width else None
+    if isinstance(wanted, tuple):
+        return table.find(*wanted)
+    return wanted if wanted < table.width else None
 
 
 def _recognise(table: Table) -> LinkLayout:
-    first, numeric = table.first_rows[0], [table.looks_numeric(column) for column in range(min(table.width, 11))]
+    first = table.first_rows[0]
+    numeric = [table.looks_numeric(column) for column in range(min(table.width, 11))]
     if numeric[:6] == [False, True, True, False, True, True] and not table.has("TargetGene"):
-        return LinkLayout("BEDPE", _ANCHORS, _OWN | {"gene": 6} | ({"score": 7} if any(numeric[7:8]) else {}))
+        optional: Columns = _OF_CISLINK | {"gene": 6}
+        if any(numeric[7:8]):
+            optional["score"] = 7
+        return LinkLayout("BEDPE", _ANCHORS, optional)
     for layout in _BY_HEADER:
         if all(_position(table, wanted) is not None for wanted in layout.needs.values()):
             return layout
@@ -149,11 +155,11 @@ def _names(table: Table, column: int | None) -> pd.Series:
     return pd.Series("", range(len(table)), "str") if column is None else table.text(column).replace(".", "")
 
 
-def _intervals(table: Table, at: dict[str, int], named: str, prefix: str) -> pd.DataFrame | None:
-    if named in at:
-        return regions_named_in(table, at[named])
+def _intervals(table: Table, column_of: dict[str, int], named: str, prefix: str) -> pd.DataFrame | None:
+    if named in column_of:
+        return regions_named_in(table, column_of[named])
     roles = [f"{prefix}{part}" for part in ("chrom", "start", "end")]
-    return regions_in(table, [at[role] for role in roles]) if roles[0] in at else None
+    return regions_in(table, [column_of[role] for role in roles]) if roles[0] in column_of else None
 
 
 def read_links(path: Path, columns: dict[str, str | int] | None = None) -> LinkFile:
@@ -163,20 +169,20 @@ def read_links(path: Path, columns: dict[str, str | int] | None = None) -> LinkF
     table = Table(path, header=named or None, content=content)
     layout = _mapped(table, columns) if columns else _recognise(table)
     positions = {role: _position(table, wanted) for role, wanted in (layout.may_have | layout.needs).items()}
-    at = {role: column for role, column in positions.items() if column is not None}
-    table.keep(at.values())
-    rows, targets = _intervals(table, at, "element", ""), _intervals(table, at, "target", "target_")
+    column_of = {role: column for role, column in positions.items() if column is not None}
+    table.keep(column_of.values())
+    rows, targets = _intervals(table, column_of, "element", ""), _intervals(table, column_of, "target", "target_")
     assert rows is not None, "every layout has an element"
-    rows["gene"], rows["gene_id"] = _names(table, at.get("gene")), _names(table, at.get("gene_id"))
+    rows["gene"], rows["gene_id"] = _names(table, column_of.get("gene")), _names(table, column_of.get("gene_id"))
     rows["gene_id"] = rows["gene_id"].mask(rows["gene_id"].isin(MISSING), "")
-    for role in at.keys() & {"score", "p_value", "q_value", "tss", "tss_distance"}:
-        rows[role] = table.numbers(at[role], allow_missing=True, whole=role == "tss")
-    for role in at.keys() & {"called", "self_promoter"}:
-        rows[role] = labels_in(table, at[role]) == 1
-    if "sample" in at:
-        rows["sample"] = _names(table, at["sample"])
-    if "effect" in at:
-        rows["silences"] = _silences(table, at["effect"])
+    for role in column_of.keys() & {"score", "p_value", "q_value", "tss", "tss_distance"}:
+        rows[role] = table.numbers(column_of[role], allow_missing=True, whole=role == "tss")
+    for role in column_of.keys() & {"called", "self_promoter"}:
+        rows[role] = labels_in(table, column_of[role]) == 1
+    if "sample" in column_of:
+        rows["sample"] = _names(table, column_of["sample"])
+    if "effect" in column_of:
+        rows["silences"] = _silences(table, column_of["effect"])
     if layout.signed:
         rows = rows.assign(silences=rows["score"] < 0, score=rows["score"].abs())
     stated = _STATED_THRESHOLD.search(content[:10_000])

@@ -2,12 +2,10 @@
 
 import pandas as pd
 
+from cislink.core.io.writers.link_files import element_names
+
 _DECIMALS = 6
 _ASSAY_NAMES = {"dnase": "dhs", "atac": "atac"}
-
-
-def _region_names(links: pd.DataFrame) -> pd.Series:
-    return links["chrom"].astype("str") + ":" + links["start"].astype("str") + "-" + links["end"].astype("str")
 
 
 def abc_columns(links: pd.DataFrame) -> pd.DataFrame:
@@ -43,7 +41,7 @@ def abc_columns(links: pd.DataFrame) -> pd.DataFrame:
         "chr": links["chrom"],
         "start": links["start"],
         "end": links["end"],
-        "name": links["element_class"].astype("str") + "|" + _region_names(links),
+        "name": links["element_class"].astype("str") + "|" + element_names(links),
         "class": links["element_class"],
         "activity_base": activity,
         "activity_base_enh": activity,
@@ -80,7 +78,7 @@ def ivea_columns(links: pd.DataFrame) -> pd.DataFrame:
         "chrom2": links["chrom"],
         "start2": links["tss"].clip(lower=1) - 1,
         "end2": links["tss"].clip(lower=1),
-        "name": links["gene"] + "-" + _region_names(links),
+        "name": links["gene"] + "-" + element_names(links),
         "score": links["score"],
         "strand1": ".",
         "strand2": ".",
