@@ -120,7 +120,7 @@ def test_real_outputs_come_in_whole_but_only_on_their_own_build(data, imported, 
 
 def test_a_chain_for_a_file_of_the_studys_build_is_refused(data, imported):
     text, genes = ((data / "k562-chr22" / name).read_text() for name in ("ABC_published.tsv", "genes.bed"))
-    with pytest.raises(InputError, match="Leave the chain out"):
+    with pytest.raises(InputError, match="lifts from hg38 to hg19, but the study is of hg38"):
         imported(text, f"chain = '{data / CHAIN}'", genes=genes)
 
 
