@@ -25,10 +25,9 @@ _STATES = {  # an element's colour and height, in the order of drawing
     **{effect: (colour, 9) for effect, colour in theme.TYPE_COLOURS.items()},
 }
 _CHOSEN_COLOURS = {"enhancer": "#004D38", "silencer": "#7A3000"}
-_WIDTHS = {1: [1.8], 2: [1, 2.4], 3: [0.8, 1.6, 2.8]}  # by the number of classes of score
+_WIDTHS = {1: [1.6], 2: [0.9, 2.2], 3: [0.7, 1.4, 2.4]}  # by the number of classes of score
 _CROWD = 60  # among more arcs, those of other genes fade further
 _FOOT = 5  # pixels from the middle of the row of elements to where an arc starts
-_STEPS = np.linspace(0, np.pi, 33)
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,6 @@ def as_arcs(links: pd.DataFrame, emphasis: np.ndarray | int) -> np.ndarray:
     for name in "score", "distance", "empirical_fdr":
         columns[name] = links[name].to_numpy(float, na_value=np.nan) if name in links else np.full(len(links), np.nan)
     columns["silences"] = (links["effect"] == "silencer").to_numpy()
-    columns["reach"] = np.abs(columns["tss"] - (columns["start"] + columns["end"]) / 2)
     columns |= {"stored_row": links.index.to_numpy(), "emphasis": np.broadcast_to(emphasis, len(links))}
     return _records(columns)[~np.isnan(columns["tss"])]
 
@@ -66,18 +64,31 @@ def as_marks(elements: pd.DataFrame) -> np.ndarray:
 
 
 def _records(columns: dict[str, np.ndarray]) -> np.ndarray:
-    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+    fields = [(name, values.dtype) for name, values in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), fields))
+
+
+def reach_in_view(arcs: np.ndarray, region: Region) -> np.ndarray:
+    """An arc that leaves the window counts for less, so that it does not tower over those that can be read."""
+    ends = np.array([(arcs["start"] + arcs["end"]) / 2, arcs["tss"]])
+    in_view = ends.clip(region.start, region.end)
+    return np.abs(in_view[1] - in_view[0]) * np.where((in_view == ends).all(axis=0), 1, 0.35)
 
 
 def _curves(arcs: np.ndarray, region: Region, room: dict[str, int], longest: float) -> tuple[np.ndarray, np.ndarray]:
-    """Half ellipses, as arcs by points. Height grows with the root of the reach."""
+    """Half ellipses, as arcs by points, as far as the window shows them. A longer reach in view makes a taller arc."""
     element, tss = (arcs["start"] + arcs["end"])[:, None] / 2, arcs["tss"][:, None]
-    reach, span = arcs["reach"][:, None], region.end - region.start
-    rise = np.sqrt(np.minimum(reach / np.clip(longest or reach.max(), span / 40, span), 1))
+    reach, span = reach_in_view(arcs, region)[:, None], region.end - region.start
+    rise = (reach / max(longest or reach.max(), span / 40)) ** 0.7
     side = np.where(arcs["silences"], -1, 1)[:, None]
     tallest = np.where(side < 0, room["silencer"], room["enhancer"]) - _FOOT - 3
-    x = element + (tss - element) * (1 - np.cos(_STEPS)) / 2
-    return x, side * (_FOOT + (0.06 + 0.94 * rise) * tallest * np.sin(_STEPS))
+    # A point at an angle θ lies (1 - cos θ) / 2 of the way from the element to the TSS.
+    width = np.where(tss == element, 1, tss - element)
+    ways = [(np.clip(end, region.start, region.end) - element) / width for end in (element, element + width)]
+    first, last = np.arccos(1 - 2 * np.clip(ways, 0, 1))
+    angles = first + (last - first) * np.linspace(0, 1, 65 if len(arcs) <= _CROWD else 25)
+    x = element + width * (1 - np.cos(angles)) / 2
+    return x, side * (_FOOT + (0.06 + 0.94 * rise) * tallest * np.sin(angles))
 
 
 def _arc_lines(arcs: np.ndarray, x: np.ndarray, y: np.ndarray, breaks: Sequence[float]) -> list[Trace]:
@@ -108,7 +119,8 @@ def _arc_tooltip(silences: bool, gene: str, distance: float, score: float, rate:
 def _arc_hotspots(arcs: np.ndarray, x: np.ndarray, y: np.ndarray, region: Region, style: ArcStyle) -> Trace:
     """Of points under the pointer, plotly takes the last. So the most important link goes there."""
     arcs, x, y = arcs[::-1], x[::-1], y[::-1]
-    grips = np.arange(4, 29, 3) if 9 * len(arcs) <= _MOST_ARC_TOOLTIPS * style.share else np.arange(10, 23, 6)
+    count = 9 if 9 * len(arcs) <= _MOST_ARC_TOOLTIPS * style.share else 3
+    grips = np.linspace(0, x.shape[1] - 1, count + 2)[1:-1].round().astype(int)
     described = arcs[["silences", "gene", "distance", "score", "empirical_fdr"]].tolist()
     tooltips = [_arc_tooltip(*link) for link in described]
     targets = pair_targets(region.chrom, arcs["start"], arcs["end"], arcs["gene"], style.sample)
@@ -185,7 +197,7 @@ def arc_track(
 ) -> Track:
     """With a `label` it is only as tall as its arcs. With none, its parts are named."""
     style, states = style or ArcStyle(), _element_states(marks, arcs)
-    traces = [lines(np.array([region.start, region.end]), np.zeros(2), theme.GRID, 1)]
+    traces = [lines(np.array([region.start, region.end]), np.zeros(2), "#E3E7EC", 1)]
     for state, (colour, height) in _STATES.items():
         if len(of_state := marks[states == state]):
             traces.append(bars(of_state["start"], of_state["end"], 0, colour, height, region))
@@ -198,7 +210,7 @@ def arc_track(
         x, y = _curves(arcs, region, room, style.longest)
         traces += _arc_lines(arcs, x, y, style.score_breaks)
         traces += [_arc_hotspots(arcs, x, y, region, style), _tss_marks(arcs, style)]
-        rise = round(y.max()) + 3
+        rise = round(y.max()) + 6
     if len(marks):
         traces.append(_element_hotspots(marks, states, region, style))
 

@@ -6,7 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cislink.components.figures.arc_track import CHOSEN, OTHER_GENE, THE_GENE, ArcStyle, arc_track, as_arcs, as_marks
+from cislink.components.figures.arc_track import (
+    CHOSEN,
+    OTHER_GENE,
+    THE_GENE,
+    ArcStyle,
+    arc_track,
+    as_arcs,
+    as_marks,
+    reach_in_view,
+)
 from cislink.components.figures.theme import plain
 from cislink.components.figures.tracks import Track, message, sample_heading, small
 from cislink.core.analysis import stack, window
@@ -17,7 +26,7 @@ from cislink.core.analysis.selection import Selection
 from cislink.core.analysis.stack import StackRow
 from cislink.core.numbers import counted
 
-_ROW_GAP = 14
+_ROW_GAP = 10
 
 
 def _method_label(links: Links, sample: str | None) -> str:
@@ -90,7 +99,7 @@ class LinkTracks:
             self._style,
             height=height,
             share=min(1.5 / rows, 1),
-            longest=self.arcs["reach"].max(initial=0),
+            longest=reach_in_view(self.arcs, self._region).max(initial=0),
             sample=row.label if row == stack.stackable(self._opened.study).get(row.label) else None,
         )
         return replace(self._track(arcs, marks, label, style), gap=_ROW_GAP)

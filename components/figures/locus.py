@@ -58,17 +58,26 @@ def _stripe(element: Region, region: Region, top: float) -> dict:
     return {"type": "rect", "fillcolor": theme.ACCENT, "opacity": 0.11, "line": {"width": 0}, **sides}
 
 
+def _ground(low: float, high: float) -> dict:
+    sides = {"x0": 0, "x1": 1, "xref": "x domain", "y0": low, "y1": high, "yref": "paper", "layer": "below"}
+    return {"type": "rect", "fillcolor": "#F5F7F9", "opacity": 1, "line": {"width": 0}, **sides}
+
+
 def locus_figure(
     tracks: list[Track], region: Region, genome: str, chosen: Region | None, length: int = limits.POSITION
 ) -> Figure:
     """A pale stripe follows the `chosen` element through the tracks. One cannot move past the chromosome's `length`."""
     keys = list({key["name"]: key for track in tracks for key in track.keys}.values())
+    keys.sort(key=lambda key: ("line" in key, "opacity" in key))  # marks, then arcs, then faint arcs
     height = sum(track.height + track.gap for track in tracks) - tracks[0].gap
     traces, axes, top = list(keys), dict[str, dict](), height + tracks[0].gap
+    panels: dict[str, tuple[float, float]] = {}
     for number, track in enumerate(tracks, 2):
         top -= track.gap
         low, high = (top - track.height) / height, top / height
         axes[f"yaxis{number}"] = _y_axis(track, low, high)
+        if track.panel:
+            panels[track.panel] = low, panels.get(track.panel, (low, high))[1]
         placed = {"yaxis": f"y{number}", "showlegend": False}
         drawn = [trace | placed for trace in track.traces]
         if track.scale:
@@ -76,6 +85,9 @@ def locus_figure(
         traces += drawn + [trace | placed | {"xaxis": "x2"} for trace in track.beside]
         top -= track.height
     stripe_top = axes["yaxis2"]["domain"][0] if tracks[0].scale else 1  # it would tint a contact map
+    shapes = [_ground(*sides) for sides in panels.values()]
+    if chosen:
+        shapes.append(_stripe(chosen, region, stripe_top))
     has_column = any(track.scale or track.beside for track in tracks)
     chrom = plain(region.chrom if len(region.chrom) > 2 else f"Chromosome {region.chrom}")
     decimals = -math.floor(math.log10((region.end - region.start) / _TICKS / UNIT))
@@ -95,7 +107,7 @@ def locus_figure(
         height + margin["t"] + margin["b"],
         **axes,
         margin=margin,
-        shapes=[_stripe(chosen, region, stripe_top)] if chosen else [],
+        shapes=shapes,
         dragmode="pan",
         hoverdistance=14,
         showlegend=True,

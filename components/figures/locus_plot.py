@@ -164,12 +164,13 @@ class LocusPlot:
         is_measured, stacked = not np.isnan(levels).all(), []
         heading = self._expression_heading() if is_measured else ""
         for row, of_row, level in zip(rows, profiles, levels, strict=True):
-            if self._rows_have_arcs:
-                stacked.append(self._arcs.of_row(row, 104 if len(rows) <= _FEW_ROWS else 60, len(rows)))
             drawn = self._signals(of_row, scales, "" if self._rows_have_arcs else sample_heading(row.label))
             if drawn and is_measured:
                 drawn[0].beside = signals.expression_beside(drawn[0], level, np.nanmax(levels), unit, heading)
                 heading = ""
+            if self._rows_have_arcs:
+                arcs = self._arcs.of_row(row, 124 if len(rows) <= _FEW_ROWS else 64, len(rows))
+                drawn = [replace(track, panel=row.label) for track in (arcs, *drawn)]
             stacked += drawn
         return stacked
 

@@ -174,7 +174,9 @@ def _sheet(figure: Figure) -> Sheet:
     _draw_genomic_axis(whole, layout["xaxis"])
     for shape in layout["shapes"]:
         look = {"color": shape["fillcolor"], "alpha": shape["opacity"], "linewidth": 0}
-        whole.add_patch(Rectangle((shape["x0"], 0), shape["x1"] - shape["x0"], shape["y1"], **look))
+        size = shape["x1"] - shape["x0"], shape["y1"] - shape["y0"]
+        frame = whole.transAxes if shape.get("xref") == "x domain" else whole.transData
+        whole.add_patch(Rectangle((shape["x0"], shape["y0"]), *size, transform=frame, **look))
     panels: dict[tuple[str, str], Axes] = {}
     for trace in (trace for trace in figure["data"] if "yaxis" in trace):
         names = trace.get("xaxis", "x").replace("x", "xaxis"), trace["yaxis"].replace("y", "yaxis")

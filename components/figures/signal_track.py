@@ -7,7 +7,7 @@ import pandas as pd
 
 from cislink.components.figures import theme
 from cislink.components.figures.theme import Trace, packed, plain, strokes
-from cislink.components.figures.tracks import Track, bars, lines, message, small, texts
+from cislink.components.figures.tracks import PLOT_PIXELS, UNIT, Track, bars, lines, message, small, texts
 from cislink.core import numbers
 from cislink.core.analysis.profiles import Profile
 from cislink.core.inputs.tracks import ACCESSIBILITY, H3K27AC
@@ -20,6 +20,7 @@ _ACCESSIBILITY_COLOUR = "#39465A"
 _PALE_BAR = "#F0ECF6"
 _HEIGHT = 62
 _MOST_FEATURES = 3_000
+_MOST_NAMES = 30
 _MOST_LOOPS = 300
 _HALF_TURN = np.linspace(0, np.pi, 25)
 
@@ -69,13 +70,29 @@ def signal_track(profile: Profile, scales: Scales, colour: str, region: Region, 
     return Track("<br>".join(label), _HEIGHT, (low - (top - low) / _HEIGHT, top), traces, gap=3)
 
 
+def _feature_names(features: pd.DataFrame, region: Region) -> Trace | None:
+    """The features' names, if there is room for them all."""
+    named = features[features["name"] != ""]
+    if not 0 < len(named) <= _MOST_NAMES:
+        return None
+    names = [plain(name, 20) for name in named["name"]]
+    half = named["name"].str.len().clip(upper=20).to_numpy() * 3.3 * (region.end - region.start) / PLOT_PIXELS
+    middles = ((named["start"] + named["end"]).to_numpy() / 2).clip(region.start + half, region.end - half)
+    if (np.diff(middles) < half[1:] + half[:-1]).any():
+        return None
+    return texts(middles / UNIT, np.full(len(names), -13), names, theme.MUTED)
+
+
 def interval_track(label: str, features: pd.DataFrame, colour: str, region: Region) -> Track:
     start, end = features["start"].to_numpy(), features["end"].to_numpy()
     if len(features) > _MOST_FEATURES:  # those in one sliver of the window would be drawn as one anyway
         slivers = np.column_stack([start, end]) * _MOST_FEATURES // (region.end - region.start)
         distinct = np.unique(slivers, axis=0, return_index=True)[1]
         start, end = start[distinct], end[distinct]
-    return Track(label, 12, (-1, 1), [bars(start, end, 0, colour, 8, region)])
+    marks = bars(start, end, 0, colour, 8, region)
+    if (names := _feature_names(features, region)) is None:
+        return Track(label, 12, (-6, 6), [marks])
+    return Track(label, 26, (-20, 6), [marks, names], {0: label})
 
 
 def loop_track(label: str, loops: pd.DataFrame, colour: str, region: Region) -> Track:

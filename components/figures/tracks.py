@@ -34,6 +34,7 @@ class Track:
     scale: dict[str, Any] | None = None  # the first trace's colour bar
     beside: list[Trace] = field(default_factory=list)  # in the column to the right, which runs from 0 to 1
     keys: list[Trace] = field(default_factory=list)  # its entries in the legend
+    panel: str = ""  # neighbours of one panel, such as a sample's tracks, share a pale ground
     gap: int = 8  # pixels above it
 
 
@@ -169,7 +170,7 @@ def accessibility_track(panel: Accessibility, region: Region, chosen: str | None
         across = strokes(np.full(len(levels), region.start), np.full(len(levels), region.end))
         traces.append(lines(across, strokes(levels, levels), colour, width))
     shades = {" active ": theme.GREYS[-2][1], f" {_STRONGEST_FOLD}×": theme.GREYS[-1][1]}
-    key = "".join(styled("■", 10, colour) + small(name) for name, colour in shades.items())
+    key = "".join(styled("■", 10, str(colour)) + small(name) for name, colour in shades.items())
     height = max(13 * count, 66) if count <= _NAMED_ROWS else 170
     headroom = _HEADING_PIXELS * count / height  # in rows
     ticks = {-0.5 - 0.55 * headroom: f"Accessibility<br>{key}"} | _row_names(panel.samples, chosen)

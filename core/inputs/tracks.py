@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cislink.core.chromosomes import Chromosomes, alias_key
+from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, suggestion
 from cislink.core.inputs.cell_signals import holds_coverage
 from cislink.core.inputs.genes import Genes
-from cislink.core.inputs.regions import load_regions, on_study_genome, require_shared_chromosome
+from cislink.core.inputs.regions import on_study_genome, require_shared_chromosome
+from cislink.core.inputs.same_build import require_same_lengths
 from cislink.core.io.contacts.loops import read_loops
-from cislink.core.io.readers.coverage import BIN, read_coverage, track_format
+from cislink.core.io.readers import bigwig
+from cislink.core.io.readers.coverage import BIN, read_coverage, read_named_regions, track_format
+from cislink.core.io.readers.reads import is_in_library
 from cislink.core.ledger import Ledger
-from cislink.core.settings import StudySettings
+from cislink.core.settings import CellSettings, StudySettings
 
 ACCESSIBILITY, H3K27AC = "Accessibility", "H3K27ac"
 CHROMOSOME_SHIFT = 32  # a step's position is its chromosome's number, shifted by this, plus its first bin
@@ -45,18 +48,18 @@ class Coverage:
     floor_bases: int
 
 
-def track_files(settings: StudySettings, samples: Iterable[str]) -> list[TrackFile]:
-    """The cells' reads and bigWigs, then the signals among the evidence, then [[tracks]]."""
+def track_files(settings: StudySettings, cells: list[CellSettings]) -> list[TrackFile]:
+    """Every sample's reads and bigWigs, then the signals among the evidence, then [[tracks]]."""
     files = [
         TrackFile(assay, cell.name, path, "coverage", normalize=True)
-        for cell in settings.cells
+        for cell in cells
         for assay, paths in ((ACCESSIBILITY, cell.accessibility), (H3K27AC, cell.h3k27ac))
         for path in paths
         if holds_coverage(path)
     ]
     files += [TrackFile(signal.name, signal.sample, signal.file, "coverage") for signal in settings.evidence.signals]
-    known = list(samples)
-    files_named = Counter(track.name for track in [*files, *settings.tracks])
+    known = [*(cell.name for cell in cells), *(entry.sample for entry in settings.imports if entry.sample)]
+    files_named = Counter([*(file.name for file in files), *(track.name for track in settings.tracks)])
     for track in settings.tracks:
         if track.sample is not None and track.sample not in known:
             raise InputError(
@@ -77,7 +80,7 @@ def track_files(settings: StudySettings, samples: Iterable[str]) -> list[TrackFi
 def load_features(file: TrackFile, genes: Genes, ledger: Ledger) -> pd.DataFrame:
     """A BED file's intervals; or a BEDPE file's loops, each from the middle of one anchor to that of the other."""
     if file.kind == "intervals":
-        return load_regions(file.path, genes, ledger)
+        return on_study_genome(file.path, read_named_regions(file.path), genes, ledger)
     given = read_loops(file.path)
     first, second = given.first, given.second
     middles = np.sort([(anchors["start"] + anchors["end"]) // 2 for anchors in (first, second)], axis=0)
@@ -90,10 +93,10 @@ def load_features(file: TrackFile, genes: Genes, ledger: Ledger) -> pd.DataFrame
 
 
 def _rpkm_factor(bins: dict[str, np.ndarray]) -> float:
-    """RPKM = coverage × 10⁹ ÷ the bases of all reads, which needs no read length. ATAC's mitochondrion is left out."""
-    nuclear = [values for chrom, values in bins.items() if alias_key(chrom) != "m"]
-    total = BIN * sum(values.sum(dtype=np.float64) for values in nuclear)
-    if total <= 0 or any((values < 0).any() for values in nuclear):
+    """RPKM = coverage × 10⁹ ÷ the bases of all reads, which needs no read length."""
+    counted = [values for chrom, values in bins.items() if is_in_library(chrom)] or list(bins.values())
+    total = BIN * sum(values.sum(dtype=np.float64) for values in counted)
+    if total <= 0 or any((values < 0).any() for values in counted):
         return np.nan
     return 1e9 / total
 
@@ -119,8 +122,10 @@ def _flattened(values: np.ndarray, floor: float, block: int) -> np.ndarray:
     return np.where(is_low, np.repeat(sums / np.maximum(counts, 1), block)[: len(values)], values)
 
 
-def load_coverage(path: Path, chromosomes: Chromosomes, most_steps: int) -> Coverage:
+def load_coverage(path: Path, chromosomes: Chromosomes, genome: str, most_steps: int) -> Coverage:
     """Every bin where that takes at most `most_steps`. Otherwise the peaks are kept, and the background is averaged."""
+    if bigwig.is_bigwig(path):
+        require_same_lengths(path, bigwig.chromosome_lengths(path), genome)
     given = read_coverage(path)
     if not any(values.any() for values in given.values()):
         raise InputError(f"{path}: holds no reads or signal.")

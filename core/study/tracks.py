@@ -46,7 +46,9 @@ class SavedTrack:
 
 def _coverages(paths: list[Path], context: Context) -> Iterator[Coverage]:
     most_steps = min(_STEPS_A_FILE, _STEPS_IN_ALL // len(paths))
-    load = partial(load_coverage, chromosomes=context.genes.chromosomes, most_steps=most_steps)
+    load = partial(
+        load_coverage, chromosomes=context.genes.chromosomes, genome=context.genes.genome, most_steps=most_steps
+    )
     for first in range(0, len(paths), _FILES_IN_MEMORY):
         yield from context.workers.map("Saving coverage", load, paths[first : first + _FILES_IN_MEMORY])
 
@@ -55,8 +57,7 @@ def track_tables(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
     """By name: the `exons`, a table for each file, and the table `tracks` that lists those."""
     if len(context.genes.exons):
         yield "exons", context.genes.exons
-    imported = [entry.sample for entry in context.settings.imports if entry.sample]
-    files = track_files(context.settings, [*context.samples, *imported])
+    files = track_files(context.settings, [sample.settings for sample in context.samples.values()])
     coverages, saved = _coverages([file.path for file in files if file.kind == "coverage"], context), []
     for number, file in enumerate(files, 1):
         track = SavedTrack(f"track-{number}", file.name, file.sample or "", file.kind)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.io.readers import bigwig
@@ -39,6 +40,15 @@ def _has_second_anchor(table: Table) -> bool:
     if table.width < 6 or not (table.looks_numeric(4) and table.looks_numeric(5)):
         return False
     return any(row[0] == row[3] for row in table.first_rows)
+
+
+def read_named_regions(path: Path) -> pd.DataFrame:
+    """A BED file's `chrom`, `start`, `end` and `name`, which is empty where the file has none."""
+    table = Table(path)
+    regions = regions_in(table, bed_columns(table), allow_empty=True)
+    if (column := table.find("name")) is None and not table.header and table.width > 3:
+        column = 3
+    return regions.assign(name="" if column is None else table.text(column).replace(".", ""))
 
 
 def _bedgraph_stretches(path: Path) -> Iterator[_Stretches]:

@@ -96,10 +96,17 @@ def test_a_track_over_its_budget_keeps_its_peaks_and_its_total(tmp_path):
     starts = BIN * np.arange(len(values))
     table = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + BIN, "value": values})
     table.to_csv(tmp_path / "a.bdg", sep="\t", header=False, index=False)
-    coverage = load_coverage(tmp_path / "a.bdg", Chromosomes(["chr1"]), 3_000)
+    coverage = load_coverage(tmp_path / "a.bdg", Chromosomes(["chr1"]), "", 3_000)
     steps = coverage.steps.set_index("position")["value"]
     assert len(steps) < 3_300 and list(steps[[777, 30_001]]) == [64, 32] and 0.9 < coverage.floor < 1
     assert (steps[:-1] * np.diff(steps.index)).sum() == pytest.approx(values.sum(), rel=0.005)
+
+
+def test_a_track_of_another_build_is_refused(data):
+    pytest.importorskip("pybigtools")
+    path = data / "formats" / "bigwig_chr9_4000000_6000000_K562_H3K27ac.bigwig"
+    with pytest.raises(InputError, match="hg19"):
+        load_coverage(path, Chromosomes(["chr9"]), "hg38", 10**6)
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +120,7 @@ def inputs(tmp_path_factory):
         "study.toml": STUDY,
         "genes.gtf": GTF + GTF.replace("1\tx", "2\tx").replace('"A"', '"B"'),
         "peaks.narrowPeak": "".join(
-            f"chr1\t{at - 200}\t{at + 300}\t.\t0\t.\t{at}\t1\t1\t200\n" for at in (2000, 20_000)
+            f"chr1\t{at - 200}\t{at + 300}\t.\t0\t.\t{at / 1000}\t1\t1\t200\n" for at in (2000, 20_000)
         ),
         "ratio.bedGraph": f"chr1\t100\t200\t-2\nchr1\t{FAR}\t{FAR + 150}\t3\n",
         "sites.bed": "chr1\t20000\t20100\tHS2\t0\t+\n",
@@ -150,7 +157,7 @@ def test_a_moved_folder_draws_every_track(moved):
     assert list(tracks.read_bins(moved, ratio, Region("1", 60, 210))) == [0, -2, -2, 0]
     assert sorted(moved.table("exons").query("gene_row == 0").iloc[:, 1:].itertuples(index=False, name=None)) == EXONS
     drawn = str(plot_locus(moved, "A", stack=["deep"]))
-    assert all(label in drawn for label in ("Ratio", "−2 to 0", "deep Sites", "Loops", "RPKM"))
+    assert all(label in drawn for label in ("Ratio", "−2 to 0", "deep Sites", "HS2", "Loops", "RPKM"))
     assert "Sites" not in str(plot_locus(moved, "A", stack=["bare"]))
     assert {"joins two chromosomes": 1} in [account.dropped for account in moved.record.accounts]
 
