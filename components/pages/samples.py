@@ -23,7 +23,7 @@ from cislink.components.widgets.table import Field, Grid
 from cislink.core import numbers
 from cislink.core.analysis.contrast import description
 from cislink.core.analysis.contrast.contrast import Contrast
-from cislink.core.analysis.contrast.design import design_of
+from cislink.core.analysis.contrast.design import Design, design_of, is_quick
 from cislink.core.analysis.samples import MOST_AT_ONCE, sample_networks, spread_samples
 from cislink.core.analysis.specific import specific_genes
 from cislink.core.errors import InputError
@@ -144,16 +144,20 @@ def active_links(view: View) -> Card | None:
     return Card(grid, f"Active links of {sample}")
 
 
-@remembered(4)
-def _contrast(view: View, start: str, end: str) -> Contrast:
+def _design(view: View, start: str, end: str) -> Design:
     if start == end:
         raise InputError(f"{start} is on both sides. Choose another to set beside it.")
     measured = {*view.study.samples["sample"], *view.study.groups}
-    if not {start, end} <= measured:
-        raise InputError(
-            f"The study has no accessibility for {end if start in measured else start} to judge change by."
-        )
-    return Contrast(view.study, design_of(view.study, [end], [start]), view.links)
+    for name in start, end:
+        if name not in measured:
+            raise InputError(f"The study has no accessibility for {name} to judge change by.")
+    return design_of(view.study, [end], [start])
+
+
+@remembered(4)
+def _contrast(view: View, design: Design) -> Contrast | None:
+    """None where it would hold up the page."""
+    return Contrast(view.study, design, view.links) if is_quick(view.study, design) else None
 
 
 def _pair_pickers(view: View, start: str, end: str) -> Any:
@@ -171,13 +175,16 @@ def side_by_side(view: View) -> Card | None:
     start = _chosen(view)
     end = _other(view, start)
     try:
-        contrast = _contrast(view.only(), start, end)
+        design = _design(view, start, end)
+        contrast = _contrast(view.only(), design)
     except InputError as fault:
         return Card(empty(str(fault)), above=_pair_pickers(view, start, end))
+    onward = toolbar(go("See the whole contrast", target("/contrast", **design_keys(design))))
+    if contrast is None:
+        return Card(empty("Groups this large take a while to compare."), "", _pair_pickers(view, start, end), onward)
     counts = contrast.link_counts[contrast.link_counts > 0]
     drawn = link_bars(counts, [target(change=kind) for kind in counts.index])
     chart = Chart(drawn, description.link_finding(contrast), counts.rename("links").reset_index())
-    onward = toolbar(go("See the whole contrast", target("/contrast", **design_keys(contrast.design))))
     below = html.Div([*map(note, description.cautions(contrast)), onward])
     return Card(chart, f"From {start} to {end}", _pair_pickers(view, start, end), below)
 
@@ -187,10 +194,10 @@ def changed_links(view: View) -> Card | None:
         return None
     start = _chosen(view)
     try:
-        contrast = _contrast(view.only(), start, _other(view, start))
+        contrast = _contrast(view.only(), _design(view, start, _other(view, start)))
     except InputError:
         return None  # the section beside it says why
-    return changes.changed_links(view, contrast, narrow=True)
+    return None if contrast is None else changes.changed_links(view, contrast, narrow=True)
 
 
 PAGE = Page(

@@ -221,12 +221,17 @@ class MethodResult:
         """Like `pairs`, for one sample or some: each pair once, with the measures of its highest score among them."""
         if sample is None:
             return self.pairs if rows is None else self.pairs.take(rows)
-        parts = list(self.pairs_by_sample(sample, rows))
-        if len(parts) == 1:
-            return parts[0]
-        pairs = pd.concat(parts)
-        pairs = pairs.take(np.lexsort((-pairs["score"].to_numpy(), pairs.index.to_numpy())))
-        return pairs[~pairs.index.duplicated()]
+        highest, leading = np.full(len(self.pairs), -np.inf), []
+        for part in self.pairs_by_sample(sample, rows):
+            # Only what beats the samples before it is held, since a large group has each pair many times.
+            stored, scores = part.index.to_numpy(), part["score"].to_numpy()
+            beats = ~(scores <= highest[stored])
+            highest[stored[beats]] = scores[beats]
+            leading.append(part if beats.all() else part[beats])
+        if len(leading) == 1:
+            return leading[0]
+        pairs = pd.concat(leading)
+        return pairs[~pairs.index.duplicated(keep="last")].sort_index()
 
     def _about(self, sample: Samples | None) -> "MethodResult":
         """This result as its method is to see it. A panel method's pairs are the same whichever sample is meant."""

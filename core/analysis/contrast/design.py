@@ -22,7 +22,7 @@ _CONTROL_NAME = re.compile(
     re.IGNORECASE,
 )
 _MOSTLY_DISTINCT = 0.75
-_QUICK_VALUES = 30_000_000
+_QUICK_SAMPLES, _QUICK_VALUES = 100, 30_000_000
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,10 @@ def replicate_names(study: Study) -> list[str]:
     return list(pd.unique(sheet_of(study)[["sample", "replicate"]].to_numpy().ravel()))
 
 
-def _split(given: Names, known: Iterable[str]) -> tuple[str, ...]:
+def _split(given: Names | None, known: Iterable[str]) -> tuple[str, ...]:
     """Text is one name if there is such a name, and else a list with commas."""
+    if given is None:
+        return ()
     if not isinstance(given, Iterable):
         return (str(given),)
     if isinstance(given, str):
@@ -154,6 +156,12 @@ def _default_sides(values: list[str], by: str) -> Design:
     return Design((next(value for value in values if value != control),), (control,), by)
 
 
+def is_quick(study: Study, design: Design) -> bool:
+    """Whether it is small enough to compute without being asked for."""
+    samples = sum(map(len, samples_by_side(study, design)))
+    return samples <= _QUICK_SAMPLES and samples * len(study.measurements.elements) <= _QUICK_VALUES
+
+
 def has_two_conditions(study: Study) -> bool:
     """Whether the sheet sets out an experiment: it has two groups, or names a control."""
     columns = values_by_column(study)
@@ -174,7 +182,7 @@ def default_design(study: Study, by: str | None = None) -> Design:
     for column in [*with_control, "group"]:
         if column in columns and column != "sample":
             design = _default_sides(columns[column], column)
-            if sum(map(len, samples_by_side(study, design))) * len(study.measurements.elements) <= _QUICK_VALUES:
+            if is_quick(study, design):
                 return design
     return default_design(study, next(iter(columns)))
 

@@ -66,11 +66,17 @@ def _on_sides(links: Links, sides: tuple[list[str], list[str]]) -> tuple[np.ndar
     A method that was not run on both sides cannot say where a link is, so its links count on both.
     """
     known = set(links.result.samples)
-    test, control = ([sample for sample in side if sample in known] for side in sides)
-    either = test + control or None
-    if test and control:
-        return links.active_in(test), links.active_in(control), links.scores_in(either)
-    return links.active_in(either), links.active_in(either), links.scores_in(either)
+    on_side, scores = np.zeros((2, len(links)), bool), np.full(len(links), np.nan)
+    for is_active, samples in zip(on_side, sides, strict=True):
+        for sample in known.intersection(samples):
+            places, in_sample = links.in_sample(sample)
+            is_active[places], scores[places] = True, np.fmax(scores[places], in_sample)
+    sides_known = sum(not known.isdisjoint(samples) for samples in sides)
+    if sides_known == 2:
+        return on_side[0], on_side[1], scores
+    if sides_known == 1:
+        return on_side.any(axis=0), on_side.any(axis=0), scores
+    return links.active_in(None), links.active_in(None), links.scores_in(None)
 
 
 def _measures(changes: Changes | None, rows: np.ndarray, fdr: float) -> pd.DataFrame:

@@ -67,6 +67,8 @@ def as_table(given: Any, label: str, index_name: str = "id") -> pd.DataFrame:
         table = pd.DataFrame(given)
     else:
         table = given.as_df()
+    if table.empty:
+        raise InputError(f"{label}: is empty.")
     if table.columns.nlevels > 1:
         raise InputError(f"{label}: has several rows of column names. Give each column one name.")
     if table.index.names == [None]:
