@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 import cislink
 from cislink.cli import commands
+from cislink.core.io.writers.objects import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:::mudata")
 
@@ -111,6 +112,13 @@ def test_objects_meet_the_files_checks_under_the_name_of_their_setting(tiny_stud
             cislink.run(settings | {"panel": settings["panel"] | {"expression": matrix}}, "results", jobs=1)
     with pytest.raises(cislink.InputError, match="unknown key 'gene'. Did you mean 'genes'"):
         cislink.run(settings | {"gene": counts}, "results")
+
+
+def test_numbers_name_the_rows_only_where_nothing_else_does():
+    counts = pd.DataFrame({"s1": [5, 7], "s2": [1, 2]}, [2623, 3043])
+    assert list(as_table(counts, "expression")["id"]) == [2623, 3043]
+    assert list(as_table(counts.assign(symbol=["GATA1", "HBB"]), "expression")) == ["s1", "s2", "symbol"]
+    assert as_table(pd.DataFrame([[22, 100, 200]], [7]), "elements").shape == (1, 3)
 
 
 def test_matrices_are_labelled(demo, demo_inputs):

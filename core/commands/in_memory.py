@@ -17,7 +17,6 @@ from cislink.core.settings import SAMPLE_FIELD
 
 _INDEX_NAMES = {"samples": "sample", "genes": "gene", "evidence.factors": "factor", "single_cell.labels": "barcode"}
 _TABLES_OF_FILES = ("samples", "evidence.factors")
-_FILE_COLUMNS = ("peaks", "atac", "accessibility", "h3k27ac", "expression", "rna", "rsem", "file")
 _ASSAY_OF_MATRIX = {"panel.accessibility": "accessibility", "panel.expression": "expression"}
 _BY_SAMPLE = ("panel.peaks", "panel.expression")
 
@@ -30,10 +29,11 @@ def user_path(given: str | Path) -> Path:
 
 def _from_here(cell: object) -> object:
     """A table's files would be looked for beside it, and one in memory means the working folder."""
-    if not isinstance(cell, str | Path) or cell == "":
+    if not isinstance(cell, str | Path) or not Path(cell).suffix:
         return cell
-    parts = [cell] if Path(cell).exists() else str(cell).split(",")
-    return ",".join(str(Path(str(part).strip()).absolute()) for part in parts)
+    is_file = os.path.isfile  # Path's raises for text that is too long to be a name
+    parts = [str(cell)] if is_file(cell) else str(cell).split(",")
+    return ",".join(str(Path(part.strip()).absolute()) if is_file(part.strip()) else part for part in parts)
 
 
 class Stage:
@@ -72,9 +72,7 @@ class Stage:
         if key == "genes" and "Feature" in table:  # a whole GTF, as PyRanges reads it
             table = table[table["Feature"] == "gene"]
         if key in _TABLES_OF_FILES:
-            table = table.assign(
-                **{name: table[name].map(_from_here) for name in table if str(name).lower() in _FILE_COLUMNS}
-            )
+            table = table.map(_from_here)
         objects.write_object_table(path := self._path(key, ".tsv"), table)
         return path
 

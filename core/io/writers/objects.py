@@ -3,6 +3,7 @@
 They are known by their classes' names, so that none of those packages has to be installed.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from cislink.core.errors import InputError, listed
 
 _MODALITIES = {"accessibility": ("atac", "peaks", "accessibility"), "expression": ("rna", "gex", "expression")}
 _MOST_SAMPLES = 10_000
+_LABEL = re.compile(r"^0$|chr|pos|gene|entrez|id$", re.IGNORECASE)  # a column of numbers that says what a row is
 
 
 def _is_a(given: object, name: str) -> bool:
@@ -57,6 +59,14 @@ def _matrix_of(anndata: Any, label: str) -> pd.DataFrame:
     return pd.DataFrame(values.T, anndata.var_names.rename("id"), anndata.obs_names)
 
 
+def _are_row_numbers(table: pd.DataFrame) -> bool:
+    """Whole numbers name the rows only of a matrix that has no other names, as Entrez identifiers do."""
+    if not pd.api.types.is_integer_dtype(table.index):
+        return False
+    has_labels = any(_LABEL.search(str(name)) for name in table)
+    return has_labels or not all(map(pd.api.types.is_numeric_dtype, table.dtypes))
+
+
 def as_table(given: Any, label: str, index_name: str = "id") -> pd.DataFrame:
     """A plain table, with any row names as its first columns. Unnamed row numbers are dropped."""
     if is_mudata(given):
@@ -72,9 +82,9 @@ def as_table(given: Any, label: str, index_name: str = "id") -> pd.DataFrame:
     if table.columns.nlevels > 1:
         raise InputError(f"{label}: has several rows of column names. Give each column one name.")
     if table.index.names == [None]:
-        if pd.api.types.is_integer_dtype(table.index):
+        if _are_row_numbers(table):
             return table
-        table = table.rename_axis(index_name)
+        table = table.rename_axis("id" if index_name in table else index_name)
     if all(name in table for name in table.index.names):
         return table
     return table.reset_index(allow_duplicates=True)
