@@ -12,7 +12,6 @@ from cislink.core import numbers
 
 _NAMED = 44
 _HOVERED = 50
-_DRAWN = 400  # about a pixel each
 
 
 def _sample_axis(names: list[str], **settings: Any) -> dict:
@@ -25,8 +24,7 @@ def _sample_axis(names: list[str], **settings: Any) -> dict:
 
 
 def similarity_map(index: pd.DataFrame) -> Chart:
-    values, step = np.where(np.eye(len(index)), np.nan, index.to_numpy()), -(-len(index) // _DRAWN)
-    names = list(index.index[::step])
+    values, names = np.where(np.eye(len(index)), np.nan, index.to_numpy()), list(index.index)
     bar = {
         "title": {"text": "Jaccard index", "side": "right", "font": {"size": 11}},
         "thickness": 8,
@@ -36,7 +34,7 @@ def similarity_map(index: pd.DataFrame) -> Chart:
     }
     heat = {
         "type": "heatmap",
-        "z": packed(values[::step, ::step]),  # without the diagonal, whose ones would wash the rest out
+        "z": packed(values),  # without the diagonal, whose ones would wash the rest out
         "colorscale": theme.BLUES,
         "colorbar": bar,
         "hoverongaps": False,
@@ -58,8 +56,6 @@ def similarity_map(index: pd.DataFrame) -> Chart:
         f"By the Jaccard index of their active links, {index.index[one]} and {index.index[other]} are most alike "
         f"({values[one, other]:.2f}); the median is {np.nanmedian(values):.2f}."
     )
-    if step > 1:
-        reading += f" One sample in {step} is drawn; the TSV has them all."
     return Chart(drawn, reading, index.rename_axis("sample").reset_index(allow_duplicates=True))
 
 

@@ -75,7 +75,8 @@ def _on_sides(links: Links, sides: tuple[list[str], list[str]]) -> tuple[np.ndar
     if sides_known == 2:
         return on_side[0], on_side[1], scores
     if sides_known == 1:
-        return on_side.any(axis=0), on_side.any(axis=0), scores
+        either = on_side[0] | on_side[1]
+        return either, either, scores
     return links.active_in(None), links.active_in(None), links.scores_in(None)
 
 
