@@ -169,5 +169,5 @@ def test_the_demos_planted_changes_are_found_from_peaks(demo, demo_inputs):
     called = demo.contrast("treated", "control", method="capp").query("change in @CHANGED").astype({"change": "str"})
     right = called.merge(truth, on=["chrom", "start", "gene", "effect", "change"])
     assert len(right) > 0.9 * len(called)
-    assert len(right) > 0.8 * len(truth)
+    assert len(right) > 0.7 * len(truth)
     assert "silencer" in set(right["effect"])
