@@ -1,5 +1,6 @@
 """The locus page's controls: where to look, which samples to stack, and which tracks to show."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,13 +10,14 @@ from cislink.components.figures.locus_plot import hidden_tracks, offered_tracks
 from cislink.components.pages.locus.state import chosen_locus, needs_locus, stacked_rows, track_choice
 from cislink.components.stack_key import names_text, stack_in, stack_text
 from cislink.components.view import View, target
-from cislink.components.widgets.controls import go, picker, switch, toolbar
+from cislink.components.widgets.controls import go, note, picker, switch, toolbar
 from cislink.components.widgets.other_methods import linked_elsewhere
 from cislink.components.widgets.terms import attributes
 from cislink.core.analysis import stack
 from cislink.core.analysis.locus import on_chromosome, widened
 from cislink.core.analysis.open_locus import OpenLocus
 from cislink.core.errors import listed
+from cislink.core.study.study import Study
 
 _MOVES = {  # name, the window's new width, and its shift, both in widths
     "←": ("Move left", 1, -0.4),
@@ -112,6 +114,15 @@ def _track_controls(view: View) -> html.Div:
     return html.Div([html.Span("Tracks"), *pills], className="toolbar pills")
 
 
+def _what_older_results_lack(study: Study) -> html.P | None:
+    settings = study.settings
+    has_signal_files = settings.evidence.signals or any(cell.accessibility for cell in settings.cells)
+    has_exons = re.search(r"\.(gtf|gff)", str(settings.genes), re.I)
+    if study.record.format_version > 1 or not (has_signal_files or has_exons):
+        return None
+    return note("An earlier cislink made these results, which hold no coverage or exons. Run the study again for them.")
+
+
 @needs_locus
 def layout_controls(view: View) -> list[Any]:
-    return [_stack_controls(view), _track_controls(view)]
+    return [_stack_controls(view), _track_controls(view), _what_older_results_lack(view.study)]
