@@ -41,7 +41,7 @@ class TrackChoice:
     hidden: frozenset[str] | None = None  # by default, the tracks of all samples give way to a stack
     order: tuple[str, ...] = ()
     versus: Links | None = None  # a second method's links
-    other_genes: bool | None = None  # whether their links are drawn too; by default not in a stack
+    other_genes: bool | None = None  # whether their links are drawn too; by default not in a gene's stack
 
 
 def offered_tracks(study: Study, order: Sequence[str] = ()) -> dict[str, str]:
@@ -73,6 +73,12 @@ def hidden_tracks(study: Study, rows: Sequence[StackRow], sample: str | None, ch
     return frozenset({"links", "heatmap"} if len(stack.default_stack(study, sample)) > 1 else ())
 
 
+def shows_other_genes(opened: OpenLocus, choice: TrackChoice) -> bool:
+    if choice.other_genes is not None:
+        return choice.other_genes
+    return not opened.rows or opened.locus.gene_row is None
+
+
 class LocusPlot:
     """`figure`, and in `remarks` what it leaves out."""
 
@@ -89,8 +95,7 @@ class LocusPlot:
         self._marked = opened.pair if is_marked else None
         self._spot = opened.locus.spot if is_marked else None
         self._remarks: list[str] = []
-        other_genes = not opened.rows if choice.other_genes is None else choice.other_genes
-        self._arcs = LinkTracks(opened, self._marked, other_genes, self._remarks)
+        self._arcs = LinkTracks(opened, self._marked, shows_other_genes(opened, choice), self._remarks)
         self.figure = self._draw()
         self.remarks = [remark for remark in dict.fromkeys(self._remarks) if remark]
 
@@ -138,7 +143,7 @@ class LocusPlot:
 
     def _link_track(self) -> list[Track]:
         is_compared = self._choice.versus is not None
-        tall = [self._contacts is not None, is_compared, "heatmap" not in self._hidden or bool(self._rows)]
+        tall = [self._contacts is not None, is_compared, self._study.has_panel or self._rows_have_arcs]
         return [self._arcs.of_method(_ARC_HEIGHTS[min(sum(tall), 2)], is_compared or self._rows_have_arcs)]
 
     def _signals(self, profiles: Iterable[Profile], scales: signals.Scales, heading: str = "") -> list[Track]:

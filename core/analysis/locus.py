@@ -162,7 +162,9 @@ def _gene_locus(
 def _telling_locus(study: Study, links: Links, sample: str | None) -> Locus:
     telling = telling_link(links, sample)
     gene_row = telling.gene_row if telling else _gene_among_elements(links.result)
-    spot = element_region(links.result, links.element[telling.link]) if telling else None
+    spot = None
+    if telling and not links.result.shared_samples:  # else the gene opens where it is most expressed
+        spot = element_region(links.result, links.element[telling.link])
     return Locus(around_gene(study, links, gene_row, spot), gene_row, spot=spot)
 
 

@@ -68,7 +68,7 @@ class OpenLocus:
         if len(named):
             locus = Locus(around_gene(study, links, int(named[0]), None, self._stacked), int(named[0]))
         shown = self._links_in(locus) if len(named) else self.shown
-        pair = None if samples else pair_where_expressed(study, links, shown, locus.gene_row)
+        pair = None if self._chosen else pair_where_expressed(study, links, shown, locus.gene_row, samples)
         return pair or strongest_pair(links, shown, locus.region, samples, locus.gene_row)
 
     @property

@@ -21,6 +21,7 @@ class Selection:
     element: int
     gene_row: int
     samples: tuple[str, ...] | None  # in which the pair is judged; None for all
+    by_expression: bool = False  # the sample was picked as the one that expresses the gene most
 
 
 def element_region(result: MethodResult, element: int) -> Region:
@@ -81,16 +82,18 @@ def _elements_by_score(result: MethodResult, gene_row: int, samples: tuple[str, 
     return strongest_first(result.all_pairs(np.array([gene_row]), samples))["element"].unique()
 
 
-def pair_where_expressed(study: Study, links: Links, shown: pd.DataFrame, gene_row: int | None) -> Selection | None:
+def pair_where_expressed(
+    study: Study, links: Links, shown: pd.DataFrame, gene_row: int | None, among: tuple[str, ...] | None
+) -> Selection | None:
     """The gene's strongest link in the sample that expresses it most, if samples have scores of their own."""
-    highest = telling_samples(study, gene_row)[:1]
+    highest = telling_samples(study, gene_row, among)[:1]
     if gene_row is None or not highest or not links.result.is_shared(highest[0]):
         return None
     of_gene = shown[(shown["gene_row"] == gene_row) & ~shown["self_promoter"]]
     is_link, scores = scores_among(links, tuple(highest), of_gene.index.to_numpy())
     if not is_link.any():
         return None
-    return Selection(int(of_gene["element"].iloc[np.nanargmax(scores)]), gene_row, tuple(highest))
+    return Selection(int(of_gene["element"].iloc[np.nanargmax(scores)]), gene_row, tuple(highest), by_expression=True)
 
 
 def strongest_pair(

@@ -86,9 +86,11 @@ def gene_expression(study: Study, gene_row: int | None) -> np.ndarray:
     return study.measurements.expression[gene_row]
 
 
-def telling_samples(study: Study, gene_row: int | None) -> list[str]:
+def telling_samples(study: Study, gene_row: int | None, among: Sequence[str] | None = None) -> list[str]:
     """The samples in which the gene's expression is highest, middling and lowest."""
     levels = pd.Series(gene_expression(study, gene_row), study.samples["sample"]).dropna()
+    if among is not None:
+        levels = levels[levels.index.isin(among)]
     if levels.nunique() < 2:
         return []
     ranked = levels.sort_values(ascending=False, kind="stable").index

@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import html
 
-from cislink.components.figures.locus_plot import hidden_tracks, offered_tracks
+from cislink.components.figures.locus_plot import hidden_tracks, offered_tracks, shows_other_genes
 from cislink.components.pages.locus.state import chosen_locus, needs_locus, stacked_rows, track_choice
 from cislink.components.stack_key import names_text, stack_in, stack_text
 from cislink.components.view import View, target
@@ -40,7 +40,7 @@ def window_controls(view: View, opened: OpenLocus) -> html.Div:
         moves.append(_button(sign, name, target(at=f"{moved.chrom}:{moved.start}-{moved.end}")))
     controls: list[Any] = [html.Div(moves, className="switch")]
     if opened.gene_row is not None:
-        shown = view.choice("arcs", ["gene", "all"] if opened.rows else ["all", "gene"])
+        shown = "all" if shows_other_genes(opened, track_choice(view)) else "gene"
         controls.append(switch("Links of", "arcs", {"gene": "This gene", "all": "All genes"}, shown))
     if others := {name: view.study.method(name).title for name in view.study.methods if name != view.result.name}:
         controls.append(picker("Compare with", "versus", {"": "No other method"} | others, view.get("versus")))

@@ -102,7 +102,7 @@ def _why_this_pair(view: View, chosen: Selection, explained: Explanation) -> htm
     reasons = []
     if explained.verdict != "link" and not opened_locus(view).pair_was_asked:
         reasons.append(f"Of the elements nearby, this one came closest to a link with {explained.gene}.")
-    if chosen.samples and not (view.sample or opened_locus(view).rows):
+    if chosen.by_expression:
         reasons.append(f"Shown in {explained.sample}, which expresses {explained.gene} most.")
     elif view.result.is_shared(explained.sample) and len(chosen.samples or view.result.samples) > 1:
         reasons.append(f"Shown in {explained.sample}, where it scores highest.")

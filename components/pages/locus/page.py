@@ -28,7 +28,7 @@ from cislink.core.study.search import Region
 
 
 def _reading(view: View, opened: OpenLocus) -> str:
-    shown, region, gene_row = opened.shown, opened.locus.region, opened.locus.gene_row
+    shown, region, gene_row = opened.shown, opened.locus.region, opened.gene_row
     text = f"{counted(len(shown), 'link') if len(shown) else 'No link'} in {numbers.length(region.end - region.start)}"
     if not shown["active"].all():
         text += f", {shown['active'].sum():,} active in {view.sample}"
