@@ -24,6 +24,7 @@ __all__ = [
 
 _MOST_ACTIVE = 0.99
 _OPEN_SHARE = 0.5  # of the sample's mean
+_OVER_LOW_DECILE = 20
 
 
 def load_state_model(path: Path | None) -> StateModel:
@@ -33,6 +34,14 @@ def load_state_model(path: Path | None) -> StateModel:
 def min_max(scores: np.ndarray) -> np.ndarray:
     low, high = scores.min(), scores.max()
     return (scores - low) / (high - low) if high > low else np.zeros_like(scores)
+
+
+def _background_limit(scores: np.ndarray) -> float:
+    """Half of one sample's mean; or less, where promoters make the mean and closed elements have next to nothing."""
+    if not scores.any():
+        return 0.0
+    low_decile = max(np.quantile(scores, 0.1), scores[scores > 0].min())
+    return float(min(_OPEN_SHARE * scores.mean(), _OVER_LOW_DECILE * low_decile))
 
 
 def activity_thresholds(panel: Panel, model: StateModel) -> np.ndarray:
@@ -48,8 +57,8 @@ def activity_thresholds(panel: Panel, model: StateModel) -> np.ndarray:
     if panel.scale != "counts":
         return thresholds
     depths = panel.accessibility.sum(axis=0)
-    background = _OPEN_SHARE / len(panel.elements)
-    return depths * max(np.median(thresholds / depths), background)
+    backgrounds = [_background_limit(panel.accessibility[:, [column]].toarray()) for column in range(len(depths))]
+    return depths * max(np.median(thresholds / depths), np.median(backgrounds / depths))
 
 
 def active_states(panel: Panel, model: StateModel) -> np.ndarray:
@@ -80,7 +89,7 @@ def active_states(panel: Panel, model: StateModel) -> np.ndarray:
 def is_open(scores: np.ndarray, elements: pd.DataFrame, scale: Scale) -> np.ndarray:
     """Which elements stand above one sample's background. A matrix gives every row some signal, even a closed one.
 
-    An element needs half the sample's mean, which depth does not change. Counts are taken per base, as their
+    That limit follows the sample's depth, so the answer does not. Counts are taken per base, as their
     background grows with width. Logs are taken above their lowest value, which holds whatever was added to them.
     """
     if scale == "peaks":
@@ -89,7 +98,7 @@ def is_open(scores: np.ndarray, elements: pd.DataFrame, scale: Scale) -> np.ndar
         scores = scores / (elements["end"].to_numpy() - elements["start"].to_numpy())
     elif scale == "log2":
         scores = scores - scores.min()
-    return scores > _OPEN_SHARE * scores.mean()
+    return scores > _background_limit(scores)
 
 
 def open_scores(panel: Panel) -> sparse.csc_array:
