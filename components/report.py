@@ -102,7 +102,7 @@ def _for_paper(grid: Grid, name: str) -> Grid:
     if name == "links":
         first, *rest = (field for field in grid.fields if field.name != "element_name")
         return replace(grid, page_size=_MOST_ROWS, fields=[first, Field("element_name", "Element"), *rest])
-    if name == _APPENDIX or len(grid.rows) <= _MOST_ROWS:
+    if name == _APPENDIX or (len(grid.rows) <= _MOST_ROWS and name not in _FACTOR_SECTIONS):
         return replace(grid, page_size=max(len(grid.rows), 1))
     return grid
 

@@ -240,7 +240,9 @@ def _captions(circuit: Circuit) -> list[dict[str, Any]]:
     subtitle = f"<span style='font-size:11px;color:{theme.MUTED}'>{about}</span>"
     kind = gene_kind(circuit.links, circuit.sample)
     captions = [
-        caption(f"<b>Regulatory network of {plain(circuit.sample, 40)}</b><br>{subtitle}", 0, "left", **title),
+        caption(
+            f"<b>Predicted regulatory network of {plain(circuit.sample, 40)}</b><br>{subtitle}", 0, "left", **title
+        ),
         caption("<b>Leading factors</b>", 0, "center", **above),
         caption("<b>Enhancers</b>", _ELEMENT_X, "center", **above),
         caption(
@@ -251,7 +253,9 @@ def _captions(circuit: Circuit) -> list[dict[str, Any]]:
             xshift=-12,
         ),
         caption("Dot: holds the<br>factor's site", sites_middle, "center", **below),
-        caption("Distance from the TSS;<br>line width: link score", _ELEMENT_X, "left", **below, xshift=-40),
+        caption(
+            "Distance from its upper gene's TSS;<br>line width: link score", _ELEMENT_X, "left", **below, xshift=-40
+        ),
     ]
     if circuit.loops.any():
         captions.append(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cislink.core.analysis import specific
 from cislink.core.analysis.factors.methods_text import factor_paragraph
 from cislink.core.analysis.factors.sites import has_factors
 from cislink.core.methods.base import Cutoff
@@ -145,6 +146,8 @@ def methods_of(study: Study) -> Methods:
     for result in study.results:
         paragraphs.append((result.title, f"{_description(study, result)} {_outcome(result)}"))
         known.update(result.method.citations)
+    if len(study.samples) > 1:
+        paragraphs.append(("Specific genes", specific.METHODS_TEXT))
     if has_factors(study):
         paragraphs.append(("Transcription factors", factor_paragraph(study)))
     text = " ".join(paragraph for _, paragraph in paragraphs)

@@ -12,6 +12,11 @@ from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
 from cislink.core.study.study import Study
 
+METHODS_TEXT = (
+    "A sample's genes were ranked by the root of their summed enhancer link scores above the other samples' mean, "
+    "times their log2 expression, times its excess over the other samples' upper quartile. Without expression, the "
+    "links alone decided."
+)
 _UPPER_QUARTILE = 0.75
 
 

@@ -37,9 +37,11 @@ class Sites:
         return "motif matches" if self.from_motifs else "measured binding"
 
     def row_of(self, factor: str) -> int:
-        if factor not in self.names:
+        """The exact spelling comes before another letter case."""
+        spellings = [name for name in self.names if name.upper() == factor.upper()]
+        if not spellings:
             raise InputError(f"The study has no sites of the factor '{factor}'. {suggestion(factor, self.names)}")
-        return self.names.index(factor)
+        return self.names.index(factor if factor in spellings else spellings[0])
 
     def held_by(self, elements: np.ndarray) -> np.ndarray:
         """These shared elements by all factors."""
