@@ -56,7 +56,7 @@ def test_the_installed_command_exits_2_with_one_message(cli, tiny_study, tmp_pat
     [
         (b"genes = ", "not a TOML study file"),
         (b"\xff\xfe\x00", "not a TOML study file"),
-        (b"", "genes: this key is required"),
+        (b"", "name a file as 'genes', or one of hg19"),
         (b'genes = "absent.bed"', "there is no file"),
         (b'gene = "genes.bed"', "Did you mean 'genes'"),
         (b'genes = "genes.bed"', "no method can run"),
@@ -72,7 +72,10 @@ def test_the_installed_command_exits_2_with_one_message(cli, tiny_study, tmp_pat
         (b'genes = "genes.bed"\n[domains]\nwindow = 10_000_000_000_000', "domains.window"),
         (b'genes = "genes.bed"\n[cells]\nname = "a"', "head each one [[cells]]"),
         (b'genes = "C:\\Users\\genes.bed"', "Write paths with /"),
-        (b'genes = "genes.bed"\nsamples = "genes.bed"\n' + CELL, "nothing reads the sample sheet"),
+        (
+            b'genes = "genes.bed"\nsamples = "genes.bed"\n[[imports]]\nname = "a"\nfile = "genes.bed"',
+            "nothing reads the sample sheet",
+        ),
         (b'genes = "genes.bed"\n[[contacts]]\nname = "m"\nfile = "genes.bed"\n' + CELL, 'Put contacts = "m"'),
         (b'genes = "genes.bed"\nblocklist = "genes.bed"\n[[imports]]\nname = "i"\nfile = "genes.bed"', "nothing reads"),
     ],

@@ -18,6 +18,7 @@ from cislink.core.drafts.draft import Draft
 from cislink.core.drafts.home import RESULTS, STUDY_FILE
 from cislink.core.drafts.status import FETCHED, JOB, SERVER_LOCK, STATUS, STUDY, OfferedMethod, Status
 from cislink.core.errors import InputError
+from cislink.core.io.readers.recognise import Role
 from cislink.core.io.writers.plain import write_text
 from cislink.core.io.writers.study_text import as_toml
 from cislink.core.methods.plan import plan_methods
@@ -59,18 +60,23 @@ def _link_inputs(draft: Draft, contents: Contents, folder: Path) -> None:
                 shutil.copyfile(draft.folder / entry.path, folder / entry.path)
 
 
-def _offered_methods(study: StudyFile, can_choose: bool) -> list[OfferedMethod]:
+def _offered_methods(study: StudyFile, contents: Contents) -> list[OfferedMethod]:
     """Every method, with what it still needs; and then the study's imports and repeated methods."""
     plan, offered = plan_methods(study), []
+    settings, can_choose = study.settings, not contents.has_study_file
+    if not contents.having(Role.STUDY, Role.SAMPLES, Role.QUANTIFICATION):  # the page's sheet then names no expression
+        settings = settings.model_copy(update={"samples": None})
     planned_names = {planned.name for planned in plan}
     for name in METHOD_NAMES:
         method = method_named(name)
-        needs = method.lacks(study.settings)
-        if not needs and method.files_lack:
-            needs = method.files_lack(study.settings)
+        needs = method.lacks(settings)
+        by_default = name in planned_names
+        if not needs and method.files_lack and (lacking := method.files_lack(study.settings)):
+            # Only the cell types' files were looked at. A panel's may serve, and the check says so if it is ticked.
+            by_default, needs = False, None if settings.panel and contents.having(Role.QUANTIFICATION) else lacking
         if needs or can_choose or name in planned_names:
             described = OfferedMethod(name=name, title=method.title, about=method.about, needs=needs or "")
-            described.optional, described.by_default = can_choose, name in planned_names
+            described.optional, described.by_default = can_choose, by_default
             offered.append(described)
     for planned in plan:
         if planned.name != planned.kind:
@@ -92,7 +98,7 @@ def _write_study(draft: Draft, status: Status, folder: Path, workers: Workers) -
     status.unread, status.cells = composition.unread, composition.files_of_cells
     study, can_choose = composition.study, not contents.has_study_file
     write_text(toml, as_toml(_without_tables(study, set(METHOD_NAMES)) if can_choose else study))
-    status.methods = _offered_methods(StudyFile(toml, METHOD_NAMES, workers.progress), can_choose)
+    status.methods = _offered_methods(StudyFile(toml, METHOD_NAMES, workers.progress), contents)
     if can_choose:
         chosen = status.ticked(status.ticks)
         if not chosen:

@@ -168,6 +168,8 @@ def _by_header(table: Table) -> Recognised | None:
         return Recognised(Role.GWAS, "GWAS Catalog rows")
     if has("variant_id") and has("gene_id", "phenotype_id"):
         return Recognised(Role.EQTL, "Variant and gene pairs")
+    if has("rsid", "SNP", "variant", "variant_id", "pip") or (has("pos") and has("ref") and has("alt")):
+        return Recognised(Role.GWAS, "Variants")
     if table.header and (has("barcode", "cell_barcode") or _BARCODE.search(table.first_rows[0][0])):
         return Recognised(Role.LABELS, "A row for each cell")
     is_sheet = has("sample", "sample_name", "sample_id") or (has("name") and has("group"))

@@ -4,6 +4,7 @@ import csv
 import gzip
 import importlib
 import io
+import logging
 import lzma
 import re
 import tomllib
@@ -29,6 +30,7 @@ for _inflater in ("isal.isal_zlib", "zlib_ng.zlib_ng"):  # xopen uses these wher
     with suppress(ImportError):
         _module = importlib.import_module(_inflater)
         _DAMAGE += (_module.error, getattr(_module, "BadGzipFile", _module.error))
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of a binary file, which gets a message of its own
 
 
 class DamagedFile(InputError):
@@ -106,7 +108,7 @@ def read_utf8(path: Path) -> bytes:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_utf8(path).decode())
+        return tomllib.loads(as_utf8(_read_within_limit(path)).decode())
     except tomllib.TOMLDecodeError as error:
         message = f"{path}: not a TOML study file ({error})."
         if "hex value" in str(error) or "Unescaped" in str(error):

@@ -102,6 +102,7 @@ def test_real_files_are_recognised_whatever_their_name(data, tmp_path, file, rol
         ("a.bed", b"".join(b"chr1\t10\t500\t.\t0\t.\t%s\n" % cell for cell in (b"2.5", b"NA", b"7")), "peaks"),
         ("a.txt", b"chr\tstart\tend\tgene_name\tstrand\tTPM\n1\t0\t9\tA\t+\t4\n1\t0\t9\tB\t+\tNA\n", "quantification"),
         ("a.txt", b"chr1\t10\t500\t7\t\nchr2\t10\t900\t3\t\n", "signal"),
+        ("a.tsv", b"chrom\tpos\trsid\tpip\nchr1\t100\trs1\t0.5\nchr1\t900\trs2\t0.2\n", "gwas"),
         ("a.csv", b",cell_type\nAAACAGCCAAGGAATC-1,B\n", "labels"),
         ("a.h5ad", b"\x89HDF\r\n\x1a\n" + bytes(100), "single_cell"),
         ("a.csv", "gene;a;b\r\nA;1,5;200,25\r\nB;0;7\r\n".encode("utf-16"), "expression"),

@@ -1,5 +1,6 @@
 """The Run page's routes and child processes, without a browser."""
 
+import gzip
 import os
 import subprocess
 import sys
@@ -11,8 +12,11 @@ import pytest
 import cislink
 from cislink.app import create_app
 from cislink.components.library import Library
+from cislink.components.pages.lesson.state import blood_view
 from cislink.core.drafts.draft import Draft, drafts_in
 from cislink.core.drafts.jobs import Jobs
+from cislink.core.pipeline import check_study
+from cislink.core.workers import Workers
 
 GENES = b"chr1\t1000\t9000\tA\t0\t+\nchr1\t20000\t29000\tB\t0\t-\n"
 
@@ -56,6 +60,7 @@ def library(small_results, tmp_path, monkeypatch):
     opened.jobs.end_all()
 
 
+@pytest.mark.slow
 def test_one_samples_peaks_run_and_the_saved_file_repeats_the_run(library, tiny_study, tmp_path):
     inputs, visit = tiny_study(bare=True).parent, Visit(library)
     visit.drop("genes.bed", genes := (inputs / "genes.bed").read_bytes())
@@ -92,6 +97,7 @@ def test_one_samples_peaks_run_and_the_saved_file_repeats_the_run(library, tiny_
     assert "has no study" in restarted.client.post("/run/open", json={"name": ".."}).json["fault"]
 
 
+@pytest.mark.slow
 def test_a_bad_file_gets_the_command_lines_message(library, tmp_path):
     files = {"genes.bed": GENES, "atac.tsv": b"chrom\tstart\tend\ta\tb\nchr1\t10\t500\t1\t2\nchr1\t900\t1500\t\t4\n"}
     visit = Visit(library)
@@ -106,6 +112,20 @@ def test_a_bad_file_gets_the_command_lines_message(library, tmp_path):
     assert visit.phase == "faulty"
     visit.do("role", "atac.tsv", "unused")
     assert visit.phase == "gathering"
+
+
+def test_a_file_that_is_cut_off_past_its_opening_fails_the_check(tiny_study):
+    toml = tiny_study(bare=True, extra='[[tracks]]\nname = "Peaks"\nfile = "track.bed.gz"')
+    rows = b"".join(b"chr1\t%d\t%d\n" % (start, start + 9) for start in range(0, 900_000, 10))
+    toml.with_name("track.bed.gz").write_bytes(gzip.compress(rows, 1)[:-99])
+    with pytest.raises(cislink.InputError, match="track.bed.gz: is cut off"):
+        check_study(toml, Workers(1))
+
+
+def test_the_lesson_finds_a_saved_blood_study(library, real_study, small_results):
+    (library.jobs.home / "human-blood").mkdir(parents=True)
+    (library.jobs.home / "human-blood" / "results").symlink_to(real_study("blood/study.toml").folder)
+    assert blood_view(Library([cislink.open(small_results)])).get("study") == "human-blood"
 
 
 def test_visitors_have_drafts_of_their_own(library, small_results):
