@@ -18,10 +18,17 @@ window.cislink = window.cislink || {};
   let defaultGene = null; // the one that the locus chose by itself, which means nothing to another study
 
   // A target is "?key=value" or "/path?key=value"; an empty value removes its key.
+  // "key^=3" puts 3 into the key's list of numbers or takes it out, so that a click need not wait for the last to be drawn.
   const resolve = (target) => {
     const [path, search] = target.split("?");
     const changes = new URLSearchParams(search);
     const before = new URLSearchParams(location.search);
+    for (const [key, number] of [...changes].filter(([key]) => key.endsWith("^"))) {
+      const numbers = new Set(before.get(key.slice(0, -1))?.split(","));
+      if (!numbers.delete(number)) numbers.add(number);
+      changes.delete(key);
+      changes.set(key.slice(0, -1), [...numbers].sort((a, b) => a - b).join(","));
+    }
     const changed = (key) => changes.has(key) && changes.get(key) !== (before.get(key) || "");
     const keepsPlace = [...changes.keys()].every((key) => key.endsWith(".page") || ["element", "gene"].includes(key));
     const kept = (key) => {

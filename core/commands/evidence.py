@@ -79,9 +79,10 @@ def write_variants(
     rows = variant_table(study, variants, table, method, sample)
     findings = [*_describe_list(variants), _describe_cell_types(variant_table(study, variants, "cell-types", method))]
     if table == "variants":
-        findings += [
-            f"{name}: {of_method['variant'][of_method['gene'].notna()].nunique():,} of "
-            f"{of_method['variant'].nunique():,} variants linked to {counted(of_method['gene'].nunique(), 'gene')}"
-            for name, of_method in rows[rows["method"] != ""].groupby("method", sort=False)
-        ]
+        for name, of_method in rows[rows["method"] != ""].groupby("method", sort=False):
+            linked = of_method[of_method["status"] == "linked"]
+            findings.append(
+                f"{name}: {linked['variant'].nunique():,} of {of_method['variant'].nunique():,} variants linked to "
+                f"{counted(linked['gene'].nunique(), 'gene')}"
+            )
     return _write(study, out, rows, ledger, findings)

@@ -42,7 +42,7 @@ def _require_direction(chain: Path, file_build: str, study_build: str) -> None:
     if lifts_from == study_build or (lifts_to and study_build in builds.SPECIES and lifts_to != study_build):
         raise InputError(
             f"{chain}: lifts from {lifts_from or 'another build'} to {lifts_to or 'another build'}, but the study is "
-            f"of {study_build}. Give a chain that lifts to {study_build}."
+            f"of {study_build}. Leave the chain out if the file is of {study_build} too, or give one that lifts to it."
         )
     if lifts_from and file_build in builds.SPECIES and lifts_from != file_build:
         raise InputError(f"{chain}: lifts from {lifts_from}, but the file is of {file_build}. Give a chain from that.")

@@ -46,6 +46,12 @@ def test_flips_and_answers_survive_a_reload(visitor, lesson):
     visitor.open(visitor.page.url)
     assert p_value() == flipped
     assert visitor.page.locator(".answer").count() == 1
+    # Quicker than any network: all four clicks come before the first is drawn.
+    visitor.page.evaluate(
+        "[0, 2, 3, 2].forEach(at => document.querySelectorAll('#lesson-chart .switch a')[at].click())"
+    )
+    visitor.settle()
+    assert visitor.query["flip"] == "4,12"
 
 
 def test_the_lesson_fits_a_laptop_and_a_phone(visitor, lesson):

@@ -90,7 +90,7 @@ def _elements(examples: Examples, view: View) -> Cards:
 def _ranks(examples: Examples, view: View) -> Cards:
     samples = examples.few_samples
     chosen = ticked(view, "flip", len(samples))
-    flips, flipped = [toggle("flip", chosen, row + 1) for row in samples.index], (samples.index + 1).isin(chosen)
+    flips, flipped = [toggle("flip", row + 1) for row in samples.index], (samples.index + 1).isin(chosen)
     samples = samples.assign(active=samples["active"] ^ flipped, flipped=flipped)
     active = int(samples["active"].sum())
     comparisons, chance = active * (len(samples) - active), None

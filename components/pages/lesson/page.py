@@ -60,7 +60,7 @@ def _questions(view: View, questions: list[list[str]], facts: Facts) -> list[htm
         parts = [
             html.P(_filled(question, facts)),
             html.P(explained(_filled(answer, facts)), className="answer") if is_open else None,
-            go("Hide the answer" if is_open else "Show the answer", toggle("answers", shown, number), **marks),
+            go("Hide the answer" if is_open else "Show the answer", toggle("answers", number), **marks),
         ]
         items.append(html.Div(parts, className="question"))
     return items

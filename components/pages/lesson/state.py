@@ -40,5 +40,6 @@ def ticked(view: View, key: str, count: int) -> set[int]:
     return {number for number in range(1, count + 1) if str(number) in view.get(key).split(",")}
 
 
-def toggle(key: str, chosen: set[int], number: int) -> str:
-    return target(**{key: ",".join(map(str, sorted(chosen ^ {number})))})
+def toggle(key: str, number: int) -> str:
+    """The browser works the new list out from the address as it is at the click (assets/address.js)."""
+    return target(**{f"{key}^": number})

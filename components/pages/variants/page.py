@@ -27,12 +27,12 @@ from cislink.core.numbers import counted
 _WEIGHT = "The posterior probability, or else the variant's share of its locus (by r², if given)."
 _LOCUS_SCORE = (
     "The chance that a causal variant of the locus lies in an element linked to the gene. Where the method gives "
-    "each link a probability, that counts too."
+    "each pair a probability, the pair counts by that, even under the threshold."
 )
 
 
 def headline(view: View, targets: VariantTargets) -> Any:
-    variants, genes, loci = targets.variants, targets.genes, targets.variants.count_loci()
+    variants, genes, loci = targets.variants, targets.genes.query("called"), targets.variants.count_loci()
     best_genes = genes.drop_duplicates("locus_number")
     return tiles(
         (
@@ -41,7 +41,7 @@ def headline(view: View, targets: VariantTargets) -> Any:
             f"at {loci:,} {'locus' if loci == 1 else 'loci'}; {variants.count_unplaced():,} unplaced",
         ),
         (
-            numbers.count(variants.count_placed(targets.hits["row"].to_numpy())),
+            numbers.count(variants.count_placed(targets.hits.query("called")["row"].to_numpy())),
             "On a link",
             f"of {variants.count_placed(targets.rows_in_elements):,} in an element of {view.result.title}",
         ),
@@ -94,6 +94,8 @@ def genes(view: View, targets: VariantTargets) -> Grid:
         Field("effect", show=badge),
         Field("samples", "Active in", _few_samples),
     ]
+    if not targets.genes["called"].all():
+        fields.append(Field("called", "Link", meaning="Whether a pair of the locus and the gene passes the threshold."))
     if len(targets.variants.traits) > 1:
         fields.append(Field("trait", show=_shortened))
     reading = f"{_genes_reading(targets)} Click a gene to open its locus."
@@ -148,7 +150,7 @@ def every_row(view: View, targets: VariantTargets) -> Grid | None:
         Field("status"),
     ]
     reading = (
-        f"{counted(rows['gene'].count(), 'row')} with a link, by locus score, weight and then the link's score; then "
+        f"{counted(rows['gene'].count(), 'row')} with a gene, by locus score, weight and then the link's score; then "
         "the variants without one."
     )
     return Grid(rows, fields, reading, _opens)

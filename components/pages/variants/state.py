@@ -68,8 +68,8 @@ def chosen_trait(view: View) -> str:
         return view.get("trait")
     if view.get("trait") or has_users_list(view) or variants.traits.empty:
         return ALL_TRAITS
-    hits = VariantTargets(view.study, variants, view.links_of(view.study.method())).hits.drop_duplicates("row")
-    weights = hits[hits["trait"] != ""].groupby("trait")["weight"].sum()
+    hits = VariantTargets(view.study, variants, view.links_of(view.study.method())).hits
+    weights = hits[hits["called"] & (hits["trait"] != "")].drop_duplicates("row").groupby("trait")["weight"].sum()
     return weights.idxmax() if weights.max() >= _ENOUGH_WEIGHT else ALL_TRAITS
 
 

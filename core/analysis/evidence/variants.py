@@ -15,7 +15,9 @@ from cislink.core.analysis.links import Links
 from cislink.core.errors import InputError, suggestion
 from cislink.core.inputs.variant_loci import ONE_SIGNAL
 from cislink.core.inputs.variants import VariantList
+from cislink.core.memoize import remembered
 from cislink.core.methods.panel.nearest import nearest_genes
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 VariantTable = Literal["variants", "genes", "cell-types", "gene-sets"]
@@ -25,19 +27,32 @@ VARIANT_COLUMNS = [
 ]
 GENE_COLUMNS = [
     *("gene", "locus", "locus_rank", "locus_score", "variant", "variants", "nearest_gene", "is_nearest", "samples"),
-    *("method", "effect", "score", "trait", "chrom", "position", "element_start", "element_end"),
+    *("method", "effect", "score", "called", "trait", "chrom", "position", "element_start", "element_end"),
 ]
 _LOCUS = ["trait", "locus"]
 _LIKELY_VARIANT = 0.1  # of the highest weight at its locus
 _MOST_POOLED_SAMPLES = 5
 
 
+@remembered(1)
+def _with_near_misses(result: MethodResult) -> Links | None:
+    """Every stored pair of a method whose score is a probability, and whose rule asks for nothing else."""
+    if not result.method.score_is_probability or any(cutoff.column != "score" for cutoff in result.rule):
+        return None
+    return Links(result, {cutoff.key: cutoff.loosest for cutoff in result.rule})
+
+
 class VariantTargets:
-    """One method's links on a list's variants. With a sample or group, only its active links count."""
+    """One method's links on a list's variants. With a sample or group, only its active links count.
+
+    Where the score is a probability, pairs under the threshold count by theirs too, and are not `called`.
+    """
 
     def __init__(self, study: Study, variants: VariantList, links: Links, sample: str | None = None) -> None:
         self.study, self.variants, self.links, self.result = study, variants, links, links.result
         self.sample = if_known(self.result, sample)
+        near_misses = _with_near_misses(self.result)
+        self._counted = links if near_misses is None else near_misses
         row, element = intervals.overlaps(variants.placed, self.result.elements)
         is_active = elements_in(self.result, self.sample)[element]
         self._row, self._element = row[is_active], element[is_active]
@@ -64,16 +79,21 @@ class VariantTargets:
             is_likely=~(placed["weight"] < _LIKELY_VARIANT * by_locus.transform("max")),
         )
 
+    def _called(self, rows: pd.DataFrame) -> np.ndarray | bool:
+        return self._counted is self.links or self.result.called(rows[["score"]], self.links.cutoffs)
+
     @cached_property
     def hits(self) -> pd.DataFrame:
-        """A row for each variant and link on it. `row` is the placed variant's, and `link` its place in the links."""
-        first, stop = (np.searchsorted(self.links.element, self._element, side) for side in ("left", "right"))
+        """A row for each variant and pair on it. `row` is the placed variant's, and `link` the pair's place."""
+        counted = self._counted
+        first, stop = (np.searchsorted(counted.element, self._element, side) for side in ("left", "right"))
         overlap, link = intervals.expand_ranges(first, stop)
-        pairs = self.result.pairs[["element", "gene_row", "effect", "score", "distance"]].take(self.links.rows[link])
+        pairs = self.result.pairs[["element", "gene_row", "effect", "score", "distance"]].take(counted.rows[link])
         hits = pairs.assign(row=self._row[overlap], link=link).reset_index(drop=True)
         if self.sample is not None:
-            hits = hits.assign(score=self.links.scores_in(self.sample)[link])
-            hits = hits[self.links.active_in(self.sample)[link]].reset_index(drop=True)
+            hits = hits.assign(score=counted.scores_in(self.sample)[link])
+            hits = hits[counted.active_in(self.sample)[link]].reset_index(drop=True)
+        hits["called"] = self._called(hits)
         hits = hits.join(self.result.elements[["start", "end"]].add_prefix("element_"), on="element")
         keys, nearest = (
             pd.MultiIndex.from_frame(rows[["row", "gene_row"]].astype(int)) for rows in (hits, self._nearest)
@@ -85,13 +105,13 @@ class VariantTargets:
     def _by_sample(self) -> pd.DataFrame:
         """Each variant, gene and sample with a link, by falling score there. `sample` is empty if none has the link."""
         samples = self.result.samples if self.sample is None else self.result.members(self.sample)
-        scores = self.links.scores_by_sample(self.hits["link"].to_numpy(), samples)
+        scores = self._counted.scores_by_sample(self.hits["link"].to_numpy(), samples)
         in_no_sample = np.isnan(scores).all(axis=1)
         scores = np.c_[scores, np.where(in_no_sample, self.hits["score"], np.nan)]
         hit, column = np.nonzero(np.c_[~np.isnan(scores[:, :-1]), in_no_sample])
         linked = self.hits.take(hit).assign(sample=pd.array([*samples, ""], "str")[column], score=scores[hit, column])
         linked = linked.sort_values("score", ascending=False, kind="stable", ignore_index=True)
-        return linked.drop_duplicates(["row", "gene_row", "sample"])
+        return linked.assign(called=self._called(linked)).drop_duplicates(["row", "gene_row", "sample"])
 
     def _locus_scores(self, hits: pd.DataFrame, keys: list[str]) -> pd.Series:
         """For each hit, the chance that a causal variant of its locus acts on the gene, over the hits with its keys.
@@ -114,7 +134,8 @@ class VariantTargets:
         linked = linked.sort_values(falling + rising, ascending=[False, False, False, True, True, True])
         unlinked = self._described.drop(linked["row"].unique())
         status = np.where(unlinked.index.isin(self._row), "in an element without a link", "in no element")
-        parts = [linked.assign(rank=np.arange(1, len(linked) + 1), status="linked"), unlinked.assign(status=status)]
+        linked["status"] = np.where(linked["called"], "linked", "under the threshold")
+        parts = [linked.assign(rank=np.arange(1, len(linked) + 1)), unlinked.assign(status=status)]
         return _in_variant_columns(pd.concat(parts, ignore_index=True).assign(method=self.result.name))
 
     @cached_property
@@ -125,6 +146,7 @@ class VariantTargets:
         hits = hits.assign(
             locus_score=self._locus_scores(hits, keys),
             variants=hits.groupby(keys)["row"].transform("size"),
+            called=hits.groupby(keys)["called"].transform("any"),
             method=self.result.name,
         )
         genes = hits.drop_duplicates(keys).sort_values(["locus_score", "score"], ascending=False, ignore_index=True)
@@ -132,7 +154,7 @@ class VariantTargets:
         return genes.assign(locus_rank=ranks.astype("Int64"))
 
     def with_samples(self, genes: pd.DataFrame) -> pd.DataFrame:
-        """Rows of `genes` in GENE_COLUMNS. `samples` are those in which the variant has a link to the gene."""
+        """Rows of `genes` in GENE_COLUMNS. `samples` are those where the variant's pair with the gene counts."""
         keys = ["row", "gene_row"]
         samples = self._by_sample[[*keys, "sample"]].merge(genes[keys]).groupby(keys)["sample"].agg(", ".join)
         return genes.join(samples.rename("samples"), on=keys)[GENE_COLUMNS]
@@ -155,8 +177,9 @@ class VariantTargets:
         if sets is None:
             raise InputError(f"{self.study.folder}: has no gene sets. Give `gene_sets` under [evidence].")
         is_active = self.links.active_in(self.gene_set_samples or None)
-        targets = self.hits["gene_row"][is_active[self.hits["link"]] & self.hits["is_likely"]]
-        table = enriched_sets(sets, targets.unique(), np.unique(self.links.gene_row[is_active]))
+        linked_pairs, linked_genes = self.links.rows[is_active], self.links.gene_row[is_active]
+        is_target = np.isin(self._counted.rows[self.hits["link"]], linked_pairs) & self.hits["is_likely"]
+        table = enriched_sets(sets, self.hits["gene_row"][is_target].unique(), np.unique(linked_genes))
         return table.assign(method=self.result.name, samples=", ".join(self.gene_set_samples))
 
 

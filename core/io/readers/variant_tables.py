@@ -208,19 +208,28 @@ def _may_hold_weights(table: Table, taken: set[int]) -> list[int]:
     return [column for column in dict.fromkeys([*named, *others]) if column is not None and column not in taken]
 
 
-def _weight_column(table: Table, column: int, is_chosen: bool, must_read: bool) -> WeightColumn | None:
+def _starts_with_shares(table: Table, column: int) -> bool:
+    cells = pd.Series([row[column] for row in table.first_rows if column < len(row)])
+    values = pd.to_numeric(cells, errors="coerce").replace(np.inf, np.nan).dropna()
+    return bool(values.between(0, 1).all() and (values % 1 > 0).any())
+
+
+def _weight_column(table: Table, column: int, is_meant: bool, may_be_meant: bool) -> WeightColumn | None:
+    """None for a column of other numbers. A spoilt cell must not change which column gives the weights."""
     try:
         values = table.numbers(column, allow_missing=True)
-        if (outside := (values < 0) | (values > _ROUNDED_ONE)).any():
-            raise table.cell_fault(int(outside.argmax()), column, "is not between 0 and 1.")
     except InputError:
-        if must_read:
+        if is_meant or (may_be_meant and _starts_with_shares(table, column)):
             raise
+        return None
+    if (outside := (values < 0) | (values > _ROUNDED_ONE)).any():
+        if is_meant:
+            raise table.cell_fault(int(outside.argmax()), column, "is not between 0 and 1.")
         return None
     name = _column_name(table, column)
     if plain_name(name) in map(plain_name, _R2_COLUMNS):
         return WeightColumn(name, "r2", values)
-    if is_chosen or must_read or _LIKE_PROBABILITY.search(plain_name(name)):
+    if is_meant or _LIKE_PROBABILITY.search(plain_name(name)):
         return WeightColumn(name, "probability", values)
     return WeightColumn(name, "unknown", values) if (values % 1 > 0).any() else None
 
@@ -261,9 +270,9 @@ def from_table(table: Table, weights: str | None = None) -> VariantFile:
     if layout.bed and layout.position is None:
         rows = _counted_as_named(rows)
 
-    # A fault in the column that was asked for, or that is meant by its very name, must not make the weights equal.
     meant = chosen if weights else table.find(*_PROBABILITY_COLUMNS, *_R2_COLUMNS)
-    read = (_weight_column(table, column, column == chosen, column == meant) for column in candidates)
+    is_open = meant is None and not weights
+    read = (_weight_column(table, column, column == meant, is_open) for column in candidates)
     weight_columns = [column for column in read if column]
     if len(lead_columns) == 2 and "region" in rows:
         leads = _lead_variants(table, rows, lead_columns)

@@ -158,10 +158,13 @@ def test_a_links_probability_in_each_sample_scales_the_locus_score(demo):
     link = demo.links("learned", "beta-1").query("distance > 5_000").nlargest(1, "score").iloc[0]
     variants = pasted(demo, two_variants_on(link, 0.5, 0.2, 0))
     rows = variant_table(demo, variants, method="learned").query("gene == @link.gene and weight == 0.5")
+    assert (rows["status"] == "linked").equals(rows["score"] >= 0.2)
     scores = {
         sample: score
         for sample in demo.method("learned").samples
-        for score in demo.links("learned", sample, gene=link["gene"]).query("start == @link.start")["score"]
+        for score in demo.links("learned", sample, gene=link["gene"], cutoffs={"score": 0.1}).query(
+            "start == @link.start"
+        )["score"]
     }
     assert len(set(scores.values())) > 1
     assert dict(zip(rows["sample"], rows["locus_score"] / 0.7, strict=True)) == pytest.approx(scores, rel=1e-5)
@@ -195,6 +198,7 @@ def test_red_cell_variants_point_to_erythroid_cells_and_their_genes(data, tmp_pa
     assert variant_table(blood_study, variants, "cell-types").query("q_value <= 0.05")["sample"].tolist() == ["Ery"]
     genes = variant_table(blood_study, variants, "genes", "learned", "Ery")
     assert {"CCND3", "TFRC", "MYB"} <= set(genes.query("locus_score > 0.1")["gene"])
+    assert {"TFRC", "MYB"} <= set(genes.query("called")["gene"])  # this annotation has only CCND3's far TSS
     assert genes["locus_score"].max() <= 1
     assert set(variant_table(blood_study, variants, "gene-sets", "learned")["samples"]) == {"Ery"}
 

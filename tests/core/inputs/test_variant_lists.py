@@ -117,6 +117,14 @@ def test_p_values_in_a_bed_file_are_no_weights():
     assert "not used: column 5" in variants.weight_statement
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "inf"])
+def test_a_spoilt_cell_does_not_hand_the_weights_to_another_column(cell):
+    text = table("", "chr1 9 10 a 0.7 0.1", "chr1 19 20 b 0.2 0.9", f"chr1 29 30 c {cell} 0")
+    with pytest.raises(InputError, match="line 3: .* in column 5"):
+        load(text)
+    assert load(text, weights="equal").weight_column == "equal"
+
+
 def test_a_bed_file_may_keep_trait_and_region_in_its_names():
     rows = [f"chr1 {at} {at + 1} HB-1:{at}_C_T-region4 {pip}" for at, pip in [(10, 1), (20, 0.05), (30, 0.01)]]
     placed = load(table("", *rows)).placed
