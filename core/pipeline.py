@@ -69,7 +69,7 @@ def check_study(toml: StudySource, workers: Workers) -> tuple[list[str], Ledger]
 def _checksums(study: StudyFile, plan: list[PlannedMethod], context: Context) -> list[dict[str, Any]]:
     paths = sorted(_named_files(study, plan) | context.ledger.files)
     sums = context.workers.here(checksum, paths)
-    return [{"file": recorded_name(path, study.folder), **found} for path, found in zip(paths, sums, strict=True)]
+    return [{"file": recorded_name(path, study.folder), **summed} for path, summed in zip(paths, sums, strict=True)]
 
 
 def _recorded_settings(study: StudyFile, plan: list[PlannedMethod]) -> dict[str, Any]:
@@ -113,7 +113,8 @@ def run_study(toml: StudySource, out: Path, workers: Workers) -> Study:
         with workers.meanwhile(partial(write_samples, folder, context)):
             methods, element_sets = _run_methods(folder, study, plan, context)
         lengths = _covered_lengths(context, plan, element_sets)
-        landscape.write_domains(folder, context, element_sets[0][COORDINATES], lengths)
+        paired = context.panel.elements if study.settings.has_panel else element_sets[0]
+        landscape.write_domains(folder, context, paired[COORDINATES], lengths)
         maps = landscape.write_maps(folder, context, list(lengths))
         workers.progress("Writing results", 0, 1)
         write_table(folder, "genes", context.genes.table)

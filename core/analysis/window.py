@@ -9,6 +9,7 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.links import Links
 from cislink.core.memoize import remembered
+from cislink.core.study.groups import in_display_order
 from cislink.core.study.landscape import read_band
 from cislink.core.study.result import MethodResult
 from cislink.core.study.search import Region
@@ -106,9 +107,7 @@ def contact_window(study: Study, region: Region, preferred: str | None = None) -
 @remembered(4)
 def sample_order(study: Study) -> pd.DataFrame:
     """The panel's samples by group, and by name with numbers in order. The index is the sample's column."""
-    samples = study.panel.samples
-    padded = samples["sample"].str.replace(r"\d+", lambda digits: digits[0].zfill(9), regex=True)
-    return samples.take(np.lexsort((padded.to_numpy(str), samples["group"].to_numpy(str))))
+    return in_display_order(study.panel.samples)
 
 
 def _over_threshold(study: Study, scores: np.ndarray) -> np.ndarray:

@@ -73,8 +73,10 @@ class Tables:
         if (name, column) not in self._bounds:
             metadata = self._metadata[name]
             place = metadata.schema.names.index(column)
-            found = [metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups)]
-            bounds = [(each.min, each.max) if each and each.has_min_max else (0, -1) for each in found]
+            statistics = [
+                metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups)
+            ]
+            bounds = [(known.min, known.max) if known and known.has_min_max else (0, -1) for known in statistics]
             self._bounds[name, column] = np.reshape(bounds, (-1, 2))
         least, most = self._bounds[name, column].T
         return np.flatnonzero((least <= high) & (most >= low)).tolist()
