@@ -299,9 +299,9 @@ def refit_learned(
 ) -> None:
     """Fit the learned model to CRISPR results."""
     from cislink.core.commands import learned_refit
-    from cislink.core.settings import CrisprSource
+    from cislink.core.settings import ExperimentSource
 
-    source = CrisprSource.model_construct(file=crispr, genome=genome, chain=chain, sample=sample)
+    source = ExperimentSource.model_construct(file=crispr, genome=genome, chain=chain, sample=sample)
     with _workers() as workers:
         lines = learned_refit.refit_learned(study, source, out, workers, housekeeping)
     _say(lines)

@@ -250,7 +250,7 @@ class TrackSettings(SignalSettings):
     normalize: bool | None = None  # to RPKM; by default reads are, and so are samples' tracks that share a name
 
 
-class CrisprSource(Source):
+class ExperimentSource(Source):
     sample: Name | None = None  # the study's name for the experiment's cell type
 
 
@@ -259,9 +259,9 @@ class VariantSource(Source):
 
 
 class EvidenceSettings(Settings):
-    crispr: CrisprSource | None = None
+    crispr: ExperimentSource | None = None
     gwas: VariantSource | None = None
-    eqtl: CrisprSource | None = None
+    eqtl: ExperimentSource | None = None
     truth: Source | None = None
     footprints: Source | None = None
     gene_sets: Source | None = None

@@ -15,11 +15,11 @@ from cislink.core.methods.cells.learned_fit import fit_model, training_pairs
 from cislink.core.methods.cells.learned_inputs import other_samples
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import CrisprSource, StudyFile
+from cislink.core.settings import ExperimentSource, StudyFile
 from cislink.core.workers import Workers
 
 
-def _perturbed(cells: list[Sample], crispr: pd.DataFrame, source: CrisprSource) -> tuple[Sample, pd.DataFrame]:
+def _perturbed(cells: list[Sample], crispr: pd.DataFrame, source: ExperimentSource) -> tuple[Sample, pd.DataFrame]:
     """The cell type that the pairs were measured in, and its pairs."""
     by_name, theirs = {cell.name.lower(): cell for cell in cells}, crispr["cell_type"].str.lower()
     named = list(theirs.value_counts().index)
@@ -34,7 +34,7 @@ def _perturbed(cells: list[Sample], crispr: pd.DataFrame, source: CrisprSource) 
 
 
 def refit_learned(
-    toml: Path, source: CrisprSource, out: Path, workers: Workers, housekeeping: Path | None = None
+    toml: Path, source: ExperimentSource, out: Path, workers: Workers, housekeeping: Path | None = None
 ) -> list[str]:
     """Writes the model to `out`, and returns lines that describe it. `housekeeping` replaces the study's own list."""
     study = StudyFile(toml, METHOD_NAMES)

@@ -16,7 +16,7 @@ _LIFTING = ("genome", "chain")
 _OF_FILES: dict[Role, tuple[type[Settings], tuple[str, ...]]] = {
     Role.IMPORT: (settings.ImportSettings, (*_LIFTING, "threshold", "columns")),
     Role.CONTACTS: (settings.ContactSettings, ("resolution", "normalization", "chrom", "kind")),
-    Role.CRISPR: (settings.CrisprSource, (*_LIFTING, "sample")),
+    Role.CRISPR: (settings.ExperimentSource, (*_LIFTING, "sample")),
     Role.GWAS: (settings.Source, _LIFTING),
     Role.EQTL: (settings.Source, _LIFTING),
     Role.TRACK: (settings.TrackSettings, ("name", "sample", "normalize")),

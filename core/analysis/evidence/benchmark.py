@@ -13,7 +13,7 @@ from cislink.core.inputs.crispr import load_crispr
 from cislink.core.inputs.eqtls import load_eqtls
 from cislink.core.inputs.placing import with_chain
 from cislink.core.ledger import Account, Ledger
-from cislink.core.settings import CrisprSource
+from cislink.core.settings import ExperimentSource
 from cislink.core.study.study import Study
 
 
@@ -32,7 +32,9 @@ def _require_positives(pairs: pd.DataFrame, path: Path, what: str, ledger: Ledge
     )
 
 
-def crispr_benchmark(study: Study, source: CrisprSource | None = None, ledger: Ledger | None = None) -> CrisprBenchmark:
+def crispr_benchmark(
+    study: Study, source: ExperimentSource | None = None, ledger: Ledger | None = None
+) -> CrisprBenchmark:
     """Against a file of CRISPR pairs, or by default the study's own. `ledger` learns what was left out."""
     ledger = ledger or Ledger()
     if source is not None:
@@ -48,7 +50,7 @@ def crispr_benchmark(study: Study, source: CrisprSource | None = None, ledger: L
     return CrisprBenchmark(study, pairs)
 
 
-def eqtl_benchmark(study: Study, source: CrisprSource | None = None, ledger: Ledger | None = None) -> EqtlBenchmark:
+def eqtl_benchmark(study: Study, source: ExperimentSource | None = None, ledger: Ledger | None = None) -> EqtlBenchmark:
     """Against a file of fine-mapped eQTLs, or by default the study's own."""
     ledger = ledger or Ledger()
     if source is not None:
@@ -89,7 +91,7 @@ def benchmark(
     if crispr and eqtl:
         raise InputError("Give CRISPR pairs or eQTLs, not both at once.")
     if file := crispr or eqtl:
-        source = CrisprSource.model_construct(file=file, genome=genome, chain=chain, sample=sample or None)
+        source = ExperimentSource.model_construct(file=file, genome=genome, chain=chain, sample=sample or None)
         return crispr_benchmark(study, source, ledger) if crispr else eqtl_benchmark(study, source, ledger)
     if genome or chain or sample:
         raise InputError("Nothing reads --genome, --chain or --sample without --crispr or --eqtl.")

@@ -16,7 +16,7 @@ from cislink.core.analysis.evidence.tested_pairs import scored_candidates
 from cislink.core.analysis.links import Links
 from cislink.core.inputs.crispr import candidate_pairs
 from cislink.core.ledger import Ledger
-from cislink.core.settings import CrisprSource
+from cislink.core.settings import ExperimentSource
 
 FULCO = "reference/crispr/input/EPCrisprBenchmark_Fulco2019_K562_GRCh38.tsv.gz"
 
@@ -55,7 +55,7 @@ def test_distance_on_all_pairs_gives_the_reference_area(data, reference):
     from cislink.core.inputs.genes import load_genes
 
     genes = load_genes(data / "hg38/CollapsedGeneBounds.hg38.bed", Ledger())
-    source = CrisprSource(file=data / "hg38/crispr_K562.tsv.gz")
+    source = ExperimentSource(file=data / "hg38/crispr_K562.tsv.gz")
     pairs = load_crispr(source, "hg38", genes.table, genes.chromosomes.names, Ledger())
     assert len(pairs) == 10_356
     assert pr.auprc(pairs["regulated"], -pairs["distance"]) == pytest.approx(
@@ -65,7 +65,7 @@ def test_distance_on_all_pairs_gives_the_reference_area(data, reference):
 
 def test_pairs_on_uncovered_chromosomes_are_counted_and_genes_resample_wider(data, published_abc):
     ledger = Ledger()
-    tested = crispr_benchmark(published_abc, CrisprSource(file=data / "hg38/crispr_K562.tsv.gz"), ledger)
+    tested = crispr_benchmark(published_abc, ExperimentSource(file=data / "hg38/crispr_K562.tsv.gz"), ledger)
     covered = set(published_abc.manifest["chromosomes"])
     outside = (~pd.read_csv(data / "hg38/crispr_K562.tsv.gz", sep="\t")["chrom"].isin(covered)).sum()
     assert ledger.accounts[0].dropped == {"on a chromosome that the study does not cover": outside}
@@ -105,7 +105,9 @@ def test_uncalled_scores_count_and_the_threshold_trades_precision_for_recall(dem
 
 def test_a_method_of_other_cell_types_is_left_out_with_a_notice(demo, demo_inputs):
     ledger = Ledger()
-    tested = crispr_benchmark(demo, CrisprSource(file=demo_inputs / "simulated_crispr.tsv", sample="gamma-1"), ledger)
+    tested = crispr_benchmark(
+        demo, ExperimentSource(file=demo_inputs / "simulated_crispr.tsv", sample="gamma-1"), ledger
+    )
     assert {"capp", "abc"} <= set(tested.methods)
     assert "ivea" not in tested.methods
     assert any(notice.startswith("ivea is not benchmarked") for notice in ledger.notices)

@@ -13,7 +13,7 @@ from scipy.special import expit
 import cislink
 from cislink.core.commands.learned_refit import refit_learned
 from cislink.core.methods.cells.learned_features import FEATURES
-from cislink.core.settings import CrisprSource
+from cislink.core.settings import ExperimentSource
 from cislink.core.workers import Workers
 
 SHIPPED = json.loads((files("cislink.data") / "learned.json").read_text())
@@ -189,7 +189,7 @@ def test_a_refit_learns_nothing_of_a_chromosome_from_that_chromosome(demo_inputs
 
     def refit(table):
         table.to_csv(tmp_path / "crispr.tsv", sep="\t", index=False)
-        source = CrisprSource(file=tmp_path / "crispr.tsv")
+        source = ExperimentSource(file=tmp_path / "crispr.tsv")
         refit_learned(demo_inputs / "study.toml", source, tmp_path / "fit.json", Workers(1))
         return json.loads((tmp_path / "fit.json").read_text())["fits"]["accessibility"]
 
@@ -202,7 +202,7 @@ def test_a_refit_learns_nothing_of_a_chromosome_from_that_chromosome(demo_inputs
 
 def test_the_shipped_model_is_what_a_refit_on_k562_gives(data, tmp_path):
     hg38 = data / "hg38"
-    source = CrisprSource(file=hg38 / "crispr_K562.tsv.gz", genome="hg38", chain=hg38 / "hg38ToHg19.over.chain.gz")
+    source = ExperimentSource(file=hg38 / "crispr_K562.tsv.gz", genome="hg38", chain=hg38 / "hg38ToHg19.over.chain.gz")
     listed = data / "human" / "UbiquitouslyExpressedGenes.txt"
     refit_learned(data / "k562" / "with_blood.toml", source, tmp_path / "fit.json", Workers(1), listed)
     fits = json.loads((tmp_path / "fit.json").read_text())["fits"]
