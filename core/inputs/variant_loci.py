@@ -27,13 +27,14 @@ class Weighted:
 
 def _cleaned(rows: pd.DataFrame) -> pd.DataFrame:
     """With every column that can group them, empty where it says nothing."""
-    texts = rows.reindex(columns=[*_GROUPING, "gene", "gene_id", "allele", "identifier"]).astype("str").fillna("")
+    blank = pd.Series("", rows.index, "str")
+    texts = {name: rows.get(name, blank).fillna("") for name in (*_GROUPING, "gene", "gene_id", "allele", "identifier")}
     for column in "region", "credible_set":
         texts[column] = texts[column].mask(texts[column].isin(_NO_SET), "")
     # Hail calls a variant's own position its locus.
     regions = texts["region"].head(100)
     if "credible_set" in rows and regions.is_unique and regions.str.fullmatch(r"[\w.]+:\d+").all():
-        texts["region"] = ""
+        texts["region"] = blank
     # One variant may have several rsIDs, and one position several alleles.
     texts["identifier"] = texts["identifier"].mask(texts["identifier"].isin(MISSING), rows["variant"])
     return rows.assign(**texts)

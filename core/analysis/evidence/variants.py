@@ -156,8 +156,11 @@ class VariantTargets:
     def with_samples(self, genes: pd.DataFrame) -> pd.DataFrame:
         """Rows of `genes` in GENE_COLUMNS. `samples` are those where the variant's pair with the gene counts."""
         keys = ["row", "gene_row"]
-        samples = self._by_sample[[*keys, "sample"]].merge(genes[keys]).groupby(keys)["sample"].agg(", ".join)
-        return genes.join(samples.rename("samples"), on=keys)[GENE_COLUMNS]
+        linked = self._by_sample[[*keys, "sample"]].merge(genes[keys].assign(place=np.arange(len(genes))))
+        samples: list[list[str]] = [[] for _ in range(len(genes))]
+        for place, sample in zip(linked["place"].tolist(), linked["sample"].tolist(), strict=True):
+            samples[place].append(sample)
+        return genes.assign(samples=pd.array([", ".join(names) for names in samples], "str"))[GENE_COLUMNS]
 
     @cached_property
     def cell_types(self) -> pd.DataFrame:
