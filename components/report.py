@@ -37,7 +37,15 @@ from cislink.core.study.study import Study
 _PAGES = {page.path: page for page in PAGES}
 _STUDY_PAGES = ["/", "/samples", "/properties", "/compare", "/validate"]
 # These only answer a click, advise on the next run, or stand under Methods.
-_LEFT_OUT = {"changed-links", "contrast-design", "contrast-methods", "region-links", "compare-more", "validate-more"}
+_LEFT_OUT = {
+    "layout",
+    "changed-links",
+    "contrast-design",
+    "contrast-methods",
+    "region-links",
+    "compare-more",
+    "validate-more",
+}
 _FACTOR_SECTIONS = {"circuit", "factor-ranking", "factor-targets"}
 _APPENDIX = "inputs"
 _MOST_ROWS = 40

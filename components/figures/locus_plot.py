@@ -70,7 +70,8 @@ def hidden_tracks(study: Study, rows: Sequence[StackRow], sample: str | None, ch
         return choice.hidden
     if rows:
         return frozenset({"domains", "links", "heatmap"})
-    return frozenset({"links", "heatmap"} if len(stack.default_stack(study, sample)) > 1 else ())
+    all_are_stacked = 1 < len(stack.default_stack(study, sample)) == len(study.samples)
+    return frozenset({"links", "heatmap"} if all_are_stacked else ())
 
 
 def shows_other_genes(opened: OpenLocus, choice: TrackChoice) -> bool:

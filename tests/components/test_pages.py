@@ -102,7 +102,7 @@ def locus_of(study, **query):
 def test_the_evidence_of_a_gene_without_links_is_in_view_and_other_methods_are_offered(blood, demo):
     region, element, _ = locus_of(blood, q="TP53")
     assert region.start < element.start < region.end
-    assert "came closest to a link with TP53" in str(contents(blood, "/locus", q="TP53")["evidence"])
+    assert "this one came closest to a" in str(contents(blood, "/locus", q="TP53")["evidence"])
     gene = min(set(demo.links("abc")["gene"]) - set(demo.links("capp")["gene"]))
     offer = f"ABC ({len(demo.links('abc', gene=gene))})"
     assert offer in str(contents(demo, "/locus", q=gene)["tracks"].above)

@@ -1,7 +1,7 @@
 """The locus page's controls: where to look, which samples to stack, and which tracks to show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from dash import html
@@ -49,9 +49,10 @@ def window_controls(view: View, opened: OpenLocus) -> html.Div:
     return html.Div([toolbar(*controls), linked_elsewhere(view, gene_row)])
 
 
-def _moved_up(names: Sequence[str], name: str) -> list[str]:
-    place = names.index(name)
-    return [*names[: place - 1], name, names[place - 1], *names[place + 1 :]]
+def _put_before(names: Iterable[str], name: str, other: str) -> list[str]:
+    rest = [kept for kept in names if kept != name]
+    rest.insert(rest.index(other), name)
+    return rest
 
 
 def _stack_pills(view: View, rows: dict[str, list[str]]) -> list[html.Span]:
@@ -61,7 +62,7 @@ def _stack_pills(view: View, rows: dict[str, list[str]]) -> list[html.Span]:
         removal = target(stack=rest, sample=None) if label == view.sample else target(stack=rest)
         parts = [html.Span(label), _button("×", f"Remove {label}", removal)]
         if place:
-            raised = stack_text({other: rows[other] for other in _moved_up(list(rows), label)})
+            raised = stack_text({other: rows[other] for other in _put_before(rows, label, list(rows)[place - 1])})
             parts.insert(0, _button("‹", f"Move {label} up", target(stack=raised)))
         pills.append(html.Span(parts, className="pill"))
     return pills
@@ -98,18 +99,19 @@ def _stack_controls(view: View) -> html.Div | None:
 def _track_controls(view: View) -> html.Div:
     choice, rows = track_choice(view), stacked_rows(view)
     offered = offered_tracks(view.study, choice.order)
-    if not (rows or stack.default_stack(view.study, view.sample)):
-        del offered["samples"]
-    hidden, pills = hidden_tracks(view.study, rows, view.sample, choice), []
-    for place, (key, label) in enumerate(offered.items()):
+    hidden = hidden_tracks(view.study, rows, view.sample, choice)
+    has_samples = rows or stack.default_stack(view.study, view.sample)
+    pills, above = [], None
+    for key, label in offered.items():
+        if key == "samples" and not has_samples:
+            continue
         toggle = target(hide=names_text(sorted(hidden ^ {key})) or "none")
         parts = [go(label, toggle, role="switch", **attributes(aria_checked=str(key not in hidden).lower()))]
-        if place and key not in hidden and key != "highlight":
-            every = list(offered_tracks(view.study, choice.order))
-            every.remove(key)
-            above = [other for other in list(offered)[:place] if other not in hidden] or list(offered)[:1]
-            every.insert(every.index(above[-1]), key)
-            parts.insert(0, _button("‹", f"Move {label} up", target(order=names_text(every))))
+        if key not in hidden and key != "highlight":
+            if above:
+                raised = names_text(_put_before(offered, key, above))
+                parts.insert(0, _button("‹", f"Move {label} up", target(order=raised)))
+            above = key
         pills.append(html.Span(parts, className="pill off" if key in hidden else "pill"))
     return html.Div([html.Span("Tracks"), *pills], className="toolbar pills")
 
