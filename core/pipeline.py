@@ -56,7 +56,8 @@ def check_study(toml: StudySource, workers: Workers) -> tuple[list[str], Ledger]
     _read_quick_inputs(context)
     load_evidence(context.settings, context.genes, context.ledger)
     context.read_samples()
-    list(track_tables(context))
+    for _ in track_tables(context):  # each is read as it is asked for, and not kept
+        pass
     if context.settings.domains.files:  # calling them would take as long as a run
         _ = context.domains
     for planned in plan:
