@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cislink.core import intervals
+from cislink.core import builds, intervals
 from cislink.core.analysis.evidence.at_locus import variant_region
 from cislink.core.analysis.highlights import telling_link
 from cislink.core.analysis.links import Links
@@ -77,10 +77,10 @@ def widened(region: Region, span: float, centre: float | None = None) -> Region:
 
 @remembered(64)
 def chromosome_length(study: Study, result: MethodResult, chrom: str) -> int:
-    """As far as the study knows it: by a contact map's header, or else just past the last gene or element."""
+    """By the genome's name or a contact map's header. Failing those, it ends just past its last gene or element."""
     ends = [table["end"][table["chrom"] == chrom].max() for table in (result.genes, result.elements)]
     last = np.nanmax([0, *pd.array(ends, "Float64").to_numpy(float, na_value=np.nan)])
-    stated = study.record.chromosomes.get(chrom, 0)
+    stated = builds.length_of(builds.build_of(study.genome), chrom) or study.record.chromosomes.get(chrom, 0)
     return int(stated if stated > last else last + _PAST_THE_LAST)
 
 
@@ -141,7 +141,7 @@ def _region_locus(study: Study, links: Links, query: str, moved: Region | None) 
         raise NotFound(query, search.near_matches(query))
     length = chromosome_length(study, links.result, asked.chrom)
     if asked.start >= length:
-        reason = f"{asked} lies past the end of {asked.chrom}, where this study has nothing beyond {length:,}."
+        reason = f"{asked} lies past the end of {asked.chrom}, at {length:,}."
         raise NotFound(query, [], f"{reason} Is the position of another genome build?")
     spot = asked if asked.end - asked.start == 1 else None
     return replace(_fitted(links, moved or replace(asked, end=min(asked.end, length))), spot=spot)

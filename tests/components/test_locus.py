@@ -85,3 +85,8 @@ def test_print_is_180_millimetres_wide_with_text_as_text(demo, link):
     assert {link["gene"], "$a$ <b>", "Genes"} <= set(svg.itertext())
     pdf = printed(figure, "pdf")
     assert b"/MediaBox [ 0 0 510.23" in pdf and b"/FontFile2" in pdf and b"/Type3" not in pdf
+
+
+def test_a_window_ends_with_its_chromosome(blood):
+    assert drawn(blood, "tracks", q="chr22:51M-52M").title == "chr22:51,000,000-51,304,566"
+    assert drawn(blood, "tracks", q="chr22:1M-2M", at="chr22:51M-52M").title == "chr22:50,304,566-51,304,566"
