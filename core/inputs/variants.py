@@ -116,7 +116,9 @@ def _shown_build(
 ) -> ShownBuild | None:
     """The list's build by the best evidence: the user's word, its rsIDs, its own word, its positions, or the chain."""
     if source.genome:
-        return ShownBuild(study_build if source.genome == STUDY_BUILD else builds.build_of(source.genome), "you say so")
+        return ShownBuild(
+            study_build if source.genome == STUDY_BUILD else builds.build_of(source.genome), "you named that build"
+        )
     other = builds.other_build(study_build) if study_build in builds.SPECIES else None
     in_place, known = _rsids_in_place(located, resolve)
     if known >= (_ENOUGH_RSIDS if file.build else 1):

@@ -9,6 +9,7 @@ from cislink.core.analysis.enrichment import q_values
 from cislink.core.memoize import remembered
 from cislink.core.methods.panel.capp import Options, is_testable
 from cislink.core.methods.panel.ranks import Ranks, paired_tests, rank_rows
+from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 FDR = 0.1
@@ -30,6 +31,21 @@ def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
     return element_under(regions, study.panel.elements)
 
 
+@remembered(1)
+def _panel_rows(result: MethodResult) -> np.ndarray:
+    """For each of a method's elements, the panel's element under it, or -1."""
+    elements, panel = result.elements, result.panel.elements
+    if result.on_panel:
+        return np.arange(len(elements))
+    if not result.shared_samples:
+        return element_under(elements, panel)
+    # The elements that belong to no one sample are the panel's, in its order.
+    is_shared = elements["sample"].isna().to_numpy()
+    rows = np.cumsum(is_shared) - 1
+    rows[~is_shared] = element_under(elements[~is_shared], panel)
+    return rows
+
+
 def least_samples(study: Study) -> int:
     """In each state: as many as the study's own run of this test asked for."""
     for result in study.results:
@@ -43,13 +59,13 @@ def _gene_ranks(study: Study) -> Ranks:
     return rank_rows(np.nan_to_num(study.panel.expression))
 
 
-def retested(study: Study, links: pd.DataFrame, effect: str, on_panel: bool = False) -> pd.DataFrame:
-    """`p_value` and `q_value` of each link (chrom, start, end, gene_row); missing where it cannot be tested.
+def retested(study: Study, result: MethodResult, links: pd.DataFrame, effect: str) -> pd.DataFrame:
+    """`p_value` and `q_value` of each of a method's links; missing where it cannot be tested.
 
     An element takes the states of the panel's element under it. The correction runs over these links alone.
     """
     panel, ranks = study.panel, _gene_ranks(study)
-    element = links["element"].to_numpy() if on_panel else panel_element_of(study, links)
+    element = _panel_rows(result)[links["element"].to_numpy()]
     gene_row = links["gene_row"].to_numpy()
     varies = np.append(ranks.variance > 0, False)  # the last stands for every gene outside the annotation
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
@@ -72,12 +88,12 @@ def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
     Our links follow, unless the same samples chose them, which would make passing a foregone conclusion.
     """
     ours, theirs = comparison.sides[0], comparison.sides[other]
-    q = retested(comparison.study, theirs.links, comparison.effect, theirs.result.on_panel)["q_value"]
+    q = retested(comparison.study, theirs.result, theirs.links, comparison.effect)["q_value"]
     categories = comparison.categories(other)[1]
     groups = [(f"{theirs.title}: all", False, q)]
     groups += [(CATEGORIES[category], False, q[categories == category]) for category in np.unique(categories)]
     if not ours.result.on_panel:
-        our_q = retested(comparison.study, ours.links, comparison.effect)["q_value"]
+        our_q = retested(comparison.study, ours.result, ours.links, comparison.effect)["q_value"]
         groups.append((f"{ours.title}: all", True, our_q))
     rows = [(group, is_ours, len(q), q.count(), (q <= FDR).sum()) for group, is_ours, q in groups]
     return pd.DataFrame(rows, columns=["group", "ours", "links", "tested", "significant"])

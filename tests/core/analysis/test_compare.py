@@ -12,7 +12,7 @@ from scipy.stats import fisher_exact
 from cislink.components.figures.venn import circles
 from cislink.core.analysis.comparison import overlap
 from cislink.core.analysis.comparison.ranking import ranked
-from cislink.core.analysis.comparison.retest import retested
+from cislink.core.analysis.comparison.retest import panel_element_of, retested
 from cislink.core.analysis.comparison.sides import Comparison
 from cislink.core.analysis.evidence import motifs, signals
 
@@ -95,7 +95,16 @@ def test_categories_part_each_sides_links_and_agree_with_the_venn(demo):
 def test_the_retest_gives_capps_own_p_values(demo, effect):
     result = demo.method("capp")
     pairs = ranked(result, None, effect).head(900)
-    np.testing.assert_allclose(-np.log10(retested(demo, pairs, effect)["p_value"]), pairs["score"])
+    np.testing.assert_allclose(-np.log10(retested(demo, result, pairs, effect)["p_value"]), pairs["score"])
+
+
+def test_shared_and_own_elements_are_retested_on_the_panels_element_under_them(demo):
+    learned = demo.method("learned")
+    pairs = ranked(learned, None, "enhancer").iloc[::10]
+    on_panel = pairs.assign(element=panel_element_of(demo, pairs)).query("element >= 0")
+    expected = retested(demo, demo.method("capp"), on_panel, "enhancer")["p_value"]
+    np.testing.assert_array_equal(retested(demo, learned, pairs.loc[on_panel.index], "enhancer")["p_value"], expected)
+    assert expected.notna().sum() > 100
 
 
 def test_conservation_and_signal_show_what_was_planted(demo):
