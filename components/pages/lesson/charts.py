@@ -41,6 +41,12 @@ def _still(chart: Chart) -> Chart:
     return replace(chart, figure=still(chart.figure))
 
 
+def _roomy(chart: Chart) -> Chart:
+    """For a chart of several panels, which on a phone keeps its width and scrolls."""
+    layout = chart.figure["layout"]
+    return replace(chart, figure=chart.figure | {"layout": layout | {"meta": layout.get("meta", {}) | {"roomy": True}}})
+
+
 def _step_of(view: View, key: str, steps: Sequence[float], default: float) -> float:
     return min(steps, key=lambda step: abs(step - view.number(key, default)))
 
@@ -67,7 +73,9 @@ def neighbourhood(study: Study, links: Links, shown: Sequence[pd.Series], layers
     held = f"{counted(len(genes), 'gene')} and {counted(len(elements), 'element')}"
     key = "Only the marked element's links are drawn." if linked else "Each row is a sample; dark marks are open DNA."
     reading = f"These {numbers.length(region.end - region.start)} hold {held}. {key}"
-    return Chart(still(drawn), reading, links.result.link_table(arcs) if linked else elements.drop(columns="active"))
+    return _roomy(
+        Chart(still(drawn), reading, links.result.link_table(arcs) if linked else elements.drop(columns="active"))
+    )
 
 
 def expression_by_state(study: Study, pair: pd.Series) -> Chart:
@@ -180,7 +188,7 @@ def _abc(examples: Examples, view: View) -> Cards:
     removal = evidence.removal(effects, link["gene_row"])
     return (
         Card(
-            evidence.score_parts(rivals, element, examples.study.genes.iloc[link["gene_row"]]),
+            _roomy(evidence.score_parts(rivals, element, examples.study.genes.iloc[link["gene_row"]])),
             f"The elements of {link['gene']}",
         ),
         Card(_still(removal), "If the green element were deleted", below=note(competition.ARITHMETIC_NOTE)),
