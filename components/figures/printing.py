@@ -26,7 +26,7 @@ from cislink.components.figures import theme
 from cislink.components.figures.theme import Figure, Trace
 from cislink.components.figures.tracks import INVISIBLE
 
-# As in assets/save.js: this many pixels fill the width, which makes the text 6 to 7.5 points.
+# As in assets/save.js: this many pixels fill the width, which makes the text 6 to 8 points.
 _MILLIMETRES, _PIXELS = 180, 820
 _POINTS = _MILLIMETRES / 25.4 * 72 / _PIXELS  # a pixel
 _JOURNAL_FONTS = ["Arial", "Helvetica", "Liberation Sans"]
@@ -158,6 +158,12 @@ def _draw_genomic_axis(axes: Axes, axis: dict) -> None:
     axes.set_xlabel(html.unescape(axis["title"]["text"]), color=theme.MUTED, size=12 * _POINTS, labelpad=3)
 
 
+def _draw_labels(sheet: Sheet, axes: Axes, axis: dict, right: float) -> None:
+    frame = blended_transform_factory(sheet.transFigure, axes.transData)
+    for level, label in zip(axis["tickvals"], axis["ticktext"], strict=True):
+        _write(axes, label, (right, level), frame, "right", axis["tickfont"]["size"])
+
+
 def _sheet(figure: Figure) -> Sheet:
     layout = figure["layout"]
     margin, height = layout["margin"], layout["height"]
@@ -185,11 +191,8 @@ def _sheet(figure: Figure) -> Sheet:
             panels[names].set_axis_off()
         _draw_trace(sheet, panels[names], trace)
     for (across, up), axes in panels.items():
-        frame = blended_transform_factory(sheet.transFigure, axes.transData)
-        for level, label in (
-            zip(layout[up]["tickvals"], layout[up]["ticktext"], strict=True) if across == "xaxis" else ()
-        ):
-            _write(axes, label, (left - 8 / _PIXELS, level), frame, "right", layout[up]["tickfont"]["size"])
+        if across == "xaxis":
+            _draw_labels(sheet, axes, layout[up], left - 8 / _PIXELS)
     _draw_key(sheet, [trace for trace in figure["data"] if trace["showlegend"]], left, bottom + tall + 4 / height)
     if "title" in layout:
         sheet.text(0.995, 3 / height, layout["title"]["text"], ha="right", size=10 * _POINTS, color=theme.MUTED)
