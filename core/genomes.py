@@ -44,7 +44,7 @@ def fetched_notice(genome: str, inputs: Iterable[Path]) -> str | None:
     names = sorted({path.name for path in inputs if path.is_relative_to(_folder())})
     if not names:
         return None
-    return f"Fetched for {genome}: {listed(names)}. Its files are {sources(genome)}."
+    return f"Fetched for {genome}: {listed(names)}. Its public files include {sources(genome)}."
 
 
 def bytes_to_fetch(genome: str, part: Part) -> int:

@@ -69,22 +69,19 @@ def _private_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture
-def mirror(data, monkeypatch):
-    """A local server of the public files that ../shared has, which cislink then fetches from.
-
-    `asked` lists its requests. It answers the first ones with the statuses in `failures`, adds `damage` to each file,
-    and holds its answers while `flowing` is cleared.
-    """
+@pytest.fixture(scope="session")
+def mirror_server(data):
+    """A local server of the public files that ../shared has. `environment` makes cislink fetch from it."""
     rows = csv.DictReader((data / "SOURCES.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t")
     files = {f"/{row['repo']}/{row['commit']}/{row['path']}": data / row["file"] for row in rows}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
+            status = server.failures.pop(0) if server.failures else 200
             server.flowing.wait()
             content = server.files[unquote(self.path)].read_bytes() + server.damage
-            self.send_response(server.failures.pop(0) if server.failures else 200)
+            self.send_response(status)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
@@ -93,16 +90,27 @@ def mirror(data, monkeypatch):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked, server.failures, server.damage = files, [], [], b""
-        server.flowing = threading.Event()
-        server.flowing.set()
+        server.files, server.flowing = files, threading.Event()
+        server.environment = {MIRROR_VARIABLE: f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
         server.handle_error = lambda *_: None  # a cancelled download hangs up
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv(MIRROR_VARIABLE, f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
-        server.flowing.set()
         server.shutdown()
+
+
+@pytest.fixture
+def mirror(mirror_server, monkeypatch):
+    """That server, in use.
+
+    `asked` lists its requests. It answers the first ones with the statuses in `failures`, adds `damage` to each file,
+    and holds its answers while `flowing` is cleared.
+    """
+    mirror_server.asked, mirror_server.failures, mirror_server.damage = [], [], b""
+    mirror_server.flowing.set()
+    for name, value in mirror_server.environment.items():
+        monkeypatch.setenv(name, value)
+    yield mirror_server
+    mirror_server.flowing.set()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import cislink
 from cislink.core.drafts.draft import Draft
 
 DROP = """([name, text, repeats]) => {
@@ -21,14 +22,14 @@ DROP = """([name, text, repeats]) => {
 class Server:
     """One that can be killed and started again at the same address."""
 
-    def __init__(self, results, home):
-        self.results, self.home, self.port = results, home, "0"
+    def __init__(self, results, folder, environment):
+        self.results, self.home, self.port = results, folder / "studies", "0"
+        self.environment = os.environ | environment | {"CISLINK_STUDIES": str(self.home), "XDG_CACHE_HOME": str(folder)}
         self.start()
 
     def start(self):
         command = [sys.executable, "-m", "cislink", "serve", self.results, "--port", self.port]
-        environment = os.environ | {"CISLINK_STUDIES": str(self.home)}
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=self.environment)
         self.address, self.port = re.search(r"http://\S+:(\d+)", self.process.stdout.readline()).group(0, 1)
 
     def kill(self):
@@ -36,14 +37,14 @@ class Server:
         self.process.communicate(timeout=60)  # its children share the pipe, so it closes only when they have gone
 
 
-@pytest.fixture
-def server(mirror, small_results, tmp_path):
-    yield (started := Server(small_results, tmp_path / "studies"))
+@pytest.fixture(scope="module")
+def server(mirror_server, small_results, tmp_path_factory):
+    yield (started := Server(small_results, tmp_path_factory.mktemp("run-page"), mirror_server.environment))
     started.kill()
 
 
 @pytest.fixture
-def page(server, visitor):
+def page(server, mirror, visitor):
     visitor.page.set_default_timeout(90_000)
     visitor.open(f"{server.address}/run")
     return visitor.page
@@ -64,40 +65,35 @@ def peaks_near_genes(annotation, chrom):
     return "".join(f"{chrom}\t{at - 250}\t{at + 250}\t.\t0\t.\t{signal:.1f}\t-1\t-1\t250\n" for at, signal in rows)
 
 
-def run_only(visitor, method):
-    page = visitor.page
-    page.get_by_text("The files pass their check").wait_for()
-    visitor.settle()
-    others = f"[data-action=method][aria-checked=true]:not([data-name={method}])"
-    for name in [tick.get_attribute("data-name") for tick in page.locator(others).all()]:
-        page.click(f"[data-action=method][data-name={name}]")
-        page.wait_for_selector(f"[data-name={name}][aria-checked=false]")
+def run(page, home, name):
+    """With a double click. Returns the saved study."""
+    page.get_by_label("Name", exact=True).fill(name)
+    page.keyboard.press("Enter")
     page.dblclick("[data-action=start]")
     page.get_by_text("Your results are ready").wait_for()
     assert page.is_hidden("#run-toast")
+    return cislink.open(home / name / "results")
 
 
-def test_one_peak_file_and_a_genome_lead_to_a_locus_for_human_and_mouse(visitor, page, server, data, mirror):
-    real = pd.read_csv(data / "blood/atac/Ery_peaks.narrowPeak.gz", sep="\t", header=None)
-    human = real[real[0] == "chrX"].to_csv(sep="\t", header=False, index=False)
-    mouse = peaks_near_genes(data / "mm10/gencode.vM25.protein_coding.genes.bed", "chrX")
-    for peaks, genome, gene in (human, "hg19", "GATA1"), (mouse, "mm10", "Gata1"):
-        page.evaluate(DROP, ["Ery_ATAC.narrowPeak", peaks, 1])
-        page.get_by_text("Which genome").wait_for()
-        page.locator("select[data-name=genome]").select_option(genome)
-        page.get_by_text(re.compile(r"Use the sequence \(\d+ MB to fetch")).wait_for()
-        run_only(visitor, "learned")
-        visitor.click("text=Open the results")
-        page.wait_for_selector("#headline .tiles")
-        visitor.settle()
-        assert f"Fetched for {genome}" in visitor.text()
-        assert ("fitted on human data" in visitor.text()) == (genome == "mm10")
-        visitor.open(f"{server.address}/locus?study={visitor.query['study']}&q={gene}")
-        assert page.locator("main tbody tr", has_text=gene).count()
-        visitor.click("nav a[data-go='/run?']")
-        page.get_by_text("Start a new study").click()
-        page.get_by_text("What to bring").wait_for()
-    assert len(mirror.asked) == 5  # each file once, though both the check and the run need it
+@pytest.mark.parametrize(("genome", "gene", "files"), [("hg19", "GATA1", 3), ("mm10", "Gata1", 2)])
+def test_one_peak_file_and_a_genome_lead_to_a_locus_with_links(
+    visitor, page, server, data, mirror, genome, gene, files
+):
+    if genome == "hg19":
+        real = pd.read_csv(data / "blood/atac/Ery_peaks.narrowPeak.gz", sep="\t", header=None)
+        peaks = real[real[0] == "chrX"].to_csv(sep="\t", header=False, index=False)
+    else:
+        peaks = peaks_near_genes(data / "mm10/gencode.vM25.protein_coding.genes.bed", "chrX")
+    page.evaluate(DROP, ["Ery.narrowPeak", peaks, 1])
+    page.get_by_text("Which genome").wait_for()
+    page.locator("select[data-name=genome]").select_option(genome)
+    page.get_by_text(re.compile(r"Use the sequence \(\d+ MB to fetch")).wait_for()
+    page.get_by_text(f"Fetched for {genome}").wait_for()
+    notices = run(page, server.home, genome).record.notices
+    assert any("fitted on human data" in notice for notice in notices) == (genome == "mm10")
+    assert len(mirror.asked) == files  # each once, though both the check and the run need it
+    page.goto(f"{server.address}/locus?study={genome}&q={gene}")
+    page.locator("main tbody tr", has_text=gene).first.wait_for()
 
 
 def two_conditions():
@@ -121,29 +117,31 @@ def two_conditions():
 
 
 def test_two_matrices_of_six_samples_lead_to_a_changed_links_locus(visitor, page, server):
+    files = two_conditions()
     with page.expect_file_chooser() as choosing:
         page.get_by_text("Choose files").click()
-    files = two_conditions()
-    choosing.value.set_files([{"name": name, "mimeType": "", "buffer": files[name].encode()} for name in files])
+    matrices = {"atac_counts.tsv": "accessibility", "rna_counts.tsv": "expression"}
+    choosing.value.set_files([{"name": name, "mimeType": "", "buffer": files[name].encode()} for name in matrices])
     page.get_by_text("6 samples, in 2 groups: ctrl (3), dex (3)").wait_for()
-    assert roles(page) == {"genes.bed": "genes", "atac_counts.tsv": "accessibility", "rna_counts.tsv": "expression"}
+    assert roles(page) == matrices
     for number in 1, 2, 3:
         page.get_by_label(f"Group of dex_{number}").fill("treated")
     page.keyboard.press("Enter")
     page.get_by_text("ctrl (3), treated (3)").wait_for()
-    assert page.is_disabled("[data-action=start]")
-    for name in "atac_counts.tsv", "rna_counts.tsv":
-        visitor.click(f"button[data-action=detail][data-name='{name}']")
-    visitor.choose("settings", "learned")
+    page.evaluate(DROP, ["genes.bed", files["genes.bed"], 1])
     page.get_by_label("threshold", exact=True).fill("0.1")
     page.keyboard.press("Enter")
     page.wait_for_selector("option:has-text('Learned (1 changed)')", state="attached")
-    run_only(visitor, "learned")
-    with page.expect_download() as saving:
-        page.get_by_text("Download study.toml").click()
-    assert "threshold = 0.1" in saving.value.path().read_text()
-    visitor.click("text=Open the results")
-    visitor.click("nav a[data-go='/contrast?']")
+    assert page.is_disabled("[data-action=start]")
+    for name in matrices:
+        visitor.click(f"button[data-action=detail][data-name='{name}']")
+    page.click("[data-action=method][data-name=calibrated]")
+    page.wait_for_selector("[data-name=calibrated][aria-checked=false]")
+    study = run(page, server.home, "dex")
+    assert "calibrated" not in study.methods and study.method("learned").options.threshold == 0.1
+    page.get_by_text("Open the results").click()
+    page.wait_for_url("**/?study=dex")
+    page.click("nav a[data-go='/contrast?']")
     gene = re.search(r"G\d+", visitor.text("#contrast-links tbody tr"))[0]
     assert int(gene[1:]) < 10
     visitor.click("#contrast-links tbody tr")
@@ -171,25 +169,26 @@ def test_runs_and_half_sent_files_outlast_their_tab_and_their_server(visitor, pa
     visitor.click("text=Discard it")
     page.click("#run-drafts [data-action=cancel]")
     page.once("dialog", lambda question: question.accept())
-    page.click("#run-drafts [data-action=discard]")
-    page.wait_for_selector("#run-drafts table", state="detached")
+    page.click(f"#run-drafts [data-action=discard][data-draft='{running}']")
+    page.wait_for_selector(f"[data-draft='{running}']", state="detached")
     assert other.uploads() == [] and not (other.folder.parent / running).exists()
 
 
 def test_dropped_files_stay_text_can_be_corrected_and_wait_for_the_visitor(visitor, page, server):
     home = server.home
-    name, row = "<img src=x>.bed", "chr1\t100\t600\n"
-    page.evaluate(DROP, [name, row, 3_000_000])  # more than one piece
+    name, row = "<img src=x>.bed", f"chr1\t100\t600\t{'x' * 1_000}\n"
+    page.evaluate(DROP, [name, row, 34_000])  # more than one piece
     page.get_by_text("Which genome").wait_for()
     page.evaluate(DROP, ["z.bed", row, 2])
     page.wait_for_selector("[data-name='z.bed']")
     draft = visitor.query["draft"]
-    assert max(file.stat().st_size for file in (home / ".drafts" / draft / "inputs").iterdir()) == len(row) * 3_000_000
+    assert max(file.stat().st_size for file in (home / ".drafts" / draft / "inputs").iterdir()) == len(row) * 34_000
     assert name in visitor.text("#run-files")
 
     page.get_by_label(f"Role of {name}").select_option("blocklist")
     visitor.settle()
-    visitor.click("nav a[data-go='/samples?']")
+    page.click("nav a[data-go='/variants?']")
+    page.wait_for_selector("#run-add", state="detached")
     page.click("nav a[data-go='/run?']")
     page.wait_for_selector("[data-name='z.bed']")
     assert (visitor.query["draft"], roles(page)) == (draft, {name: "blocklist", "z.bed": "peaks"})
