@@ -13,8 +13,12 @@ import cislink
 from cislink.app import create_app
 from cislink.components.library import Library
 from cislink.components.pages.lesson.state import blood_view
+from cislink.core import examples
+from cislink.core.drafts import child
 from cislink.core.drafts.draft import Draft, drafts_in
+from cislink.core.drafts.home import save
 from cislink.core.drafts.jobs import Jobs
+from cislink.core.drafts.status import Status
 from cislink.core.pipeline import check_study
 from cislink.core.workers import Workers
 
@@ -139,10 +143,15 @@ def test_visitors_have_drafts_of_their_own(library, small_results):
     assert "There is no file" in other.do("path", value=str(small_results / "none"))["fault"]
 
 
-def test_one_action_fetches_and_runs_an_example(library, mirror):
-    status = Visit(library).finish("example", "k562-chr22")
-    assert (status.state, status.message) == ("done", "")
-    assert len(library.get(status.folder).links(method="abc"))
+def test_the_child_fetches_and_runs_an_example(tmp_path, mirror, monkeypatch):
+    chosen, draft = examples.example("k562-chr22"), Draft.new(tmp_path)
+    only_abc = 'methods = ["abc"]\n' + chosen.written["study.toml"].partition("[[imports]]")[0]
+    chosen.written["study.toml"] = only_abc.replace("call = true", "")
+    monkeypatch.setattr(examples, "example", lambda _: chosen)
+    (draft.folder / "job").mkdir()
+    child._work(draft, status := Status(task="example", example="k562-chr22"), Workers(1))
+    saved = save(draft.folder / "job" / "study", tmp_path)
+    assert len(cislink.open(saved / "results").links()) == status.links["ABC"] > 0
 
 
 def test_only_two_studies_run_at_once(library, mirror):
