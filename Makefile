@@ -3,6 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 
 BENCH ?= build/bench
+REAL := $(wildcard ../shared/data)
 MAP ?= $(wildcard ../shared/data/hg38/K562.chr22.hic)
 
 .PHONY: run test quick lint types imports bench
@@ -33,15 +34,14 @@ types: $(READY)-test
 imports: $(READY)-test
 	$(BIN)/lint-imports --no-logo
 
-# About half an hour, and 10 GB of simulated inputs in $(BENCH). STARE names a STARE_ABCpp program to time too.
+# About an hour, and 15 GB in $(BENCH). To time them too, STARE names a STARE_ABCpp program, MOODS a Python that has
+# MOODS, and EARLIER the commit of an earlier release.
 bench: $(READY)-test
-	$(BIN)/python benchmarks/scale.py demo $(BENCH)
 	$(BIN)/python benchmarks/scale.py paper $(BENCH)
 	$(BIN)/python benchmarks/scale.py tenfold $(BENCH) --only run
-	for size in demo paper; do \
-		$(BIN)/cislink run $(BENCH)/$$size/study.toml --out $(BENCH)/$$size-results --no-cache > /dev/null && \
-		$(BIN)/python benchmarks/dashboard.py $(BENCH)/$$size-results || exit 1; done
-	$(BIN)/python benchmarks/dashboard.py $(BENCH)/tenfold-results
+	$(BIN)/python benchmarks/scale.py demo $(BENCH)
+	$(BIN)/cislink run $(BENCH)/demo/study.toml --out $(BENCH)/demo-results --no-cache > /dev/null
+	for size in demo paper tenfold; do $(BIN)/python benchmarks/dashboard.py $(BENCH)/$$size-results || exit 1; done
 	$(BIN)/python benchmarks/dashboard.py $(BENCH)/demo-results --visitors 30
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/capp_tests.py
 	$(BIN)/python benchmarks/cells.py $(STARE)
@@ -49,6 +49,13 @@ bench: $(READY)-test
 	$(if $(MAP),$(BIN)/python benchmarks/arrowhead.py $(MAP) --normalization KR)
 	$(BIN)/python benchmarks/overlap.py
 	$(BIN)/python benchmarks/multiome.py
+	$(BIN)/python benchmarks/intervals.py
+	$(BIN)/python benchmarks/bigwig.py
+	$(BIN)/python benchmarks/variants.py $(BENCH)/paper-results
+	$(BIN)/python benchmarks/coverage.py $(BENCH)/coverage
+	$(BIN)/python benchmarks/motifs.py $(if $(MOODS),--moods $(MOODS))
+	$(if $(REAL),$(BIN)/python benchmarks/real_studies.py $(if $(EARLIER),--earlier $(EARLIER)))
+	$(if $(REAL),OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/contrast.py)
 
 $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
