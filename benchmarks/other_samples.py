@@ -44,6 +44,7 @@ def main(toml: Path) -> None:
     )
     model = read_learned_model(Path(str(files("cislink.data") / "learned.json")))
     elements, expression = own_open_elements(context, k562).elements, context.rna.per_million(list(context.samples))
+    tpm = context.tpm(list(context.samples))
 
     def area(across: AcrossSamples | None) -> float:
         across = across if across and across.trust else None
@@ -54,7 +55,8 @@ def main(toml: Path) -> None:
 
     def with_blood(columns: list[int]) -> AcrossSamples:
         scores = context.open_accessibility[:, columns]
-        return across_samples(context.panel.elements, scores, [elements], genes.table, expression[:, [*columns, -1]])
+        levels = expression[:, [*columns, -1]], tpm[:, [*columns, -1]]
+        return across_samples(context.panel.elements, scores, [elements], genes.table, *levels)
 
     def with_donors(count: int) -> AcrossSamples:
         donors = [simulated_donor(elements, rng) for _ in range(count)]

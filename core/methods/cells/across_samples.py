@@ -11,6 +11,7 @@ from cislink.core import intervals
 from cislink.core.inputs.cells import promoter_windows
 from cislink.core.intervals import COORDINATES
 from cislink.core.methods.cells.cell_types import count_cell_types, likeness, trust_in
+from cislink.core.methods.cells.gene_use import gene_use
 from cislink.core.methods.cells.learned_features import normal_scores
 
 PROFILE = [f"profile_{axis}" for axis in range(16)]
@@ -24,7 +25,7 @@ _ELEMENTS_TO_COMPARE = 50_000
 class AcrossSamples:
     places: pd.DataFrame  # the panel's elements, and then those that only a cell has
     elements: pd.DataFrame  # for each place: breadth, variability and its profile
-    genes: pd.DataFrame  # promoter_breadth, specificity and its profile
+    genes: pd.DataFrame  # promoter_breadth, specificity, its profile and, if expression is trusted, `gene_use`
     cell_types: float  # how many the samples amount to
     cell_types_with_expression: float
 
@@ -172,10 +173,12 @@ def across_samples(
     cells: list[pd.DataFrame],
     genes: pd.DataFrame,
     expression: np.ndarray,
+    tpm: np.ndarray | None = None,
 ) -> AcrossSamples:
     """The samples are the columns of `panel_scores`, and then `cells`: each one's open elements with their `activity`.
 
     `expression` is genes by those samples, per million. Where fewer than two have data, a feature is missing.
+    `tpm` is the same as each sample is scored on it, where that differs: a cell's TPM among a panel's counts.
     """
     places = _places(panel_elements, cells)
     centred = _centred_logs(expression)
@@ -197,10 +200,13 @@ def across_samples(
         "promoter_breadth": sums.promoter_total / sums.samples_at(genes),
         "specificity": _specificity(expression) if trust_in(cell_types_with_expression) else np.nan,
     }
+    gene_table = pd.DataFrame(of_genes, dtype=np.float32).join(_as_profiles(centred @ axes))
+    if trust_in(cell_types_with_expression):
+        gene_table = gene_table.join(gene_use(expression if tpm is None else tpm))
     return AcrossSamples(
         places,
         pd.DataFrame(of_elements, dtype=np.float32).join(_as_profiles(sums.profiles)),
-        pd.DataFrame(of_genes, dtype=np.float32).join(_as_profiles(centred @ axes)),
+        gene_table,
         count_cell_types(alike),
         cell_types_with_expression,
     )

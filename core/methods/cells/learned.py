@@ -27,6 +27,7 @@ from cislink.core.methods.cells.choice import (
     lacks_samples,
     sharing_and_alone,
 )
+from cislink.core.methods.cells.gene_use import without_traces
 from cislink.core.methods.cells.learned_features import FEATURES
 from cislink.core.methods.cells.learned_inputs import (
     feature_maker,
@@ -87,7 +88,7 @@ def _with_fits(
     cell: CellTables,
 ) -> CellTables:
     """Each gene gets the richest fit that its features allow."""
-    cell = add_features(cell)
+    cell = without_traces(add_features(cell), across_genes)
     fits = richest_fits(pd.concat([cell.genes, across_genes], axis=1), list(model.fits))
     expression_rank = cell.genes["expression_rank"].clip(lower=model.least_expression)
     return replace(cell, genes=cell.genes.assign(fit=fits, expression_rank=expression_rank))
@@ -174,7 +175,7 @@ def _causes(pushes: pd.Series, row: pd.Series, means: dict[str, float]) -> str:
 
 
 def _other_samples_sentence(stored: Stored, row: pd.Series, pushes: pd.Series, alone: Weights) -> str:
-    """`alone` is the same fit without the other samples."""
+    """`alone` is the same fit without the other samples, and `row` has the sample's own `expression_rank`."""
     chance = expit(sum(weight * row.get(name, 1) for name, weight in alone.items()))
     others, means = stored.summary["other_samples"], stored.summary["means"]
     sentence = (
@@ -189,7 +190,8 @@ def _other_samples_sentence(stored: Stored, row: pd.Series, pushes: pd.Series, a
 def explain_score(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFrame], np.ndarray]) -> list[str]:
     row, means = pair.iloc[0], stored.summary["means"]
     genes = sample_genes(stored, pair["gene_row"].to_numpy())
-    fit = genes["fit"][genes["sample"] == row["sample"]].item()
+    gene = genes[genes["sample"] == row["sample"]].iloc[0]
+    fit = gene["fit"]
     fits = _stored_model(stored).fits_on(stored.genes["chrom"].iloc[row["gene_row"]])
     pushes = pd.Series({name: fits[fit][name] * (row[name] - means[name]) for name in means if name in fits[fit]})
     from_others = pushes.index.isin(FROM_OTHER_SAMPLES)
@@ -198,8 +200,18 @@ def explain_score(stored: Stored, pair: pd.DataFrame, calls: Callable[[pd.DataFr
         if causes := _causes(of_sample, row, means):
             sentences.append(f"Against an average pair of the CRISPR data, its odds are {verb} by {causes}.")
     if from_others.any():
-        sentences.append(_other_samples_sentence(stored, row, pushes[from_others], fits[without_other_samples(fit)]))
+        in_sample, alone = row.copy(), fits[without_other_samples(fit)]
+        in_sample["expression_rank"] = gene["expression_rank"]
+        sentences.append(_other_samples_sentence(stored, in_sample, pushes[from_others], alone))
     return [*sentences, f"The fit is the one on {fit}."]
+
+
+def why_barred(stored: Stored, pair: pd.Series) -> str:
+    genes = sample_genes(stored, np.array([pair["gene_row"]]))
+    gene = genes[genes["sample"] == pair["sample"]].iloc[0]
+    if gene["tpm"] >= 1 and not gene["expressed"]:
+        return f"the gene is off here, with {gene['tpm']:.1f} per million, a trace of its level in other samples"
+    return reporting.why_barred(stored, pair)
 
 
 def describe(stored: Stored, settings: StudySettings) -> str:
@@ -216,6 +228,8 @@ def describe(stored: Stored, settings: StudySettings) -> str:
             "Each gene's specificity, each element's breadth and their covariation came, as far as measured, from "
             f"all {others['samples']:,} samples."
         )
+        if "off_below" in stored.table("across_genes"):
+            sentences.append("A gene had no links in samples with only a trace of its highest expression.")
     if options.housekeeping:
         sentences.append(f"Housekeeping genes came from {file_name(options.housekeeping)}.")
     return " ".join(sentences)
@@ -248,7 +262,7 @@ METHOD = Method(
     passed_over=_RECALL.passed_over,
     check=_prepare,
     explain_score=explain_score,
-    why_barred=reporting.why_barred,
+    why_barred=why_barred,
     describe=describe,
     score_is_probability=True,
     accuracy=accuracy,

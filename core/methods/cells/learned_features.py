@@ -81,6 +81,15 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
+def expression_ranks(levels: np.ndarray, all_genes: np.ndarray) -> np.ndarray:
+    """Among a sample's genes: 1 at the top and 0 at 1 TPM, however many silent genes the annotation holds."""
+    ordered = np.sort(all_genes[~np.isnan(all_genes)])
+    first_tied, after_tied = np.searchsorted(ordered, levels), np.searchsorted(ordered, levels, "right")
+    from_top = len(ordered) - (first_tied + after_tied - 1) / 2
+    expressed_genes = max(np.count_nonzero(ordered >= _LEAST_TPM), 1)
+    return np.where(np.isnan(levels), np.nan, np.maximum(1 - from_top / expressed_genes, -1))
+
+
 def _promoter_contact(elements: pd.DataFrame, is_promoter: np.ndarray, options: Any) -> np.ndarray:
     """Each element's expected contact with all the open promoters within the window."""
     names = intervals.chromosomes_of(elements)
@@ -105,12 +114,10 @@ def with_features(cell: CellTables, genes: pd.DataFrame, housekeeping: np.ndarra
 
     gene, element = intervals.overlaps(intervals.around(genes, "tss", _WIDTH, _WIDTH), elements)
     promoter = pd.Series(np.bincount(gene, level[element], len(genes)))
-    tpm = cell.genes["tpm"]
-    expressed_genes = max((tpm >= _LEAST_TPM).sum(), 1)
+    tpm = cell.genes["tpm"].to_numpy()
     of_genes = {
         "promoter_rank": promoter[promoter > 0].rank(pct=True).reindex(genes.index, fill_value=0),
-        # 1 at the top and 0 at 1 TPM, however many silent genes the annotation holds.
-        "expression_rank": (1 - tpm.rank(ascending=False) / expressed_genes).clip(lower=-1),
+        "expression_rank": expression_ranks(tpm, tpm),
         "housekeeping": np.nan if housekeeping is None else housekeeping.astype(float),
     }
     return replace(cell, elements=elements, genes=cell.genes[["reason", "tpm", "expressed"]].assign(**of_genes))

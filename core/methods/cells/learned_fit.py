@@ -19,6 +19,7 @@ from cislink.core.methods.cells import engine
 from cislink.core.methods.cells.across_samples import AcrossSamples
 from cislink.core.methods.cells.activity import ActivityOptions, activity_tables
 from cislink.core.methods.cells.choice import sharing_and_alone
+from cislink.core.methods.cells.gene_use import without_traces
 from cislink.core.methods.cells.learned import LearnedOptions
 from cislink.core.methods.cells.learned_features import FEATURES
 from cislink.core.methods.cells.learned_inputs import feature_maker, own_open_elements, with_other_samples
@@ -44,21 +45,27 @@ _DIGITS = 5
 def training_pairs(
     context: Context, sample: Sample, options: LearnedOptions, across: AcrossSamples | None, crispr: pd.DataFrame
 ) -> pd.DataFrame:
-    """A row for each element under a CRISPR pair: `tested` (that pair's position), `regulated`, `chrom`, features."""
+    """A row for each element under a CRISPR pair: `tested` (that pair's position), `regulated`, `chrom`, features.
+
+    `own_rank` is what `expression_rank` would be without the other samples.
+    """
     on_panel, _ = sharing_and_alone([sample])
     opened = activity_tables(context, sample, ActivityOptions()) if on_panel else own_open_elements(context, sample)
     tables, genes = with_other_samples(feature_maker(context, options)(opened), across), context.genes.table
+    across_genes = across.genes if across else None
+    tables = without_traces(tables, across_genes)
     reason = np.where(genes.index.isin(crispr["gene_row"]), SCORED, "out_of_reach")
     tables = replace(tables, genes=tables.genes.assign(reason=reason, fit=""))
     no_weights = dict.fromkeys(["intercept", *FEATURES], 0.0)
     weights = pd.DataFrame({"chrom": intervals.chromosomes_of(genes), "fit": "", **no_weights})
-    model = Learned(options, weights, across.genes if across else None)
+    model = Learned(options, weights, across_genes)
     scored = engine.predict(context, "the learned model", model, None, [tables])
     assert scored.elements is not None
     pairs = candidate_pairs(crispr, scored.elements, genes).merge(scored.pairs[["element", "gene_row", *FEATURES]])
     tested = crispr.iloc[pairs["tested"]]
     chromosomes = tested["chrom"].astype("str").map(alias_key)
-    return pairs.assign(regulated=tested["regulated"].to_numpy(), chrom=chromosomes.to_numpy())
+    own_rank = tables.genes["expression_rank"].to_numpy()[pairs["gene_row"]]
+    return pairs.assign(regulated=tested["regulated"].to_numpy(), chrom=chromosomes.to_numpy(), own_rank=own_rank)
 
 
 def _fit(pairs: pd.DataFrame, features: list[str]) -> Weights:
@@ -127,19 +134,21 @@ def fit_model(
             f"chromosome is left out. It has {pairs.query('regulated')['tested'].nunique():,} regulated on "
             f"{pairs['chrom'].nunique()} chromosomes. Give more pairs, or check the genome build."
         )
-    least = _least_expression(pairs)
-    as_run = pairs.assign(expression_rank=pairs["expression_rank"].clip(lower=least))
+    alone = pairs.assign(expression_rank=pairs["own_rank"])
+    least = _least_expression(alone)
     fits: dict[str, LearnedFit] = {}
     for name in _fit_names():
         features = features_of(name)
-        usable = pairs.dropna(subset=features)
+        seen = pairs if THEIR_EXPRESSION in groups_of(name) else alone
+        usable = seen.dropna(subset=features)
         if not _is_enough(usable):
             continue
         left_out = {chrom: _fit(usable[usable["chrom"] != chrom], features) for chrom in usable["chrom"].unique()}
         fits[name] = LearnedFit(weights=_fit(usable, features), left_out=left_out, auprc=0)
         with_plainer = {other: fit for other, fit in fits.items() if groups_of(other) <= groups_of(name)}
+        as_run = seen.assign(expression_rank=seen["expression_rank"].clip(lower=least))
         scores = left_out_scores(as_run, with_plainer, across)
         fits[name].auprc = round(area(labels, joined_scores(pairs.assign(score=scores), len(labels), "max")), _DIGITS)
-    means = pairs[list(FEATURES)].mean().dropna().round(_DIGITS).to_dict()
+    means = alone[list(FEATURES)].mean().dropna().round(_DIGITS).to_dict()
     counts = {"pairs": len(labels), "regulated": int(labels.sum())}
     return LearnedModel(source=source, **counts, means=means, least_expression=least, fits=fits)

@@ -82,13 +82,15 @@ def other_samples(context: Context) -> AcrossSamples | None:
         names = [sample.name for sample in (*on_panel, *alone)]
         genes = context.genes.table
         expression = context.rna.per_million(names) if context.rna else np.full((len(genes), len(names)), np.nan)
+        has_own_expression = any(sample.settings.expression for sample in context.samples.values())
+        tpm = context.tpm(names) if has_own_expression else None
         cells = [own_open_elements(context, sample).elements for sample in alone]
         if not on_panel:
-            return across_samples(None, None, cells, genes, expression)
+            return across_samples(None, None, cells, genes, expression, tpm)
         scores = context.open_accessibility
         if len(on_panel) < scores.shape[1]:
             scores = scores[:, [sample.panel_column for sample in on_panel]]
-        return across_samples(context.panel.elements, scores, cells, genes, expression)
+        return across_samples(context.panel.elements, scores, cells, genes, expression, tpm)
 
     if len(context.samples) < 2:
         return None

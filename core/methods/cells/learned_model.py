@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from cislink.core.methods.cells.abc_model import Abc, common_columns, positive
 from cislink.core.methods.cells.across_samples import PROFILE, covariation
+from cislink.core.methods.cells.gene_use import ranks_where_used
 from cislink.core.methods.cells.learned_features import FEATURES, OF_ELEMENTS, OF_GENES
 from cislink.core.methods.cells.model import Chromosome, Columns
 from cislink.core.methods.cells.pairs import Tile, midpoints
@@ -111,7 +112,11 @@ class _Features:
         self._of_genes = {name: chromosome.of_genes(name)[genes] for name in OF_GENES if name in fitted}
         self._profiles: tuple[np.ndarray, np.ndarray] | None = None
         if across is not None:
-            self._add_other_samples(across.take(chromosome.genes.index[genes]), chromosome.elements)
+            across = across.take(chromosome.genes.index[genes])
+            self._add_other_samples(across, chromosome.elements)
+            if "expression_rank" in fitted:
+                ranks, expressed = self._of_genes["expression_rank"], chromosome.of_genes("expressed", bool)[genes]
+                self._of_genes["expression_rank"] = ranks_where_used(ranks, expressed, across)
 
     def _add_other_samples(self, genes: pd.DataFrame, elements: pd.DataFrame) -> None:
         """These features are the same in every sample."""

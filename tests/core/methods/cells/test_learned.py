@@ -116,13 +116,16 @@ def test_other_samples_enter_as_far_as_they_are_trusted_and_are_explained(demo):
         .iloc[0]
     )
 
-    def odds(fit):
+    def odds(fit, pair=pair):
         return sum(weight * pair.get(name, 1) for name, weight in SHIPPED["fits"][fit]["left_out"]["1"].items())
 
     trust, alone = min(np.log(cell_types) / np.log(6), 1), odds("accessibility + expression")
     assert pair["score"] == pytest.approx(expit(trust * odds(WITH_OTHERS) + (1 - trust) * alone), abs=0.01)
     sentences = " ".join(run.method.explain_score(run, pair.to_frame().T.infer_objects(), run.called))
-    assert f"From {sample} alone the chance would be {expit(alone):.2f}." in sentences
+    genes = run.table("genes").set_index(["gene_row", "sample"])
+    in_sample = dict(pair, expression_rank=genes["expression_rank"][pair["gene_row"], sample])
+    chance = expit(odds("accessibility + expression", in_sample))
+    assert f"From {sample} alone the chance would be {chance:.2f}." in sentences
 
 
 @pytest.fixture
