@@ -8,9 +8,11 @@ import pytest
 import typer.main
 
 from cislink.cli import commands
+from cislink.components.widgets.terms import GLOSSARY
 from cislink.core.methods.registry import METHOD_NAMES, method_named
 from cislink.core.schema import LINK_COLUMNS
 from cislink.core.settings import Settings, StudySettings
+from cislink.core.version import VERSION
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -33,6 +35,17 @@ def test_every_link_leads_somewhere(page):
 def test_the_link_table_is_described_as_the_schema_has_it():
     for name, column in LINK_COLUMNS.items():
         assert f"| `{name}` | {column.meaning} |" in PAGES[ROOT / "docs" / "outputs.md"]
+
+
+def test_the_glossary_is_the_dashboards():
+    page = PAGES[ROOT / "docs" / "glossary.md"]
+    entries = [" ".join(paragraph.split()) for paragraph in page.split("\n\n")[1:]]
+    assert entries == [f"**{word}**: {meaning}" for word, meaning in GLOSSARY.items()]
+
+
+def test_the_changelog_begins_with_this_version():
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert re.search(r"(?m)^## (.+)", changelog)[1] == VERSION
 
 
 def keys_of(annotation):
