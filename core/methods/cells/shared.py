@@ -1,12 +1,15 @@
 """Samples that share the panel's elements, scored together: each pair's geometry is worked out once for them all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
+from cislink.core.allocator import release_freed
 from cislink.core.methods.base import Cutoff
 from cislink.core.methods.cells.model import BySample, Chromosome, Columns, Model, stacked, tss_sites
 from cislink.core.methods.cells.pairs import reach_of
@@ -41,23 +44,53 @@ def gathered(samples: list[str], tables: list[SampleTables]) -> SharedTables:
 
 
 def _interleaved(tables: list[pd.DataFrame], key: str) -> pd.DataFrame:
-    """The samples' rows in order of their index, which becomes the column `key`."""
-    keys = np.concatenate([table.index.to_numpy(np.int32) for table in tables])
-    order = np.argsort(keys, kind="stable")
-    sample = np.repeat(np.arange(len(tables), dtype=np.int16), [len(table) for table in tables])
-    columns = {key: keys[order], "sample": sample[order]}
-    parts = {name: [table[name] for table in tables] for name in tables[0]}
+    """The samples' rows in order of their index, which becomes the column `key`.
+
+    It is a counting sort, a column at a time, so that little more than the tables themselves is ever held.
+    """
+    counts = np.zeros(max(table.index[-1] for table in tables) + 1, np.int64)
+    for table in tables:
+        counts[table.index] += 1
+    next_free = (np.cumsum(counts) - counts).astype(np.min_scalar_type(counts.sum()))
+    destinations = []
+    for table in tables:
+        destinations.append(next_free[table.index])
+        next_free[table.index] += 1
+
+    def placed(parts: Iterable[np.ndarray | int], dtype: DTypeLike) -> np.ndarray:
+        column = np.empty(counts.sum(), dtype)
+        for rows, part in zip(destinations, parts, strict=True):
+            column[rows] = part
+        return column
+
+    dtypes = tables[0].dtypes
+    values = {name: [_codes_or_values(table[name]) for table in tables] for name in dtypes.index}
     tables.clear()
-    for name in list(parts):
-        columns[name] = pd.concat(parts.pop(name), ignore_index=True).array.take(order)
-    return pd.DataFrame(columns, copy=False)
+    columns: dict[str, Any] = {}
+    for name, dtype in dtypes.items():
+        parts = values.pop(name)
+        release_freed()
+        columns[name] = placed(parts, parts[0].dtype)
+        if isinstance(dtype, pd.CategoricalDtype):
+            columns[name] = pd.Categorical.from_codes(columns[name], dtype=dtype, validate=False)
+    del parts
+    release_freed()
+    keys = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return pd.DataFrame({key: keys, "sample": placed(range(len(destinations)), np.int16), **columns}, copy=False)
+
+
+def _codes_or_values(column: pd.Series) -> np.ndarray:
+    return column.array.codes if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
 
 
 def compact(table: pd.DataFrame) -> pd.DataFrame:
     """In single precision, as the results folder keeps it, so that scoring a gene again gives the same numbers."""
-    return pd.DataFrame(
-        {name: column.astype(np.float32) if column.dtype == float else column.copy() for name, column in table.items()}
-    )
+    columns = {
+        name: column.to_numpy(np.float32) if column.dtype == float else column.array.copy()
+        for name, column in table.items()
+    }
+    index = table.index if isinstance(table.index, pd.RangeIndex) else table.index.astype(np.int32)
+    return pd.DataFrame(columns, index, copy=False)  # not one block, so that each column can be freed alone
 
 
 def element_span(elements: pd.DataFrame, genes: pd.DataFrame, window: int) -> tuple[int, int]:
