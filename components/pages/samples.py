@@ -146,7 +146,7 @@ def active_links(view: View) -> Card | None:
 
 def _design(view: View, start: str, end: str) -> Design:
     if start == end:
-        raise InputError(f"{start} is on both sides. Choose another to set beside it.")
+        raise InputError(f"{start} is on both sides. Choose another to compare it with.")
     measured = {*view.study.samples["sample"], *view.study.groups}
     for name in start, end:
         if name not in measured:

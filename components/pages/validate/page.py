@@ -21,9 +21,9 @@ from cislink.core.schema import EFFECTS
 _OFFERS = {
     "crispr": (
         "tested pairs, as in the ENCODE benchmark",
-        "Precision and recall against perturbations, beside distance alone",
+        "Precision and recall on perturbations, compared with distance alone",
     ),
-    "eqtl": ("fine-mapped variant-gene pairs", "How well each method picks an eQTL's gene, beside distance alone"),
+    "eqtl": ("fine-mapped variant-gene pairs", "How well each method picks an eQTL's gene, compared with distance"),
     "gwas": (
         "a GWAS Catalog download, or credible sets",
         "Whether linked elements, and dual ones, hold more trait variants",

@@ -123,7 +123,7 @@ def gene_sets(view: View, targets: VariantTargets) -> Card | None:
         usual = [name for name in usual_rivals(view.study, view.result, "enhancer", view.sample) if name in others]
         other = view.choice("beside", [*usual, *others])
         tables[others[other]] = targets_of(view.only(*KEYS), other).gene_sets()
-        chooser = toolbar(picker(f"{view.result.title} beside", "beside", others, other))
+        chooser = toolbar(picker(f"{view.result.title} against", "beside", others, other))
     if all(table.empty for table in tables.values()):
         raise Empty("No gene set has 5 to 500 of the genes that the method links.")
     where = f"in {listed(targets.gene_set_samples)}" if targets.gene_set_samples else "in any sample"
