@@ -164,7 +164,7 @@ def test_stare_scores(data, tmp_path, name, genes, elements):
         [[cells]]
         name = 'K562'
         accessibility = '{given}/{elements}.bed.gz'
-        {"contacts = 'map'" * has_map}""",
+        {("contacts = 'map'" if has_map else "")}""",
     )
     ours = {"ABC_TSS": "abc-tss", "gABC": "gabc", "5tss_plain": "plain", "5tss_adapted": "adapted"}
     files = sorted((given.parent / "expected").glob(f"{name}.*"))

@@ -9,8 +9,8 @@ from scipy import sparse, stats
 
 import cislink
 from cislink.core.analysis.links import Links
+from cislink.core.analysis.no_links import why_no_links
 from cislink.core.analysis.trust import links_at_same_error, trust_of
-from cislink.core.commands.summary import why_no_links
 from cislink.core.methods.panel.capp_tests import StateTests
 from cislink.core.methods.panel.correlations import (
     Correlations,
