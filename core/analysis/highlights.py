@@ -13,6 +13,7 @@ from cislink.core.analysis.trust import EVEN_ODDS
 from cislink.core.memoize import remembered
 from cislink.core.methods.pairs import strongest_first
 from cislink.core.schema import ELEMENT_TYPES
+from cislink.core.statistics import quantile_of_known
 from cislink.core.study.measurements import Measurements
 
 _MOST_HIGHLIGHTS = 8
@@ -78,8 +79,8 @@ def _marker_genes(measurements: Measurements) -> dict[str, pd.Series]:
     columns = np.flatnonzero(samples["has_expression"])
     if not len(columns):
         return {}
-    levels = np.nan_to_num(measurements.expression.T[columns].astype(np.float32, order="C"), copy=False)
-    median = np.median(levels[:: len(levels) // _SAMPLES_FOR_MEDIAN + 1], axis=0)
+    levels = measurements.expression.T[columns].astype(np.float32, order="C")
+    median = quantile_of_known(levels[:: len(levels) // _SAMPLES_FOR_MEDIAN + 1].T, 0.5)
     markers = {}
     for name, level in zip(samples["sample"].iloc[columns], levels, strict=True):
         if len(columns) == 1:

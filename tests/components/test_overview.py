@@ -1,15 +1,18 @@
 """What a study opens on: its default method, its highlights, and a group in a sample's place."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from cislink.components.library import Library
 from cislink.components.pages import overview
+from cislink.components.pages.network.graph import graph_card
 from cislink.components.view import View
 from cislink.components.widgets import top_bar
 from cislink.components.widgets.card import Empty
-from cislink.core.analysis.highlights import highlights, telling_link
+from cislink.core.analysis.highlights import _marker_genes, highlights, telling_link
 from cislink.core.analysis.properties import gene_expression_traits, tau_by_enhancer_count
 from cislink.core.commands.export import export_links
 
@@ -49,6 +52,12 @@ def test_the_expected_precision_is_the_mean_chance_of_a_samples_distal_links(ery
     assert f"expects {scores.mean():.0%} of" in chart.reading
 
 
+def test_a_gene_that_the_other_samples_did_not_measure_is_no_marker():
+    samples = pd.DataFrame({"sample": ["a", "b", "c"], "has_expression": True})
+    expression = np.array([[900, np.nan, np.nan], [50, 0, 0]])
+    assert _marker_genes(SimpleNamespace(samples=samples, expression=expression))["a"].index.tolist() == [1]
+
+
 def test_a_link_that_is_likelier_false_than_true_is_no_highlight(blood):
     view = view_of(blood)
     assert blood.links()["empirical_fdr"].min() > 0.5
@@ -83,3 +92,10 @@ def test_tau_is_split_by_the_enhancers_that_a_gene_has_in_the_sample(erythroid):
     name, fewest = next(iter(groups.items()))
     expected = tau[tau.index.isin(counts.index[counts <= int(name.split("–")[-1])])]
     assert np.median(fewest) == pytest.approx(expected.median(), abs=0.002)
+
+
+def test_the_networks_table_has_the_chosen_samples_own_scores(demo):
+    rows = graph_card(view_of(demo, "method=learned&sample=alpha-1")).downloads["tsv"]().query("active")
+    expected = demo.links("learned", "alpha-1").set_index(PAIR)["score"]
+    assert set(rows["sample"]) == {"alpha-1"}
+    np.testing.assert_allclose(rows["score"], expected[pd.MultiIndex.from_frame(rows[PAIR])])

@@ -46,7 +46,7 @@ def _placed(view: View) -> tuple[np.ndarray, np.ndarray, Placed | None]:
 
 
 def _link_table(links: Links, chosen: np.ndarray, sample: str | None) -> pd.DataFrame:
-    pairs = links.pairs(chosen)
+    pairs = links.pairs(chosen, sample)
     table = links.result.link_table(pairs, cutoffs=links.cutoffs).assign(element_type=pairs["element_type"].to_numpy())
     return table.assign(active=links.active_in(sample)[chosen], active_in=sample) if sample else table
 

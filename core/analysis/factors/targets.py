@@ -23,7 +23,7 @@ def bound_links(study: Study, links: Links, chosen: np.ndarray, factors: np.ndar
 
 def path_table(study: Study, links: Links, sample: str | None, factor: np.ndarray, link: np.ndarray) -> pd.DataFrame:
     """A row a factor and link, with the link's score in the sample."""
-    table = links.result.link_table(links.pairs(link), sample, links.cutoffs)[_LINK_COLUMNS]
+    table = links.result.link_table(links.pairs(link, sample), sample, links.cutoffs)[_LINK_COLUMNS]
     table["score"] = links.scores_in(sample)[link]
     factors = sites_of(study).factors.take(factor).reset_index(drop=True)
     table.insert(0, "factor", factors["factor"])

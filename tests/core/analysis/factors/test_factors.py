@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import cislink
 from cislink.cli import commands
 from cislink.core import intervals
+from cislink.core.analysis.contrast.factors import factor_changes
 from cislink.core.analysis.factors.circuit import circuit_of
 from cislink.core.analysis.factors.finding import expressed_motifs
 from cislink.core.analysis.factors.ranking import factor_table, sample_effects
@@ -149,7 +150,7 @@ def test_targets_are_the_active_links_whose_element_holds_a_site(demo, links):
     active = demo.links("learned", "alpha-1")
     expected = active[intervals.overlaps_any(active, bound)][["start", "gene", "score"]]
     table = target_table(demo, links, "alpha-1", factor)
-    assert 0 < len(table) < len(active)
+    assert 0 < len(table) < len(active) and set(table["sample"]) == {"alpha-1"}
     assert sorted(table[list(expected)].itertuples(index=False)) == sorted(expected.itertuples(index=False))
     gene = table["gene"][0]
     of_gene = target_table(demo, links, "alpha-1", gene=gene)
@@ -177,3 +178,10 @@ def test_the_commands_write_the_tables_and_a_graph_whose_loops_close(demo, links
         reached = {graph.nodes[gene]["label"] for element in graph[node] for gene in graph[element]}
         assert reached == set(paths["gene"][paths["factor"] == factor])
     assert list(networkx.simple_cycles(graph, length_bound=4))
+
+
+def test_without_expression_a_contrast_ranks_factors_by_their_sites_alone(monkeypatch):
+    effects = pd.DataFrame({"factor": ["NO_GENE", "GATA1"], "gene_row": [-1, 7], "effect": [0.1, 1], "z": [1.0, 9.0]})
+    monkeypatch.setattr("cislink.core.analysis.contrast.factors.site_effects", lambda *_: effects)
+    elements = SimpleNamespace(table=pd.DataFrame({"log2_fold": [1.0], "level": [1.0]}))
+    assert factor_changes(None, elements, None, 0.05)["factor"].tolist() == ["GATA1", "NO_GENE"]
