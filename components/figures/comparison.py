@@ -14,7 +14,12 @@ from cislink.core.analysis.evidence.signals import BIN, FLANK, STATES
 _FEWEST_FOR_A_CURVE = 5
 _HEAT_ROWS = 90
 _GUTTER = 0.11  # for one column's colour key and the next one's labels
-_STATE_LINES = {"active": (theme.INK, "solid"), "inactive": ("#8A96A6", "dash"), "on no element": ("#8C7A5B", "dot")}
+_STATE_LINES = {
+    "active": (theme.INK, "solid"),
+    "inactive": ("#8A96A6", "dash"),
+    "on no element": ("#8C7A5B", "dot"),
+    "state unknown": (theme.INK, "dot"),
+}
 
 
 def retest_bars(table: pd.DataFrame, reading: str, colours: Sequence[str]) -> Chart:

@@ -1,11 +1,13 @@
 import re
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 from cislink.components.figures.locus_plot import plot_locus
 from cislink.components.figures.printing import printed
 from cislink.components.library import Library
+from cislink.components.pages.locus.evidence import _crispr_outcome
 from cislink.components.pages.locus.page import PAGE
 from cislink.components.stack_key import stack_in, stack_text
 from cislink.components.view import View, target
@@ -90,3 +92,9 @@ def test_print_is_180_millimetres_wide_with_text_as_text(demo, link):
 def test_a_window_ends_with_its_chromosome(blood):
     assert drawn(blood, "tracks", q="chr22:51M-52M").title == "chr22:51,000,000-51,304,566"
     assert drawn(blood, "tracks", q="chr22:1M-2M", at="chr22:51M-52M").title == "chr22:50,304,566-51,304,566"
+
+
+def test_a_crispr_result_is_given_with_its_cell_type():
+    tested = pd.DataFrame({"cell_type": ["K562", "K562", "B"], "regulated": [False, True, False]})
+    assert _crispr_outcome(tested) == "did not lower it in B; lowered it in K562"
+    assert _crispr_outcome(tested[:0]) == "not tested"

@@ -77,6 +77,15 @@ def _measures(view: View, pair: pd.Series, sample: str) -> list[tuple[Any, str]]
     return rows
 
 
+def _crispr_outcome(tested: pd.DataFrame) -> str:
+    """By cell type, since the one that was perturbed need not be the one in view."""
+    outcomes = []
+    for cell_type, regulated in tested.groupby("cell_type", observed=True)["regulated"].any().items():
+        outcome = "lowered it" if regulated else "did not lower it"
+        outcomes.append(f"{outcome} in {cell_type}" if cell_type else outcome)
+    return "; ".join(outcomes) or "not tested"
+
+
 def _context(view: View, chosen: Selection, explained: Explanation) -> list[tuple[Any, Any]]:
     """The nearest gene, the element in the chosen sample, and what the study's outside evidence says of it."""
     nearest = nearest_to(view.study, view.result, chosen.element)
@@ -90,9 +99,8 @@ def _context(view: View, chosen: Selection, explained: Explanation) -> list[tupl
         rows.append((f"In {view.sample}", "active" if is_active else "inactive"))
     if (pairs := view.study.table("evidence.crispr")) is not None:
         tested = within(pairs[pairs["gene_row"] == chosen.gene_row], explained.region)
-        outcome = "lowered it" if tested["regulated"].any() else "did not lower it"
         meaning = "What blocking the element did to this gene, in the study's CRISPR file."
-        rows.append((term("CRISPR", meaning), outcome if len(tested) else "not tested"))
+        rows.append((term("CRISPR", meaning), _crispr_outcome(tested)))
     return rows
 
 

@@ -17,7 +17,7 @@ from cislink.core.settings import SignalSettings
 from cislink.core.study.result import MethodResult
 
 FLANK, BIN = 3_000, 100
-STATES = ["active", "inactive", "on no element"]
+STATES = ["active", "inactive", "on no element", "state unknown"]
 _PROFILES = 1_000  # for each effect
 
 
@@ -81,12 +81,15 @@ def signal_by_state(comparison: Comparison, other: int) -> pd.DataFrame:
     profiles = side.result.table("signal")
     places = side.result.elements[intervals.COORDINATES].take(profiles["element"]).reset_index(drop=True)
     profiles = places.join(profiles).merge(marked.drop_duplicates(intervals.COORDINATES))
-    state = np.full(len(profiles), STATES.index("on no element"))
+    state = np.full(len(profiles), STATES.index("state unknown"))
     if study.has_panel:
         element = panel_element_of(study, profiles)
+        state[element < 0] = STATES.index("on no element")
         for track, signal in enumerate(study.settings.evidence.signals):
             sample = signal.sample or comparison.sample or ""
-            if sample in set(study.panel.samples["sample"]):
+            in_sample = study.panel.samples["sample"].isin(study.groups.get(sample, [sample])).to_numpy()
+            if in_sample.any():
                 rows = (profiles["track"] == track).to_numpy() & (element >= 0)
-                state[rows] = ~study.panel.active_in(sample)[element[rows]]
+                is_active = study.panel.states(element[rows])[:, in_sample].any(axis=1)
+                state[rows] = np.where(is_active, STATES.index("active"), STATES.index("inactive"))
     return profiles.drop(columns="element").assign(state=pd.Categorical.from_codes(state, STATES))

@@ -116,6 +116,14 @@ def test_conservation_and_signal_show_what_was_planted(demo):
     assert middle["active"] > 10 * middle["inactive"]
 
 
+def test_an_element_under_a_track_of_no_sample_is_still_on_an_element(demo, monkeypatch):
+    comparison = Comparison(demo, ["simulated-peca", "capp"])
+    unowned = [signal.model_copy(update={"sample": None}) for signal in demo.settings.evidence.signals]
+    evidence = demo.settings.evidence.model_copy(update={"signals": unowned})
+    monkeypatch.setattr(demo, "settings", demo.settings.model_copy(update={"evidence": evidence}))
+    assert set(signals.signal_by_state(comparison, 1)["state"]) == {"state unknown"}
+
+
 def test_the_planted_motif_sets_capp_apart_by_fishers_test(demo):
     table = motifs.motif_enrichment(demo, "capp", "abc", "enhancer").set_index("motif")
     best = table.iloc[0]
