@@ -57,6 +57,7 @@ _ANOTHER_MEASURE = re.compile(r"^([pq]|fdr|padj|or|z|qual)$|[pq]val|af$|freq|frq
 # As Ulirsch et al. 2019 name their rows: MCV-1:198994619_C_T-region1.
 _TRAIT_VARIANT_REGION = r"^(?P<trait>.+?)-(?P<variant>\w+:\d+[:_].+|rs\d+)-(?P<region>(?i:region|locus)_?\d+)$"
 _ROUNDED_ONE = 1.001
+_FEWEST_FRACTIONS, _STRAY_SHARE = 10, 1e-4
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,12 @@ def _starts_with_shares(table: Table, column: int) -> bool:
     return bool(values.between(0, 1).all() and (values % 1 > 0).any())
 
 
+def _are_strays(outside: np.ndarray, values: np.ndarray) -> bool:
+    """Whether so few values lie outside 0 to 1 that the column is one of probabilities, with a slip in it."""
+    fractions = np.count_nonzero((values > 0) & (values < 1))
+    return bool(fractions >= _FEWEST_FRACTIONS and outside.sum() <= 1 + _STRAY_SHARE * fractions)
+
+
 def _weight_column(table: Table, column: int, is_meant: bool, may_be_meant: bool) -> WeightColumn | None:
     """None for a column of other numbers. A spoilt cell must not change which column gives the weights."""
     try:
@@ -222,11 +229,15 @@ def _weight_column(table: Table, column: int, is_meant: bool, may_be_meant: bool
         if is_meant or (may_be_meant and _starts_with_shares(table, column)):
             raise
         return None
+    name = _column_name(table, column)
     if (outside := (values < 0) | (values > _ROUNDED_ONE)).any():
+        could_be_probability = not table.header or _LIKE_PROBABILITY.search(plain_name(name))
         if is_meant:
             raise table.cell_fault(int(outside.argmax()), column, "is not between 0 and 1.")
+        if may_be_meant and could_be_probability and _are_strays(outside, values):
+            cause = "is not between 0 and 1, as the rest are. Correct it, or choose the weights yourself."
+            raise table.cell_fault(int(outside.argmax()), column, cause)
         return None
-    name = _column_name(table, column)
     if plain_name(name) in map(plain_name, _R2_COLUMNS):
         return WeightColumn(name, "r2", values)
     if is_meant or _LIKE_PROBABILITY.search(plain_name(name)):

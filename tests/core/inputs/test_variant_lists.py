@@ -125,6 +125,13 @@ def test_a_spoilt_cell_does_not_hand_the_weights_to_another_column(cell):
     assert load(text, weights="equal").weight_column == "equal"
 
 
+def test_nor_does_a_stray_number_among_probabilities():
+    rows = [f"chr1 {at} {at + 1} v{at} {1558 if at == 15 else 0.05} 0.05" for at in range(10, 30)]
+    with pytest.raises(InputError, match="line 6: '1558' in column 5"):
+        load(table("", *rows))
+    assert load(table("", *rows), weights="6").weight_column == "6"
+
+
 def test_a_bed_file_may_keep_trait_and_region_in_its_names():
     rows = [f"chr1 {at} {at + 1} HB-1:{at}_C_T-region4 {pip}" for at, pip in [(10, 1), (20, 0.05), (30, 0.01)]]
     placed = load(table("", *rows)).placed
