@@ -9,8 +9,10 @@ import pandas as pd
 from cislink.core.allocator import release_freed
 from cislink.core.analysis.evidence.digest import digest
 from cislink.core.genomes import fetched_notice
-from cislink.core.inputs.evidence import load_evidence
-from cislink.core.intervals import COORDINATES
+from cislink.core.inputs.crispr import of_one_cell_type
+from cislink.core.inputs.evidence import Evidence, load_evidence
+from cislink.core.inputs.same_build import require_tested_elements
+from cislink.core.intervals import COORDINATES, chromosomes_of
 from cislink.core.io.checksum import checksum
 from cislink.core.io.text.files import require_whole
 from cislink.core.ledger import Ledger
@@ -25,7 +27,7 @@ from cislink.core.study.manifest import MethodEntry, new_manifest, table_sizes, 
 from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
 from cislink.core.study.tracks import track_tables
-from cislink.core.study.write_samples import write_samples
+from cislink.core.study.write_samples import shared_elements, write_samples
 from cislink.core.workers import Workers
 
 
@@ -50,12 +52,25 @@ def _read_quick_inputs(context: Context) -> None:
     _ = context.genes, context.sample_sheet, context.maps, context.state_model
 
 
+def _check_screen(context: Context, evidence: Evidence) -> None:
+    """What a run asks of the CRISPR pairs when it benchmarks the methods."""
+    source, samples = context.settings.evidence.crispr, list(context.samples)
+    if source is None or not samples:
+        return
+    if source.sample and context.settings.imports:  # it may be one that only an import's file names
+        samples.append(source.sample)
+    crispr, elements = evidence.tables["crispr"], shared_elements(context)
+    tested, _ = of_one_cell_type(crispr[crispr["chrom"].isin(chromosomes_of(elements))], samples, source.sample)
+    require_tested_elements(source.file, tested, elements)
+
+
 def check_study(toml: StudySource, workers: Workers) -> tuple[list[str], Ledger]:
     """Reads and matches every input without predicting. Returns the methods that would run, and the counts."""
     study, plan, context = _prepare(toml, workers)
     _read_quick_inputs(context)
-    load_evidence(context.settings, context.genes, context.ledger)
+    evidence = load_evidence(context.settings, context.genes, context.ledger)
     context.read_samples()
+    _check_screen(context, evidence)
     for _ in track_tables(context):  # each is read as it is asked for, and not kept
         pass
     if context.settings.domains.files:  # calling them would take as long as a run

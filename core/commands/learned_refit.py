@@ -7,7 +7,8 @@ import pandas as pd
 from cislink.core.analysis.evidence.precision_recall import auprc
 from cislink.core.commands.outputs import refuse_overwriting_inputs
 from cislink.core.errors import InputError, listed
-from cislink.core.inputs.crispr import load_crispr
+from cislink.core.inputs.crispr import load_crispr, of_one_cell_type
+from cislink.core.inputs.placing import with_chain
 from cislink.core.inputs.study_samples import Sample
 from cislink.core.io.learned_model import LearnedModel, write_learned_model
 from cislink.core.methods.cells.learned import LearnedOptions
@@ -19,18 +20,15 @@ from cislink.core.settings import ExperimentSource, StudyFile
 from cislink.core.workers import Workers
 
 
-def _perturbed(cells: list[Sample], crispr: pd.DataFrame, source: ExperimentSource) -> tuple[Sample, pd.DataFrame]:
-    """The cell type that the pairs were measured in, and its pairs."""
-    by_name, theirs = {cell.name.lower(): cell for cell in cells}, crispr["cell_type"].str.lower()
-    named = list(theirs.value_counts().index)
-    wanted = [source.sample.lower()] if source.sample else list(by_name) if named == [""] else named
-    shared = [name for name in wanted if name in by_name]
-    if not shared or (named == [""] and len(shared) > 1) or (len(named) > 1 and shared[0] not in named):
+def _perturbed(context: Context, crispr: pd.DataFrame, source: ExperimentSource) -> tuple[Sample, pd.DataFrame]:
+    """The sample that the pairs were measured in, and its pairs."""
+    pairs, name = of_one_cell_type(crispr, list(context.samples), source.sample)
+    if name not in context.samples:
         raise InputError(
-            f"{source.file}: it is not clear which of the study's samples ({listed(cell.name for cell in cells)}) was "
+            f"{source.file}: it is not clear which of the study's samples ({listed(context.samples)}) was "
             f"perturbed; the file names {listed(filter(None, crispr['cell_type'].unique()))}. Name it as the sample."
         )
-    return by_name[shared[0]], crispr if len(named) == 1 else crispr[theirs == shared[0]].reset_index(drop=True)
+    return context.samples[name], pairs.reset_index(drop=True)
 
 
 def refit_learned(
@@ -43,18 +41,19 @@ def refit_learned(
     # The model that the study names may be the very file that is about to be made.
     table = study.method_tables.get("learned", {})
     given = {key: value for key, value in table.items() if key != "model"} if isinstance(table, dict) else table
-    options = study.validate(LearnedOptions, given, "learned")
+    options = study.method_options(LearnedOptions, given, "learned")
     options = options.model_copy(update={"housekeeping": housekeeping or options.housekeeping})
     if out.suffix.lower() != ".json":  # which also spares the study's files that only a pattern or a sheet names
         raise InputError(f"{out}: a model is a JSON file. Give a name that ends in .json.")
     refuse_overwriting_inputs(out, toml, *source.input_files(), *study.settings.input_files(), *options.input_files())
     context = Context(study.settings, workers)
     genes = context.genes
-    crispr = load_crispr(source, study.settings.genome, genes.table, genes.chromosomes.names, context.ledger)
+    source = with_chain(source, genes.genome, study.settings.fetch)
+    crispr = load_crispr(source, genes.genome, genes.table, genes.chromosomes.names, context.ledger)
     dropped = context.ledger.accounts[-1].dropped
     if crispr.empty:
         raise InputError(f"{source.file}: none of its pairs lies on the study's genes and chromosomes.")
-    cell, tested = _perturbed(list(context.samples.values()), crispr, source)
+    cell, tested = _perturbed(context, crispr, source)
     across = other_samples(context)
     pairs = training_pairs(context, cell, options, across, tested)
     model = fit_model(pairs, tested["regulated"].to_numpy(), across, auprc, f"{source.file.name} on {cell.name}")

@@ -5,8 +5,10 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.chromosomes import Chromosomes
+from cislink.core.errors import InputError, listed
 from cislink.core.inputs.placing import UNCOVERED, UNLIFTED, gene_rows_named, placed, require_same_tss
 from cislink.core.inputs.same_build import require_near_their_genes
+from cislink.core.inputs.samples import sample_named
 from cislink.core.io.readers.crispr import read_crispr
 from cislink.core.ledger import Ledger
 from cislink.core.settings import Source
@@ -42,6 +44,24 @@ def load_crispr(source: Source, genome: str, genes: pd.DataFrame, covered: list[
     pairs = pairs[[*intervals.COORDINATES, "gene_row", "regulated", "effect_size", "cell_type", "distance"]]
     ledger.count("CRISPR pairs", len(given), dropped, kept=len(pairs))
     return intervals.sort(pairs.sort_values(["gene_row", "regulated"]))
+
+
+def of_one_cell_type(crispr: pd.DataFrame, samples: list[str], sample: str | None) -> tuple[pd.DataFrame, str]:
+    """The pairs of one cell type, and its name: that of one of the `samples`, where it is among them."""
+    sample = sample and (sample_named(sample, samples) or sample)
+    if sample and sample not in samples:
+        raise InputError(f"The study has no sample '{sample}' to compare with CRISPR. It has {listed(samples)}.")
+    perturbed = list(crispr["cell_type"].value_counts().index)
+    in_study = [name for name in perturbed if sample_named(name, [sample] if sample else samples)]
+    if sample and len(perturbed) > 1 and not in_study:
+        raise InputError(
+            f"The CRISPR pairs are of several cell types ({listed(perturbed)}), and none is named '{sample}'. "
+            "Keep one cell type in the file, or give it the study's name there."
+        )
+    cell_type = next(iter(in_study or perturbed), "")
+    if not sample and not cell_type and len(samples) == 1:
+        sample = samples[0]
+    return crispr[crispr["cell_type"] == cell_type], sample or sample_named(cell_type, samples) or cell_type
 
 
 def _closed(table: pd.DataFrame) -> pd.DataFrame:

@@ -94,3 +94,9 @@ def note_sheet_mismatches(names: list[str], sheet: SampleSheet, ledger: Ledger) 
         ledger.notice(f"{sheet.path.name} has no row for {listed(absent)}, so it gives them no group.")
     if unused := sorted(set(sheet.samples["sample"]) - set(sheet_names.values())):
         ledger.notice(f"{sheet.path.name} names samples that have no accessibility: {listed(unused)}.")
+
+
+def sample_named(name: str, samples: Iterable[str]) -> str | None:
+    """The sample of that name, in the same letter case if there is one."""
+    alike = [sample for sample in samples if sample.lower() == name.lower()]
+    return name if name in alike else next(iter(alike), None)

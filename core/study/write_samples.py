@@ -9,12 +9,13 @@ from scipy import sparse
 from cislink.core import intervals
 from cislink.core.inputs import replicates
 from cislink.core.inputs.cell_signals import ReadSignal, Signal, load_signal
-from cislink.core.inputs.cells import Assay, Cell
+from cislink.core.inputs.cells import Assay
 from cislink.core.inputs.expression import Expression
 from cislink.core.inputs.genes import classify_elements
 from cislink.core.inputs.replicates import Replicate
 from cislink.core.inputs.samples import pair_names
 from cislink.core.inputs.study_samples import ASSAY_COLUMNS
+from cislink.core.io.paths import without_folders
 from cislink.core.ledger import Ledger
 from cislink.core.methods.context import Context
 from cislink.core.methods.states import activity_thresholds
@@ -36,8 +37,11 @@ def _write_panel(folder: Path, context: Context) -> None:
     write_tiles(folder, "panel.accessibility", panel.accessibility)
 
 
-def _merged_elements(cells: list[Cell], genes: pd.DataFrame) -> pd.DataFrame:
-    """Cells that all list the same elements keep them as they are, even where they overlap."""
+def shared_elements(context: Context) -> pd.DataFrame:
+    """The panel's, or the cells' merged. Cells that all list the same elements keep them, even where they overlap."""
+    if context.settings.has_panel:
+        return context.panel.elements
+    cells, genes = map(context.cell, context.samples), context.genes.table
     uncounted = Ledger()  # each method counts the elements that it builds
     tables = [cell.elements("", uncounted, include_tss=True, double_xy=True)[intervals.COORDINATES] for cell in cells]
     if tables and all(table.equals(tables[0]) for table in tables):
@@ -67,16 +71,15 @@ def _write_signals(folder: Path, context: Context) -> pd.DataFrame:
     """Accessibility and H3K27ac. Returns their replicates, with each one's `column` in the table replicates.signal."""
     samples = context.samples.values()
     cells = [context.cell(sample.name) for sample in samples if sample.panel_column is None]
+    elements = shared_elements(context)
     measured: list[Replicate] = []
     totals, of_cells, of_replicates = [], [], []
     if context.settings.has_panel:
         panel = context.panel
-        elements = panel.elements
         measured += panel.replicates
         totals += list(panel.accessibility.sum(axis=0))
         of_replicates.append(panel.replicate_scores)
     else:
-        elements = _merged_elements(cells, context.genes.table)
         write_table(folder, "cells.elements", elements)
     for cell in cells:
         scores = _projected(cell.accessibility, elements, context)
@@ -135,5 +138,7 @@ def write_samples(folder: Path, context: Context) -> None:
     listed = _write_signals(folder, context)
     if context.rna:
         listed = pd.concat([listed, _write_expression(folder, context.rna, context.genes.table)], ignore_index=True)
-    write_table(folder, "replicates", listed.drop(columns="file"))  # results get mailed, so they name no folders
+    # Results get mailed, so they name no folders. A counter may have named its columns by their files' paths.
+    names = listed.groupby("assay")["replicate"].transform(without_folders)
+    write_table(folder, "replicates", listed.drop(columns="file").assign(replicate=names))
     write_table(folder, "replicates.sheet", _sheet_columns(listed, context))

@@ -12,13 +12,12 @@ from cislink.core.analysis.evidence.tested_pairs import (
     can_judge,
     expression_in,
     matching,
-    sample_named,
     score_column,
     scored_candidates,
     scored_samples,
 )
-from cislink.core.errors import InputError, listed
-from cislink.core.inputs.crispr import candidate_pairs, joined_scores
+from cislink.core.errors import listed
+from cislink.core.inputs.crispr import candidate_pairs, joined_scores, of_one_cell_type
 from cislink.core.inputs.placing import UNCOVERED
 from cislink.core.inputs.same_build import require_tested_elements
 from cislink.core.ledger import Ledger
@@ -26,24 +25,6 @@ from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
 TPM_CUTOFFS = [0, 1, 2, 4, 8, 16, 32]
-
-
-def _one_cell_type(study: Study, crispr: pd.DataFrame, sample: str | None) -> tuple[pd.DataFrame, str]:
-    """The pairs of one cell type, and its name in the study."""
-    samples = scored_samples(study)
-    if sample and sample not in samples:
-        raise InputError(f"The study has no sample '{sample}' to compare with CRISPR. It has {listed(samples)}.")
-    perturbed = list(crispr["cell_type"].value_counts().index)
-    in_study = [name for name in perturbed if sample_named(name, [sample] if sample else samples)]
-    if sample and len(perturbed) > 1 and not in_study:
-        raise InputError(
-            f"The CRISPR pairs are of several cell types ({listed(perturbed)}), and none is named '{sample}'. "
-            "Keep one cell type in the file, or give it the study's name there."
-        )
-    cell_type = next(iter(in_study or perturbed), "")
-    if not sample and not cell_type and len(samples) == 1:
-        sample = samples[0]
-    return crispr[crispr["cell_type"] == cell_type], sample or sample_named(cell_type, samples) or cell_type
 
 
 def _scores(result: MethodResult, crispr: pd.DataFrame, sample: str, genes: pd.DataFrame) -> np.ndarray:
@@ -65,7 +46,7 @@ def _chromosomes_with_elements(study: Study, sample: str) -> list[str]:
 def scored_crispr(study: Study, crispr: pd.DataFrame, sample: str | None, ledger: Ledger) -> pd.DataFrame:
     """The pairs that the study can be judged on, with `sample`, `tpm` and each method's `score_column`."""
     covered = crispr[crispr["chrom"].isin(list(study.record.chromosomes))]
-    of_cell_type, sample = _one_cell_type(study, covered, sample)
+    of_cell_type, sample = of_one_cell_type(covered, scored_samples(study), sample)
     pairs = of_cell_type[of_cell_type["chrom"].isin(_chromosomes_with_elements(study, sample))].reset_index(drop=True)
     dropped = {
         UNCOVERED: len(crispr) - len(covered),

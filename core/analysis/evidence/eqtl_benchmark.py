@@ -10,13 +10,13 @@ from cislink.core.analysis.evidence.tested_pairs import (
     Benchmark,
     can_judge,
     expression_in,
-    sample_named,
     score_column,
     scored_candidates,
     scored_samples,
 )
 from cislink.core.errors import InputError, listed
 from cislink.core.inputs.placing import UNCOVERED
+from cislink.core.inputs.samples import sample_named
 from cislink.core.ledger import Ledger
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study

@@ -24,12 +24,6 @@ def scored_samples(study: Study) -> list[str]:
     return list(dict.fromkeys(name for result in study.results for name in result.samples))
 
 
-def sample_named(name: str, samples: Iterable[str]) -> str | None:
-    """The sample of that name, in the same letter case if there is one."""
-    alike = [sample for sample in samples if sample.lower() == name.lower()]
-    return name if name in alike else next(iter(alike), None)
-
-
 def can_judge(result: MethodResult, sample: str) -> bool:
     """A method on the panel that lacks the sample is judged by its static network."""
     return result.on_panel or not result.samples or sample in result.samples

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from cislink.core.errors import InputError
+from cislink.core.io.paths import without_folders
 from cislink.core.io.text.table import Table
 
 
@@ -59,7 +60,7 @@ def _described(table: Table, column: int) -> pd.Series:
     try:
         numbers = pd.Series(table.numbers(column, allow_missing=True))
     except InputError:
-        return text
+        return without_folders(text)
     is_plain = pd.to_numeric(text, errors="coerce").notna() | numbers.isna()
     return text if is_plain.all() else numbers.map("{:.15g}".format).mask(numbers.isna(), "").astype("str")
 

@@ -8,6 +8,7 @@ from scipy import sparse
 import cislink
 from cislink import InputError
 from cislink.core.methods.context import Context
+from cislink.core.pipeline import check_study
 from cislink.core.settings import StudyFile
 from cislink.core.study.signal_tiles import SignalTiles, write_tiles
 from cislink.core.study.tables import Tables
@@ -174,3 +175,26 @@ def test_states_and_open_elements_do_not_follow_depth(toml):
     context = context_of(toml(PANEL[: PANEL.index("expression")], **matrix))
     for active in context.states.sum(axis=0), np.diff(context.open_accessibility.indptr):
         assert active.min() > 300 and active.max() < min(1.25 * active.min(), 2_700)
+
+
+def test_results_repeat_no_folder_from_a_matrixs_header_or_a_sheets_cells(toml, tmp_path):
+    files = {
+        "atac.tsv": FILES["atac.tsv"].replace("x1 x2", "/home/me/bam/x1.bam /home/me/bam/x2.bam"),
+        "sheet.tsv": "sample replicate fastq\nX x1 /home/me/a/1.fq\nX x2 /home/me/b/1.fq\ny y C:\\me\\a\\2.fq\n",
+    }
+    study = cislink.run(toml(SHEET + PANEL, **files), tmp_path / "out", jobs=1)
+    replicates = study.measurements.replicates("accessibility")
+    assert replicates["replicate"].tolist() == ["x1.bam", "x2.bam", "y"]
+    assert replicates["fastq"].tolist() == ["a/1.fq", "b/1.fq", "a/2.fq"]
+    assert "/home/me" not in str(study.manifest)
+
+
+@pytest.mark.parametrize("samples", [PANEL, K])
+def test_a_screen_that_misses_the_elements_stops_the_check_as_it_stops_the_run(toml, tmp_path, samples):
+    rows = "".join(f"chr1 {start} {start + 100} A TRUE\n" for start in range(200_000, 206_000, 1_000))
+    screen = {"crispr.tsv": f"chrom chromStart chromEnd measuredGeneSymbol Regulated\n{rows}"}
+    study = toml(f'{samples}[evidence]\ncrispr = "crispr.tsv"', **screen)
+    with pytest.raises(InputError, match="0 of its 6 tested elements"):
+        check_study(study, Workers(1))
+    with pytest.raises(InputError, match="0 of its 6 tested elements"):
+        cislink.run(study, tmp_path / "out", jobs=1)
