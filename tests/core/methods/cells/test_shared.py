@@ -8,7 +8,7 @@ import cislink
 from cislink import InputError
 from cislink.core.analysis.explain import explain
 from cislink.core.analysis.links import Links
-from cislink.core.methods.cells import engine, shared
+from cislink.core.methods.cells import engine, learned, shared
 
 SAMPLES = ["a", "b", "c", "d"]
 PANEL = """
@@ -59,10 +59,10 @@ def in_order(links):
 
 
 @pytest.mark.parametrize("method", ["abc", "learned"])
-def test_a_panels_sample_scores_as_it_does_as_a_cell(run, method):
+def test_a_panels_sample_scores_as_it_does_as_a_cell(run, method, monkeypatch):
     # Without other samples, so that the learned model has the same features both ways.
-    one = PANEL.replace("samples = 'samples.tsv'", "")
-    together = run(f"methods = ['{method}']\n{one}").links(method, "d", all_pairs=True)
+    monkeypatch.setattr(learned, "other_samples", lambda context: None)
+    together = run(f"methods = ['{method}']\n{PANEL}").links(method, "d", all_pairs=True)
     cell = "cells = [{name = 'd', assay = 'atac', peaks = 'd.narrowPeak'}]"
     alone = run(f"methods = ['{method}']\ngenes = 'genes.bed'\n{cell}").links(method, all_pairs=True)
     pd.testing.assert_frame_equal(in_order(together), in_order(alone), rtol=1e-4)
