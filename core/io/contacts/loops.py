@@ -42,10 +42,11 @@ def _significant(table: Table, q_column: int | None, p_column: int | None) -> np
     column = p_column if q_column is None else q_column
     if column is None:
         return np.ones(len(table), bool)
-    chances = np.nan_to_num(table.numbers(column, allow_missing=True), nan=1)
-    are_logs = chances.max() > 1 or chances.min() < 0
-    if are_logs or chances.max() <= _LOOSEST_CALL:
+    chances = table.numbers(column, allow_missing=True)
+    are_logs = ((chances > 1) | (chances < 0)).any()
+    if are_logs or not (chances > _LOOSEST_CALL).any():
         return np.ones(len(table), bool)
+    chances = np.nan_to_num(chances, nan=1)
     if q_column is None:
         from scipy.stats import false_discovery_control
 

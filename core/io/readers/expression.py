@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cislink.core.errors import listed
+from cislink.core.io.readers.matrices import ROW_LABEL
+from cislink.core.io.text.layout import is_number
 from cislink.core.io.text.numerals import THOUSANDS_POINTS, has_thousands_points, look_like_logs
 from cislink.core.io.text.table import Table
 
@@ -13,6 +15,7 @@ from cislink.core.io.text.table import Table
 SUMMARY_ROW = r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?)"
 _STRANDED_SHARE = 0.8
 _ROWS_TO_JUDGE = 1000  # a few genes may all have a low TPM
+_SYMBOL_COLUMNS = ("gene_name", "symbol", "gene_symbol", "gene_short_name", "gene", "name")
 _MEASURES = {
     "tpm": ("TPM", "tpm_unstranded"),
     "fpkm": ("FPKM", "RPKM"),
@@ -41,6 +44,15 @@ def _lone_count_column(table: Table) -> int | None:
     return numeric[0] if from_featurecounts or (values == np.rint(values)).all() else None
 
 
+def _header_may_be_a_gene(table: Table) -> bool:
+    """As in `GATA1, about 1558`: a first row with a spoilt count, which must not vanish as a header."""
+    if table.header is None or table.width != 2:
+        return False
+    label, name = table.header
+    names_genes = ROW_LABEL.fullmatch(label) or table.find(*_SYMBOL_COLUMNS) == 0
+    return not names_genes and any(map(is_number, name.split()))
+
+
 def _measure_columns(table: Table) -> dict[str, int]:
     if table.header is None and table.width == 4 and table.first_rows[0][0] == "N_unmapped":
         return {"count": _star_column(table)}
@@ -49,6 +61,11 @@ def _measure_columns(table: Table) -> dict[str, int]:
         measures.pop("fpkm", None)
     if measures.keys() & {"tpm", "fpkm", "count"}:
         return measures
+    if _header_may_be_a_gene(table):
+        raise table.fault(
+            f"its first row ({listed(table.header or [])}) may be a header, or a gene whose count is not a number. "
+            "Correct the count, or head the columns 'gene' and 'count'."
+        )
     if (count := _lone_count_column(table)) is not None:
         return measures | {"count": count}
     if table.header is None:
@@ -62,7 +79,7 @@ def read_quantification(path: Path) -> pd.DataFrame:
     """`name` (the symbol, else the id), `gene_id`, and whichever of `tpm`, `count` and `length` the file has."""
     table = Table(path)
     identifier = table.find("gene_id", "Ensembl_ID", "target_id", "transcript_id")
-    symbol = table.find("gene_name", "symbol", "gene_symbol", "gene_short_name", "gene", "name")
+    symbol = table.find(*_SYMBOL_COLUMNS)
     name = next(column for column in (symbol, identifier, 0) if column is not None)
     measures = _measure_columns(table)
     table.keep([name, identifier, *measures.values()])

@@ -28,7 +28,7 @@ _STATISTICS = (
     ("logCPM", r"logfc|logcpm|lr|f|pvalue|fdr"),  # edgeR
     ("AveExpr", r"logfc|aveexpr|t|pvalue|adjpval|b"),  # limma
 )
-_ROW_LABEL = re.compile(r"|x|v1|#|no\.?|\.\.\.1|.*id|.*(gene|entrez|index|unnamed|row|name|peak|number).*", re.I)
+ROW_LABEL = re.compile(r"|x|v1|#|no\.?|\.\.\.1|.*id|.*(gene|entrez|index|unnamed|row|name|peak|number).*", re.I)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _sample_columns(table: Table) -> list[int]:
         if table.has(mark):
             described |= {column for column, name in enumerate(names) if re.fullmatch(statistics, name)}
     labelled_elsewhere = not all(map(table.looks_numeric, range(1, table.width)))
-    if _ROW_LABEL.fullmatch((table.header or [""])[0]) or not labelled_elsewhere:
+    if ROW_LABEL.fullmatch((table.header or [""])[0]) or not labelled_elsewhere:
         described.add(0)
 
     def holds_values(column: int, name: str) -> bool:

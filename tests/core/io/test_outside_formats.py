@@ -51,6 +51,8 @@ def test_a_stored_nan_is_a_base_without_a_value(tmp_path):
     [
         ("Q-Value_Bias", [0.001, 0.1, 1], [True, False, False]),
         ("FDR", [0.001, 0.1, 0.19], [True, True, True]),
+        ("FDR", [0.001, 0.1, "NA"], [True, True, True]),
+        ("FDR", [0.001, 0.9, "NA"], [True, False, False]),
         ("pvalue", [0.001, 0.04, 0.9], [True, False, False]),
         ("reads", [3, 4, 5], [True, True, True]),
     ],

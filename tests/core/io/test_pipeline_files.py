@@ -116,3 +116,11 @@ def test_one_samples_counts_with_a_point_between_thousands_are_refused(file):
     counts = ["1.038", "2.117", "45", "13.205", "7", "4.991", "1.203", "880"]
     with pytest.raises(InputError, match="point between thousands"):
         read_quantification(file("gene|count\n" + "\n".join(f"G{count}|{count}" for count in counts)))
+
+
+def test_a_first_gene_with_a_spoilt_count_does_not_vanish_as_a_header(file):
+    rows = "B|200\nC|3100\nD|45\n"
+    with pytest.raises(InputError, match="may be a header, or a gene"):
+        read_quantification(file(f"A|about 1558\n{rows}"))
+    for header in "gene|day 3", "symbol|day 3", "feature|K562_1":
+        assert read_quantification(file(f"{header}\n{rows}"))["count"].tolist() == [200, 3100, 45]
