@@ -29,7 +29,13 @@ def crispr_track(pairs: pd.DataFrame, gene_row: int | None) -> Track:
     rows = (of_gene if len(of_gene) else pairs).sort_values("regulated")[-_MOST_MARKS:]
     hit = rows["regulated"].to_numpy(bool)
     results = np.where(hit, "lowered", "did not lower")
-    texts = [f"Blocking this {result} <i>{plain(gene)}</i>" for result, gene in zip(results, rows["gene"], strict=True)]
+    places = [
+        f" in {plain(cell_type)}" if cell_type else "" for cell_type in rows["cell_type"].astype("str").fillna("")
+    ]
+    texts = [
+        f"Blocking this {result} <i>{plain(gene)}</i>{place}"
+        for result, gene, place in zip(results, rows["gene"], places, strict=True)
+    ]
     targets = _targets(rows, rows["gene"])
     colours = np.where(hit, theme.ENHANCER, "#8A96A6").tolist()
     symbols = np.where(hit, "circle", "circle-open").tolist()

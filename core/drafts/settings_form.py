@@ -17,8 +17,8 @@ _OF_FILES: dict[Role, tuple[type[Settings], tuple[str, ...]]] = {
     Role.IMPORT: (settings.ImportSettings, (*_LIFTING, "threshold", "columns")),
     Role.CONTACTS: (settings.ContactSettings, ("resolution", "normalization", "chrom", "kind")),
     Role.CRISPR: (settings.ExperimentSource, (*_LIFTING, "sample")),
-    Role.GWAS: (settings.Source, _LIFTING),
-    Role.EQTL: (settings.Source, _LIFTING),
+    Role.GWAS: (settings.VariantSource, (*_LIFTING, "weights")),
+    Role.EQTL: (settings.ExperimentSource, (*_LIFTING, "sample")),
     Role.TRACK: (settings.TrackSettings, ("name", "sample", "normalize")),
 }
 

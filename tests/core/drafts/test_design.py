@@ -2,9 +2,10 @@
 
 import pytest
 
-from cislink.core.drafts.contents import Contents
+from cislink.core.drafts.contents import Contents, Entry
 from cislink.core.drafts.design import propose_groups, propose_pairs, propose_samples
 from cislink.core.drafts.settings_form import chosen_settings, forms
+from cislink.core.io.readers.recognise import Recognised, Role
 from cislink.core.methods.registry import METHOD_NAMES, method_named
 
 
@@ -57,3 +58,10 @@ def test_typed_settings_take_their_types_and_every_method_has_its_own():
     for name in METHOD_NAMES:
         keys = {setting.key for setting in shown[name].settings} if name in shown else set()
         assert set(method_named(name).options.model_fields) - keys <= ({"window"} if name == "learned" else set())
+
+
+@pytest.mark.parametrize(("role", "key"), [(Role.GWAS, "weights"), (Role.EQTL, "sample")])
+def test_the_page_offers_the_settings_that_messages_about_variants_ask_for(role, key):
+    entry = Entry(name="v.bed", path="v.bed", size=1, recognised=Recognised(role, "BED"), role=role)
+    table = f"{role}/v.bed"
+    assert chosen_settings(Contents(files=[entry], settings={table: {key: "5"}})) == {table: {key: "5"}}
