@@ -1,6 +1,5 @@
 """A table of links, as every page shows it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -19,10 +18,8 @@ def link_target(link: pd.Series, **more: object) -> str:
     return pair_target(link["chrom"], link["start"], link["end"], link["gene"], "/locus", q=link["gene"], **more)
 
 
-def link_grid(
-    links: Links, pairs: pd.DataFrame, reading: str, extra: Sequence[Field] = (), narrow: bool = False, **options: Any
-) -> Grid:
-    """`pairs` have their `gene`. The download is the whole link table, with the `extra` columns."""
+def link_grid(links: Links, pairs: pd.DataFrame, reading: str, narrow: bool = False, **options: Any) -> Grid:
+    """`pairs` have their `gene`. The download is the whole link table."""
     result = links.result
     fields = [Field("gene", show=html.I)]
     if not narrow:
@@ -35,7 +32,6 @@ def link_grid(
 
     def as_link_table(rows: pd.DataFrame) -> pd.DataFrame:
         table = result.link_table(rows, cutoffs=links.cutoffs)
-        more = {field.name: rows[field.name].to_numpy() for field in extra if field.name not in table}
-        return table.assign(element_name=element_names(table), **more)
+        return table.assign(element_name=element_names(table))
 
-    return Grid(pairs, [*fields, *extra], reading, **{"opens": link_target, "complete": as_link_table, **options})
+    return Grid(pairs, fields, reading, **{"opens": link_target, "complete": as_link_table, **options})

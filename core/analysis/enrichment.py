@@ -9,7 +9,9 @@ SET_SIZES = (5, 500)  # within the background
 
 
 def q_values(p: np.ndarray) -> np.ndarray:
-    return benjamini_hochberg(np.sort(p)).at(p)
+    """Benjamini and Hochberg's. A missing p-value is no test, and stays missing."""
+    missing = np.isnan(p)
+    return np.where(missing, np.nan, benjamini_hochberg(np.sort(p[~missing])).at(p))
 
 
 def hypergeometric_tail(hits: np.ndarray, marked: np.ndarray, drawn: int, total: int) -> np.ndarray:

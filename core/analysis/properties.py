@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cislink.core import intervals
+from cislink.core.analysis.enrichment import q_values
 from cislink.core.analysis.highlights import intervening_genes
 from cislink.core.analysis.links import Links
 from cislink.core.memoize import remembered
-from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.schema import ELEMENT_TYPES, LINK_TYPES
 from cislink.core.study.study import Study
 
@@ -152,5 +152,4 @@ def tests_between_types(study: Study, links: Links, sample: str | None) -> pd.Da
             rows.append((MEASURES[measure], one, other, *medians, *clustered_rank_test(*first, *second)))
     names = ["measure", "first", "second", "first_median", "second_median", "first_is_larger", "p", "clusters"]
     table = pd.DataFrame(rows, columns=names).astype({"p": float})
-    q = benjamini_hochberg(np.sort(table["p"].dropna())).at(table["p"].to_numpy())
-    return table.assign(q=np.where(table["p"].isna(), np.nan, q)).sort_values("p", kind="stable")
+    return table.assign(q=q_values(table["p"].to_numpy())).sort_values("p", kind="stable")

@@ -1,13 +1,11 @@
-"""The learned method's coefficients and their JSON file, and the list of housekeeping genes."""
+"""The learned method's coefficients and their JSON file."""
 
 from pathlib import Path
 
-import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cislink.core.errors import InputError
 from cislink.core.io.text.files import read_utf8
-from cislink.core.io.text.table import Table
 from cislink.core.io.writers.plain import write_text
 
 Weights = dict[str, float]  # of "intercept" and of each feature, in log-odds
@@ -45,8 +43,3 @@ def read_learned_model(path: Path) -> LearnedModel:
 
 def write_learned_model(model: LearnedModel, path: Path) -> None:
     write_text(path, model.model_dump_json() + "\n")
-
-
-def read_gene_list(path: Path) -> pd.Series:
-    """The distinct names in the first column."""
-    return Table(path, header=False).text(0).drop_duplicates().reset_index(drop=True)

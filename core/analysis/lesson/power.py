@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from cislink.core.analysis.enrichment import q_values
 from cislink.core.inputs.panel import Panel
 from cislink.core.memoize import remembered_for_process
 from cislink.core.methods.panel.capp import Options, is_testable
-from cislink.core.methods.panel.error_rates import benjamini_hochberg
 from cislink.core.methods.panel.pairing import blocks, territories
 from cislink.core.methods.panel.ranks import RankTests, rank_rows
 from cislink.core.methods.states import active_states, load_state_model
@@ -50,7 +50,7 @@ def scan(states: np.ndarray, expression: np.ndarray, elements: pd.DataFrame, rea
             "gene_row": np.tile(gene_row, 2),
             "effect": pd.Categorical.from_codes(np.repeat([0, 1], len(element)), EFFECTS),
             "p_value": np.concatenate(tails),
-            "q_value": np.concatenate([benjamini_hochberg(np.sort(p)).at(p) for p in tails]),
+            "q_value": np.concatenate([q_values(p) for p in tails]),
         }
     )
 

@@ -1,4 +1,4 @@
-"""Gene sets in GMT format: a name, a description and the genes, on one line."""
+"""Gene sets: a plain list, or GMT, which has a name, a description and the genes on each line."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 from cislink.core.errors import InputError
 from cislink.core.io.text.files import read_utf8
+from cislink.core.io.text.table import Table
 
 
 def read_gene_sets(path: Path) -> pd.DataFrame:
@@ -18,3 +19,8 @@ def read_gene_sets(path: Path) -> pd.DataFrame:
     if not rows:
         raise InputError(f"{path}: is not a GMT file, whose lines hold a name, a description and genes, between tabs.")
     return pd.DataFrame(rows, columns=["gene_set", "gene"], dtype="str")
+
+
+def read_gene_list(path: Path) -> pd.Series:
+    """The distinct names in the first column."""
+    return Table(path, header=False).text(0).drop_duplicates().reset_index(drop=True)

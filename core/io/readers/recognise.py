@@ -20,6 +20,7 @@ from cislink.core.io.readers.motifs import read_motifs
 from cislink.core.io.readers.peaks import read_peaks
 from cislink.core.io.readers.reads import read_format
 from cislink.core.io.readers.regions import REGION_NAME, coordinate_columns, read_bed
+from cislink.core.io.readers.sequence import TWO_BIT_MAGIC
 from cislink.core.io.readers.single_cell.tenx import matrix_market_file
 from cislink.core.io.text.files import DamagedFile, first_bytes, first_lines, format_suffix
 from cislink.core.io.text.layout import is_number
@@ -77,7 +78,6 @@ _LARGEST_LOG = 30
 _SHORTEST_USUAL_GENE, _SHORTEST_USUAL_DOMAIN = 1_000, 50_000
 _BARCODE = re.compile(r"[ACGT]{12}")
 _NUMBERED_CHROMOSOME = re.compile(r"[1-9]\d?|\D.*")  # as Ensembl names them, and no position of a dump
-_TWO_BIT_MAGIC = (b"\x1a\x41\x27\x43", b"\x43\x27\x41\x1a")
 _MOTIF_LINE = re.compile(rb"(?m)^(letter-probability|P[O0]\s+A\s+C|A\s*\[)")  # of MEME, TRANSFAC and JASPAR
 _NOT_A_KNOWN_TABLE = (
     "Its columns fit no input. Expression needs gene names and a header such as 'gene, count' or 'gene, TPM'; "
@@ -300,7 +300,7 @@ def _by_first_bytes(path: Path) -> Recognised | None:
         return Recognised(Role.CHAIN, "UCSC chain")
     if _MOTIF_LINE.search(opening) and _reads(read_motifs, path):
         return Recognised(Role.MOTIFS, "Motifs")
-    if opening.startswith((b">", *_TWO_BIT_MAGIC)):
+    if opening.startswith((b">", *TWO_BIT_MAGIC)):
         return Recognised(Role.SEQUENCE, "FASTA" if opening.startswith(b">") else ".2bit")
     return None
 

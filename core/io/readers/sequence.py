@@ -14,14 +14,14 @@ from cislink.core.chromosomes import Chromosomes
 from cislink.core.errors import InputError, listed
 from cislink.core.io.text.files import unpacked
 
-_TWO_BIT_MARKS = (b"\x1a\x41\x27\x43", b"\x43\x27\x41\x1a")  # in either byte order
+TWO_BIT_MAGIC = (b"\x1a\x41\x27\x43", b"\x43\x27\x41\x1a")  # in either byte order
 
 
 def sequence_format(path: Path) -> str:
     """`fasta` or `twobit`, by the file's first bytes."""
     with unpacked(path) as stream:
         opening = stream.read(1_000)
-    if opening.startswith(_TWO_BIT_MARKS):
+    if opening.startswith(TWO_BIT_MAGIC):
         return "twobit"
     if opening.lstrip().startswith(b">"):
         return "fasta"

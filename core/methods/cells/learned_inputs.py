@@ -12,7 +12,7 @@ from cislink.core.errors import InputError
 from cislink.core.inputs.genes import match_genes
 from cislink.core.inputs.replicates import Scale
 from cislink.core.inputs.study_samples import Sample
-from cislink.core.io.learned_model import read_gene_list
+from cislink.core.io.readers.gene_sets import read_gene_list
 from cislink.core.methods.cells.across_samples import AcrossSamples, across_samples
 from cislink.core.methods.cells.activity import ActivityOptions, activity_tables
 from cislink.core.methods.cells.learned_features import joined_peaks, with_features
