@@ -21,7 +21,7 @@ from cislink.core.methods.cells.learned_fit import left_out_scores, training_pai
 from cislink.core.methods.cells.learned_inputs import own_open_elements
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import StudyFile
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 DRAWS = 5

@@ -12,7 +12,7 @@ import numpy as np
 from cislink.core.inputs.sample_labels import assay_agreement, mislabelled
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import StudyFile
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 

@@ -20,7 +20,7 @@ from cislink.core.methods import imports
 from cislink.core.methods.context import Context
 from cislink.core.methods.plan import PlannedMethod, allowed_by_files, plan_methods
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import StudyFile, StudySource, recorded_name
+from cislink.core.settings import recorded_name
 from cislink.core.study import landscape, write
 from cislink.core.study.folder import staged
 from cislink.core.study.manifest import MethodEntry, new_manifest, table_sizes, write_manifest
@@ -28,6 +28,7 @@ from cislink.core.study.study import Study
 from cislink.core.study.tables import write_table
 from cislink.core.study.tracks import track_tables
 from cislink.core.study.write_samples import shared_elements, write_samples
+from cislink.core.study_file import StudyFile, StudySource
 from cislink.core.workers import Workers
 
 

@@ -16,7 +16,8 @@ from cislink.core.methods.cells.learned_fit import fit_model, training_pairs
 from cislink.core.methods.cells.learned_inputs import other_samples
 from cislink.core.methods.context import Context
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import ExperimentSource, StudyFile
+from cislink.core.settings import ExperimentSource
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 

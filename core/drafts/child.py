@@ -24,8 +24,8 @@ from cislink.core.io.writers.study_text import as_toml
 from cislink.core.methods.plan import plan_methods
 from cislink.core.methods.registry import METHOD_NAMES, method_named
 from cislink.core.pipeline import check_study, run_study
-from cislink.core.settings import StudyFile
 from cislink.core.step_cache import StepCache
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 _reporting = threading.Lock()

@@ -7,7 +7,8 @@ from cislink.core.ledger import Ledger
 from cislink.core.methods import imports
 from cislink.core.methods.base import Method
 from cislink.core.methods.registry import METHOD_NAMES, method_named
-from cislink.core.settings import Settings, StudyFile
+from cislink.core.settings import Settings
+from cislink.core.study_file import StudyFile
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from cislink import InputError
 from cislink.core.analysis.comparison.sides import Comparison, usual_rivals
 from cislink.core.examples import download, example
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import StudyFile
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 

@@ -10,7 +10,7 @@ from cislink.core import genomes
 from cislink.core.downloads import MIRROR_VARIABLE, public_files
 from cislink.core.methods.plan import plan_methods
 from cislink.core.methods.registry import METHOD_NAMES
-from cislink.core.settings import StudyFile
+from cislink.core.study_file import StudyFile
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from cislink.core.commands.summary import describe_study
 from cislink.core.inputs.genes import match_genes
 from cislink.core.inputs.samples import pair_names
 from cislink.core.methods.context import Context
-from cislink.core.settings import StudyFile
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 RNA = "rna_counts.tsv.gz"

@@ -11,7 +11,7 @@ from cislink.core.inputs.sample_labels import mislabelled
 from cislink.core.methods.context import Context
 from cislink.core.methods.panel.covariates import covariate_matrix
 from cislink.core.methods.panel.sex import follows_sex
-from cislink.core.settings import StudyFile
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 NAMES = [f"D{number:02}" for number in range(12)]

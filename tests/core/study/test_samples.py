@@ -9,9 +9,9 @@ import cislink
 from cislink import InputError
 from cislink.core.methods.context import Context
 from cislink.core.pipeline import check_study
-from cislink.core.settings import StudyFile
 from cislink.core.study.signal_tiles import SignalTiles, write_tiles
 from cislink.core.study.tables import Tables
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 FILES = {

@@ -8,7 +8,8 @@ from cislink.core.inputs.genes import load_genes
 from cislink.core.ledger import Ledger
 from cislink.core.methods.domains.coverage import domain_agreement, domain_coverage
 from cislink.core.methods.domains.study_domains import study_domains
-from cislink.core.settings import ContactSettings, DomainSettings, StudyFile
+from cislink.core.settings import ContactSettings, DomainSettings
+from cislink.core.study_file import StudyFile
 from cislink.core.workers import Workers
 
 
