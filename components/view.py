@@ -3,7 +3,8 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlencode
+from functools import lru_cache
+from urllib.parse import parse_qsl, quote_plus
 
 from cislink.components.library import Library
 from cislink.core.analysis.links import Links
@@ -14,9 +15,15 @@ from cislink.core.study.study import Study
 CUTOFF_PREFIX = "cut."
 
 
+@lru_cache(256)  # a chart's thousands of points have most of their address in common
+def _quoted(text: str) -> str:
+    return quote_plus(text, safe=":,")
+
+
 def target(path: str = "", /, **changes: object) -> str:
     """Where a click leads: changes to the present address, on another page if `path` is given. None removes a key."""
-    return f"{path}?" + urlencode({key: "" if value is None else value for key, value in changes.items()}, safe=":,")
+    texts = {key: "" if value is None else str(value) for key, value in changes.items()}
+    return f"{path}?" + "&".join(f"{_quoted(key)}={_quoted(text)}" for key, text in texts.items())
 
 
 @remembered(4)

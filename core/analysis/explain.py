@@ -10,8 +10,8 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.explain_sentences import across_samples, agreement, measures, thresholds
+from cislink.core.analysis.scored_pair import owner_of, scored_rows
 from cislink.core.errors import InputError
-from cislink.core.memoize import remembered
 from cislink.core.study.result import MethodResult, Samples
 from cislink.core.study.search import Region, Search
 from cislink.core.study.study import Study
@@ -37,25 +37,6 @@ class Explanation:
         return f"{method}, {self.region} and {self.gene}: {self.verdict}"
 
 
-@remembered(16)
-def scored_rows(result: MethodResult, element: int, gene_row: int) -> pd.DataFrame:
-    """The pair's rows: one for each sample that shares it, or each effect that an import gives it. None if unscored."""
-    elements = result.pairs["element"].to_numpy()
-    first, stop = np.searchsorted(elements, np.array([element, element + 1], elements.dtype))
-    pairs = result.pairs.iloc[first:stop]
-    if result.shared_samples and _owner(result, element) is None:
-        pairs = result.all_pairs(np.array([gene_row]), result.shared_samples)
-    elif not (pairs["gene_row"] == gene_row).any():
-        pairs = result.all_pairs(np.array([gene_row]), _owner(result, element))
-    return pairs[(pairs["element"] == element) & (pairs["gene_row"] == gene_row)]
-
-
-def _owner(result: MethodResult, element: int) -> str | None:
-    """The sample that has the element to itself."""
-    sample = result.elements["sample"].iloc[element] if "sample" in result.elements else None
-    return sample if pd.notna(sample) else None
-
-
 def explain_pair(
     study: Study,
     result: MethodResult,
@@ -68,7 +49,7 @@ def explain_pair(
 
     A pair that samples share is explained in `sample` or, of several or with none, where it is strongest.
     """
-    place, owner = result.elements.iloc[element], _owner(result, element)
+    place, owner = result.elements.iloc[element], owner_of(result, element)
     region = Region(str(place["chrom"]), int(place["start"]), int(place["end"]))
     is_shared = bool(result.shared_samples) and owner is None
     asked = result.members(sample) if is_shared and sample is not None else None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cislink.core import intervals, numbers
 from cislink.core.analysis.comparison.ranking import rivals
+from cislink.core.analysis.scored_pair import scored_rows
 from cislink.core.errors import listed
 from cislink.core.memoize import remembered
 from cislink.core.methods.base import Cutoff
@@ -58,9 +59,9 @@ def _links_of(
     return pairs[result.called(pairs, cutoffs)]
 
 
-def _linking_samples(result: MethodResult, rows: np.ndarray) -> list[str]:
-    """The samples in which any of those stored pairs of a single-sample method is a link, strongest first."""
-    pairs = pd.concat(result.pairs_by_sample(rows=rows))
+def _linking_samples(result: MethodResult, elements: np.ndarray, gene_row: int) -> list[str]:
+    """The samples in which a single-sample method links any of those elements to the gene, strongest first."""
+    pairs = pd.concat([scored_rows(result, element, gene_row) for element in np.unique(elements).tolist()])
     links = pairs[result.called(pairs)].sort_values("score", ascending=False, kind="stable")
     return list(links["sample"].dropna().unique())
 
@@ -138,7 +139,7 @@ def agreement(
             continue
         notes = []
         if by_sample and not sample:
-            notes.append(f"in {listed(_linking_samples(other, links.index.to_numpy()), 3)}")
+            notes.append(f"in {listed(_linking_samples(other, links['element'].to_numpy(), same_gene), 3)}")
         if (effect or "enhancer") not in set(links["effect"]):
             notes.append(f"as {links['effect'].iloc[0]}")
         linking.append(f"{other.title} ({', '.join(notes)})" if notes else other.title)

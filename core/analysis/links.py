@@ -44,13 +44,13 @@ class Links:
             places = np.flatnonzero(self.result.active_in(sample)[self.element])
             return places, self.result.pairs["score"].to_numpy()[self.rows[places]]
         measures = self.result.measures_in(sample)
-        called = self.result.called(measures, self.cutoffs)
-        return self._place_of_row[measures.index.to_numpy()[called]], measures["score"].to_numpy()[called]
+        called = np.flatnonzero(self.result.called(measures, self.cutoffs))
+        return self._place_of_row.take(measures.index.to_numpy()[called]), measures["score"].to_numpy()[called]
 
     @cached_property
     def _place_of_row(self) -> np.ndarray:
-        places = np.full(len(self.result.pairs), -1, np.int32)
-        places[self.rows] = np.arange(len(self), dtype=np.int32)
+        places = np.full(len(self.result.pairs), -1)
+        places[self.rows] = np.arange(len(self))
         return places
 
     def active_in(self, sample: Samples | None) -> np.ndarray:
@@ -82,7 +82,7 @@ class Links:
         scores = np.where(active, result.pairs["score"].to_numpy()[rows, None], np.nan)
         distinct, place = np.unique(rows, return_inverse=True)
         for column, name in enumerate(names):
-            if result.is_shared(name):
+            if result.is_shared(name) and active[:, column].any():
                 measures = result.measures_in(name, distinct)
                 called = result.called(measures, self.cutoffs)
                 in_sample = np.full(len(distinct), np.nan)

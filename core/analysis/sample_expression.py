@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from cislink.core.memoize import remembered
 from cislink.core.study.study import Study
 
 
-@remembered(1)
-def log_expression(study: Study) -> np.ndarray:
-    """Genes by samples: log2(1 + level). Missing where it was not measured."""
-    return np.log2(1 + study.measurements.expression.astype(np.float32))
+def log_expression(study: Study, gene_rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Those genes by those of the study's samples: log2(1 + level). Missing where it was not measured."""
+    return np.log2(1 + study.measurements.expression[np.ix_(gene_rows, columns)].astype(np.float32))
 
 
 def member_columns(study: Study, name: str) -> np.ndarray:

@@ -30,7 +30,7 @@ class SampleNetworks:
     def _identities(self) -> np.ndarray:
         """A number for each link. Where samples have elements of their own, overlapping ones share it."""
         links, elements = self.links, self.links.result.elements
-        if "sample" not in elements or elements["sample"].isna().all():
+        if links.result.shares_all_elements or "sample" not in elements:
             return np.arange(len(links))
         linked = elements.take(links.element)
         link, run = intervals.overlaps(linked, intervals.merge(linked))

@@ -29,9 +29,9 @@ def enhancing_in(links: Links, sample: str) -> np.ndarray:
 def _summed_scores(links: Links, sample: str) -> np.ndarray:
     """For every gene, the sum of the scores of its enhancer links in the sample."""
     places, scores = links.in_sample(sample)
-    enhances = ~links.silences[places] & ~links.self_promoter[places]
-    weights = np.nan_to_num(scores[enhances], nan=1)  # an import may give no scores
-    return np.bincount(links.gene_row[places[enhances]], weights, len(links.result.genes)).astype(np.float32)
+    weights = np.where(np.isnan(scores), 1, scores)  # an import may give no scores
+    weights[links.silences[places] | links.self_promoter[places]] = 0
+    return np.bincount(links.gene_row[places], weights, len(links.result.genes)).astype(np.float32)
 
 
 def _mean_summed_scores(links: Links, samples: Sequence[str]) -> np.ndarray:
@@ -59,7 +59,7 @@ def _expression_evidence(study: Study, gene_rows: np.ndarray, members: list[str]
     names, annotated = pd.Index(study.samples["sample"]), gene_rows < len(study.genes)
 
     def levels_in(samples: list[str]) -> np.ndarray:
-        return log_expression(study)[np.ix_(gene_rows[annotated], np.flatnonzero(names.isin(samples)))]
+        return log_expression(study, gene_rows[annotated], np.flatnonzero(names.isin(samples)))
 
     level, elsewhere = np.full((2, len(gene_rows)), np.nan)
     level[annotated] = pd.DataFrame(levels_in(members)).mean(axis=1)

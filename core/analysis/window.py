@@ -137,7 +137,7 @@ def pair_samples(study: Study, element: int, gene_row: int) -> pd.DataFrame:
     """A panel element and a gene in every sample. `expression` is log2(level + 1), and missing where untested."""
     panel, rows = study.panel, np.array([element])
     expression, scores = np.full(len(panel.samples), np.nan), panel.accessibility(rows)[0]
-    expression[panel.samples["tested"]] = panel.expression[gene_row] / np.log(2)
+    expression[panel.samples["tested"]] = panel.expression_of(np.array([gene_row]))[0] / np.log(2)
     return panel.samples[["sample", "group"]].assign(
         active=panel.states(rows)[0],
         accessibility=scores,

@@ -139,6 +139,9 @@ class StoredPanel(Protocol):
     def expression(self) -> np.ndarray:
         """Genes by tested samples, as log(level + 1). A gene without expression is NaN throughout."""
 
+    def expression_of(self, gene_rows: np.ndarray) -> np.ndarray:
+        """Those rows of `expression`, without the cost of the rest."""
+
     def states(self, elements: np.ndarray) -> np.ndarray:
         """Those elements by all samples: true where active."""
 

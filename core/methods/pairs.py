@@ -39,10 +39,22 @@ def completed(pairs: pd.DataFrame, elements: pd.DataFrame, genes: pd.DataFrame) 
     return pairs
 
 
-def strength_order(pairs: pd.DataFrame) -> np.ndarray:
-    """Positions by falling score; ties go to the larger effect size, then the shorter distance."""
-    size = np.abs(pairs["effect_size"].to_numpy()) if "effect_size" in pairs else np.zeros(len(pairs))
-    return np.lexsort((pairs["distance"].to_numpy(float), -size, -pairs["score"].to_numpy()))
+def strength_order(pairs: pd.DataFrame, most: int | None = None) -> np.ndarray:
+    """Positions by falling score, or the first `most`. Ties go to the larger effect size, then the shorter distance."""
+    weakness, order = -pairs["score"].to_numpy(), np.arange(len(pairs))
+    if most is not None and most < len(pairs):
+        order = np.flatnonzero(~(weakness > np.partition(weakness, most)[most]))
+    order = order[np.argsort(weakness[order])]
+    # Sorting by several keys is ten times slower, so only the ties are. Missing scores come last.
+    ties_with_next = ~(weakness[order[:-1]] < weakness[order[1:]])
+    is_tied = np.zeros(len(order), bool)
+    is_tied[:-1] |= ties_with_next
+    is_tied[1:] |= ties_with_next
+    tied = np.sort(order[is_tied])
+    size = np.abs(pairs["effect_size"].to_numpy()[tied]) if "effect_size" in pairs else np.zeros(len(tied))
+    distance = pairs["distance"].take(tied).to_numpy(float)
+    order[is_tied] = tied[np.lexsort((distance, -size, weakness[tied]))]
+    return order[:most]
 
 
 def strongest_first(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -28,8 +28,12 @@ class SavedPanel:
 
     @cached_property
     def expression(self) -> np.ndarray:
-        """Genes by tested samples, as log(level + 1)."""
-        return np.log1p(self._measurements.expression[:, np.flatnonzero(self.samples["tested"])])
+        return self.expression_of(slice(None))
+
+    def expression_of(self, gene_rows: np.ndarray | slice) -> np.ndarray:
+        """Those genes by tested samples, as log(level + 1)."""
+        levels = self._measurements.expression[gene_rows][:, np.flatnonzero(self.samples["tested"])]
+        return np.log1p(levels, out=levels)
 
     @cached_property
     def _packed_states(self) -> np.ndarray:

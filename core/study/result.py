@@ -10,6 +10,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.errors import InputError, suggestion
+from cislink.core.memoize import remembered
 from cislink.core.methods import imports
 from cislink.core.methods.base import DecoyCounts, Method, Reason, is_called
 from cislink.core.methods.pairs import completed, with_extra_genes
@@ -26,6 +27,7 @@ from cislink.core.study.tables import Tables
 Samples = str | Sequence[str]  # a sample or a group, or several taken together
 _GENES_A_BATCH = 1_000
 _GENE_SAMPLES_A_BATCH = 4_000
+_SAMPLES_IN_MEMORY = 128
 
 
 def _unknown_method(entry: MethodEntry) -> Method:
@@ -99,6 +101,11 @@ class MethodResult:
     def on_panel(self) -> bool:
         """Whether its elements are the panel's, whose states give each sample's active network."""
         return not self.has_table("elements")
+
+    @property
+    def shares_all_elements(self) -> bool:
+        """Whether its elements are the panel's and no others, row for row."""
+        return self.on_panel or (bool(self.shared_samples) and self.shared_samples == self.entry.samples)
 
     @property
     def elements(self) -> pd.DataFrame:
@@ -189,17 +196,21 @@ class MethodResult:
             states[:, columns[columns >= 0]] = self._shared.states(elements)[:, columns >= 0]
         return states
 
+    @remembered(_SAMPLES_IN_MEMORY)
+    def _measures_of(self, sample: str) -> pd.DataFrame:
+        measures, kind = self._shared.pairs_of(sample), self.pairs["sample"].dtype
+        codes = np.full(len(measures), kind.categories.get_loc(sample), np.int16)
+        return measures.assign(sample=pd.Categorical.from_codes(codes, dtype=kind))
+
     def measures_in(self, sample: str, rows: np.ndarray | None = None) -> pd.DataFrame:
         """What a sharing sample has of its own for its stored pairs, or those among `rows`. Indexed by their rows."""
-        measures = self._shared.pairs_of(sample)
-        if rows is not None:
-            stored = measures["pair"].to_numpy()
-            places = np.searchsorted(stored, rows.astype(stored.dtype))
-            inside = places < len(stored)
-            measures = measures.take(places[inside][stored[places[inside]] == rows[inside]])
-        kind = self.pairs["sample"].dtype
-        label = pd.Categorical.from_codes(np.full(len(measures), kind.categories.get_loc(sample)), dtype=kind)
-        return measures.set_index("pair").rename_axis(None).assign(sample=label)
+        measures = self._measures_of(sample)
+        if rows is None:
+            return measures
+        stored = measures.index.to_numpy()
+        places = np.searchsorted(stored, rows.astype(stored.dtype))
+        inside = places < len(stored)
+        return measures.take(places[inside][stored[places[inside]] == rows[inside]])
 
     def pairs_by_sample(self, sample: Samples | None = None, rows: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
         """The stored pairs (or those `rows` of them) in parts, with a row for each sample that shares one.
@@ -221,6 +232,8 @@ class MethodResult:
         """Like `pairs`, for one sample or some: each pair once, with the measures of its highest score among them."""
         if sample is None:
             return self.pairs if rows is None else self.pairs.take(rows)
+        if isinstance(sample, str) and self.is_shared(sample):
+            return next(self.pairs_by_sample(sample, rows))
         highest, leading = np.full(len(self.pairs), -np.inf), []
         for part in self.pairs_by_sample(sample, rows):
             # Only what beats the samples before it is held, since a large group has each pair many times.

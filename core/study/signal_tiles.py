@@ -51,11 +51,13 @@ class SignalTiles:
 
     def columns(self, columns: Sequence[int]) -> np.ndarray:
         """All elements by those columns."""
-        distinct, places = np.unique(np.array(columns, int), return_inverse=True)
-        scores = np.zeros((self.shape[0], len(distinct)), np.float32, order="F")
-        for tile in np.unique(distinct // _COLUMNS_A_TILE):
-            in_tile = distinct[distinct // _COLUMNS_A_TILE == tile]
-            stored = self._tables.read(self._name, ("sample", in_tile[0], in_tile[-1]))
-            stored = stored[stored["sample"].isin(in_tile)]
-            scores[stored["element"], np.searchsorted(distinct, stored["sample"])] = stored["score"]
-        return scores[:, places]
+        wanted = np.array(columns, int)
+        scores = np.zeros((self.shape[0], len(wanted)), np.float32, order="F")
+        for tile in np.unique(wanted // _COLUMNS_A_TILE):
+            places = np.flatnonzero(wanted // _COLUMNS_A_TILE == tile)
+            stored = self._tables.read(self._name, ("sample", wanted[places].min(), wanted[places].max()))
+            element, column, score = (stored[name].to_numpy() for name in ("element", "sample", "score"))
+            for place in places.tolist():
+                rows = np.flatnonzero(column == columns[place])
+                scores[element[rows], place] = score[rows]
+        return scores

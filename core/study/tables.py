@@ -109,4 +109,4 @@ class Tables:
         for column, low, high in ranges:
             values = rows[column].to_numpy()
             inside &= (values >= low) & (values <= high)
-        return rows[inside].reset_index(drop=True)
+        return rows if inside.all() else rows[inside].reset_index(drop=True)

@@ -17,7 +17,6 @@ from cislink.core.analysis.comparison import retest
 from cislink.core.analysis.comparison.ranking import rivals
 from cislink.core.analysis.comparison.sides import NEAREST, Comparison
 from cislink.core.analysis.evidence import motifs, signals
-from cislink.core.memoize import remembered
 
 
 def _focus(view: View, comparison: Comparison) -> int:
@@ -40,11 +39,6 @@ def categories(view: View, comparison: Comparison) -> Card:
     return Card(chart, above=toolbar(chooser) if len(choices) > 1 else None)
 
 
-@remembered(4)
-def _retested(comparison: Comparison, other: int) -> pd.DataFrame:
-    return retest.retest_table(comparison, other)
-
-
 def _has_expression(view: View) -> bool:
     return view.study.has_panel and bool(view.study.panel.samples["tested"].any())
 
@@ -53,7 +47,7 @@ def under_test(view: View, comparison: Comparison) -> Card | None:
     if not _has_expression(view):
         return None
     other = _focus(view, comparison)
-    table, title = _retested(comparison, other), comparison.sides[other].title
+    table, title = retest.retest_table(comparison, other, by_category=True), comparison.sides[other].title
     significant, tested = table.loc[0, ["significant", "tested"]]
     reading = f"{significant:,} of the {tested:,} testable links of {title} pass at q ≤ {retest.FDR}."
     way = "higher" if comparison.effect == "enhancer" else "lower"
@@ -92,8 +86,8 @@ def nearest_under_test(view: View) -> Card | None:
     """The CAPP paper's figure 4A."""
     if not _has_expression(view) or (comparison := _with_nearest(view)) is None:
         return None
-    ours, table = comparison.sides[0], _retested(comparison, 1)
-    nearest, table = table.iloc[0], table[table["ours"] | (table.index == 0)]
+    ours, table = comparison.sides[0], retest.retest_table(comparison, 1, by_category=False)
+    nearest = table.iloc[0]
     if not nearest["tested"]:
         return None
     rule = f"The nearest gene is taken for each linked element of {ours.title}."

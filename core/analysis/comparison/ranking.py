@@ -34,7 +34,7 @@ def elements_in(result: MethodResult, sample: str | None) -> np.ndarray:
 
 def located(result: MethodResult, pairs: pd.DataFrame) -> pd.DataFrame:
     """The pairs with their elements' chrom, start and end, and a fresh index."""
-    places = result.elements[intervals.COORDINATES].take(pairs["element"]).reset_index(drop=True)
+    places = result.elements[intervals.COORDINATES].take(pairs["element"].to_numpy()).reset_index(drop=True)
     return pd.concat([places, pairs.reset_index(drop=True)], axis=1)
 
 
@@ -54,6 +54,34 @@ def _uncalled_reserve(result: MethodResult, sample: str | None, effect: str) -> 
     return pairs[(pairs["effect"] == effect) & elements_in(result, sample)[pairs["element"]]].assign(called=False)
 
 
+def contenders(
+    result: MethodResult,
+    sample: str | None,
+    effect: str,
+    cutoffs: Mapping[str, float] | None = None,
+    called_only: bool = False,
+) -> pd.DataFrame:
+    """The pairs to rank, with `called` and their scores in the sample. In several, a pair stands at its best."""
+    pairs = result.pairs_in(if_known(result, sample))
+    called = result.called(pairs, cutoffs)
+    wanted = can_be_link(pairs) & (pairs["effect"] == effect).to_numpy()
+    pool = pairs.filter(_KEPT).assign(called=called)[wanted & called if called_only else wanted]
+    if not called_only and result.has_table("reserve"):
+        pool = pd.concat([pool, _uncalled_reserve(result, sample, effect)])
+    if _repeats_pairs(result):
+        distinct = strongest(result, pool).drop_duplicates([*intervals.COORDINATES, "gene_row"])
+        return distinct.drop(columns=intervals.COORDINATES)
+    return pool
+
+
+def strongest(result: MethodResult, pool: pd.DataFrame, most: int | None = None) -> pd.DataFrame:
+    """The `contenders` in order and located, or the first `most` of them."""
+    is_link = pool["called"].to_numpy()
+    order = strength_order(pool, most if is_link.all() else None)
+    order = np.r_[order[is_link[order]], order[~is_link[order]]]
+    return located(result, pool.take(order[:most]))
+
+
 def ranked(
     result: MethodResult,
     sample: str | None,
@@ -61,19 +89,8 @@ def ranked(
     cutoffs: Mapping[str, float] | None = None,
     called_only: bool = False,
 ) -> pd.DataFrame:
-    """Located pairs with `called`, by their scores in the sample. With several, a pair stands once, at its best."""
-    pairs = result.pairs_in(if_known(result, sample))
-    called = result.called(pairs, cutoffs)
-    wanted = can_be_link(pairs) & (pairs["effect"] == effect).to_numpy()
-    pool = pairs.filter(_KEPT).assign(called=called)[wanted & called if called_only else wanted]
-    if not called_only and result.has_table("reserve"):
-        pool = pd.concat([pool, _uncalled_reserve(result, sample, effect)])
-    order = strength_order(pool)
-    is_link = pool["called"].to_numpy()[order]
-    pool = located(result, pool.take(np.r_[order[is_link], order[~is_link]]))
-    if _repeats_pairs(result):
-        return pool.drop_duplicates([*intervals.COORDINATES, "gene_row"], ignore_index=True)
-    return pool
+    """All of the `contenders`, in order and located."""
+    return strongest(result, contenders(result, sample, effect, cutoffs, called_only))
 
 
 def reserve(result: MethodResult, study: Study) -> pd.DataFrame | None:

@@ -9,6 +9,7 @@ from cislink.core.analysis.enrichment import q_values
 from cislink.core.memoize import remembered
 from cislink.core.methods.panel.capp import Options, is_testable
 from cislink.core.methods.panel.ranks import Ranks, paired_tests, rank_rows
+from cislink.core.schema import EFFECTS
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
 
@@ -35,7 +36,7 @@ def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
 def _panel_rows(result: MethodResult) -> np.ndarray:
     """For each of a method's elements, the panel's element under it, or -1."""
     elements, panel = result.elements, result.panel.elements
-    if result.on_panel:
+    if result.shares_all_elements:
         return np.arange(len(elements))
     if not result.shared_samples:
         return element_under(elements, panel)
@@ -54,9 +55,48 @@ def least_samples(study: Study) -> int:
     return Options.model_fields["min_samples"].default
 
 
-@remembered(4)
+@remembered(1)
 def _gene_ranks(study: Study) -> Ranks:
-    return rank_rows(np.nan_to_num(study.panel.expression))
+    return rank_rows(np.nan_to_num(study.panel.expression_of(slice(None)), copy=False))
+
+
+def _p_values(study: Study, element: np.ndarray, gene_row: np.ndarray, effect: str) -> np.ndarray:
+    """Of pairs of a panel's element and a gene; missing where a state has too few samples."""
+    tested, least, ranks = study.panel.samples["tested"].to_numpy(), least_samples(study), _gene_ranks(study)
+    p = np.full(len(element), np.nan)
+    for block in np.array_split(np.arange(len(p)), len(p) * len(tested) // _CELLS_A_BLOCK + 1):
+        states = study.panel.states(element[block])
+        states = states if tested.all() else np.compress(tested, states, axis=1)
+        testable = is_testable(states, least)
+        tests = paired_tests(states[testable], ranks[gene_row[block[testable]]])
+        p[block[testable]] = (tests.p_less() if effect == "silencer" else tests.p_greater()).ravel()
+    return p
+
+
+class _TestedPairs:
+    """Each pair is tested once: its p-value is the same whichever method, sample or threshold makes it a link."""
+
+    def __init__(self, effect: str) -> None:
+        self._effect = effect
+        # Ascending keys and their p-values, which are replaced together. The last key is beyond every pair's.
+        self._known = np.array([np.iinfo(np.int64).max]), np.array([np.nan])
+
+    def p_values(self, study: Study, element: np.ndarray, gene_row: np.ndarray) -> np.ndarray:
+        # In the order of the genes, a gene's ranks stay in the processor's cache.
+        elements = len(study.panel.elements)
+        keys, of_pair = np.unique(gene_row.astype(np.int64) * elements + element, return_inverse=True)
+        known_keys, known_p = self._known
+        places = np.searchsorted(known_keys, keys)
+        p, new = known_p[places], np.flatnonzero(known_keys[places] != keys)
+        if len(new):
+            p[new] = _p_values(study, keys[new] % elements, keys[new] // elements, self._effect)
+            self._known = np.insert(known_keys, places[new], keys[new]), np.insert(known_p, places[new], p[new])
+        return p[of_pair]
+
+
+@remembered(len(EFFECTS))
+def _tested_pairs(study: Study, effect: str) -> _TestedPairs:
+    return _TestedPairs(effect)
 
 
 def retested(study: Study, result: MethodResult, links: pd.DataFrame, effect: str) -> pd.DataFrame:
@@ -64,34 +104,26 @@ def retested(study: Study, result: MethodResult, links: pd.DataFrame, effect: st
 
     An element takes the states of the panel's element under it. The correction runs over these links alone.
     """
-    panel, ranks = study.panel, _gene_ranks(study)
-    element = _panel_rows(result)[links["element"].to_numpy()]
-    gene_row = links["gene_row"].to_numpy()
-    varies = np.append(ranks.variance > 0, False)  # the last stands for every gene outside the annotation
+    element, gene_row = _panel_rows(result)[links["element"].to_numpy()], links["gene_row"].to_numpy()
+    varies = np.append(_gene_ranks(study).variance > 0, False)  # the last stands for every gene outside the annotation
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
-    tested, least = panel.samples["tested"].to_numpy(), least_samples(study)
-    rows = rows[np.argsort(gene_row[rows], kind="stable")]  # a gene's ranks then stay in the processor's cache
     p, q = np.full((2, len(links)), np.nan)
-    for block in np.array_split(rows, len(rows) * len(tested) // _CELLS_A_BLOCK + 1):
-        states = panel.states(element[block])
-        states = states if tested.all() else np.compress(tested, states, axis=1)
-        testable = is_testable(states, least)
-        tests = paired_tests(states[testable], ranks[gene_row[block[testable]]])
-        p[block[testable]] = (tests.p_less() if effect == "silencer" else tests.p_greater()).ravel()
+    p[rows] = _tested_pairs(study, effect).p_values(study, element[rows], gene_row[rows])
     q[~np.isnan(p)] = q_values(p[~np.isnan(p)])
     return pd.DataFrame({"p_value": p, "q_value": q})
 
 
-def retest_table(comparison: Comparison, other: int) -> pd.DataFrame:
-    """How many of the other side's links pass the test at q ≤ FDR: all of them, and then each category.
+def retest_table(comparison: Comparison, other: int, by_category: bool) -> pd.DataFrame:
+    """How many of the other side's links pass the test at q ≤ FDR: all of them, and then each category if asked.
 
     Our links follow, unless the same samples chose them, which would make passing a foregone conclusion.
     """
     ours, theirs = comparison.sides[0], comparison.sides[other]
     q = retested(comparison.study, theirs.result, theirs.links, comparison.effect)["q_value"]
-    categories = comparison.categories(other)[1]
     groups = [(f"{theirs.title}: all", False, q)]
-    groups += [(CATEGORIES[category], False, q[categories == category]) for category in np.unique(categories)]
+    if by_category:
+        categories = comparison.categories(other)[1]
+        groups += [(CATEGORIES[category], False, q[categories == category]) for category in np.unique(categories)]
     if not ours.result.on_panel:
         our_q = retested(comparison.study, ours.result, ours.links, comparison.effect)["q_value"]
         groups.append((f"{ours.title}: all", True, our_q))

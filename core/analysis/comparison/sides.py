@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.comparison import overlap
-from cislink.core.analysis.comparison.ranking import elements_in, located, ranked, rivals
+from cislink.core.analysis.comparison.ranking import contenders, elements_in, located, rivals, strongest
 from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
 from cislink.core.methods.panel.nearest import nearest_genes
@@ -42,36 +42,31 @@ def _chromosomes(result: MethodResult) -> set[str]:
     return set(intervals.chromosomes_of(result.elements))
 
 
-def _whole_sides(
-    study: Study,
-    results: list[MethodResult],
-    sample: str | None,
-    effect: str,
-    cutoffs: Mapping[str, float] | None,
-    called_only: bool,
-) -> list[Side]:
-    """Each method's ranking on the chromosomes that all cover. Genes outside the annotation are matched by name."""
-    covered = set.intersection(*(_chromosomes(result) for result in results))
+def _on_chromosomes(result: MethodResult, pairs: pd.DataFrame, chromosomes: set[str]) -> tuple[pd.DataFrame, int]:
+    """The pairs that lie on them, and how many links do not."""
+    if _chromosomes(result) <= chromosomes:
+        return pairs, 0
+    is_covered = result.elements["chrom"].isin(chromosomes).to_numpy()[pairs["element"]]
+    return pairs[is_covered], int(pairs["called"][~is_covered].sum())
+
+
+def _gene_keys(study: Study, results: list[MethodResult]) -> list[np.ndarray]:
+    """For each method, a key for each of its genes. Those outside the annotation are matched by name."""
     annotated = len(study.genes)
-    unannotated = pd.Index(pd.concat([result.genes["gene"][annotated:] for result in results]).unique())
-    sides = []
-    for result in results:
-        pairs = ranked(result, sample, effect, cutoffs if result is results[0] else None, called_only)
-        gene_keys = np.r_[np.arange(annotated), annotated + unannotated.get_indexer(result.genes["gene"][annotated:])]
-        is_covered = pairs["chrom"].isin(covered)
-        links = pairs.assign(gene=gene_keys[pairs["gene_row"]])[is_covered]
-        sides.append(Side(result.name, result.title, result, links, int(pairs["called"][~is_covered].sum())))
-    return sides
+    names = [result.genes["gene"][annotated:] for result in results]
+    unannotated = pd.Index(pd.concat(names).unique())
+    return [np.r_[np.arange(annotated), annotated + unannotated.get_indexer(extra)] for extra in names]
 
 
 def _nearest(study: Study, first: Side) -> Side:
     """As in the paper, the genes nearest to the first method's linked elements."""
-    elements = first.links.drop_duplicates(intervals.COORDINATES)
-    pairs = nearest_genes(elements, study.genes)
-    pairs = pairs.assign(element=elements["element"].to_numpy()[pairs["element"]], score=np.nan, called=True)
-    return Side(
-        NEAREST, "Nearest gene", first.result, located(first.result, pairs).assign(gene=lambda rows: rows["gene_row"])
-    )
+    elements = first.links[[*intervals.COORDINATES, "element"]].drop_duplicates(intervals.COORDINATES)
+    along_genome = np.argsort(elements["element"].to_numpy())  # in which order the search is several times faster
+    pairs = nearest_genes(elements.take(along_genome), study.genes)
+    rank = along_genome[pairs["element"]]
+    pairs = pairs.assign(element=elements["element"].to_numpy()[rank], score=np.nan, called=True)
+    links = located(first.result, pairs.take(np.argsort(rank * len(study.genes) + pairs["gene_row"].to_numpy())))
+    return Side(NEAREST, "Nearest gene", first.result, links.assign(gene=links["gene_row"]))
 
 
 @remembered(16)
@@ -113,15 +108,22 @@ class Comparison:
         self.study, self.sample, self.effect = study, sample, effect
         self.top_asked = top if isinstance(top, int) else None
         results = [study.method(name) for name in methods if name != NEAREST]
-        whole = _whole_sides(study, results, sample, effect, cutoffs, called_only=self.top_asked is None)
-        self.called = {side.name: int(side.links["called"].sum()) for side in whole}
-        shortest = min((side for side in whole if len(side.links)), key=lambda side: len(side.links), default=whole[0])
+        covered = set.intersection(*map(_chromosomes, results))
+        pools, elsewhere = {}, {}
+        for result in results:
+            limits = cutoffs if result is results[0] else None
+            pool = contenders(result, sample, effect, limits, called_only=self.top_asked is None)
+            pools[result], elsewhere[result] = _on_chromosomes(result, pool, covered)
+        self.called = {result.name: int(pool["called"].sum()) for result, pool in pools.items()}
+        sizes = {result: len(pool) for result, pool in pools.items()}
+        shortest = min(filter(sizes.get, results), key=sizes.__getitem__, default=results[0])
         self.shortest_title = shortest.title
-        self.top = None if top == "called" else min(self.top_asked or len(shortest.links), len(shortest.links))
-        # A copy, since a view would keep the whole ranking in memory.
-        cut = {
-            side.name: replace(side, links=side.links.iloc[: self.top].reset_index(drop=True).copy()) for side in whole
-        }
+        self.top = None if top == "called" else min(self.top_asked or sizes[shortest], sizes[shortest])
+        cut = {}
+        for result, gene_keys in zip(results, _gene_keys(study, results), strict=True):
+            links = strongest(result, pools[result], self.top)
+            links["gene"] = gene_keys[links["gene_row"]]
+            cut[result.name] = Side(result.name, result.title, result, links, elsewhere[result])
         self.sides = [cut.get(name) or _nearest(study, cut[methods[0]]) for name in methods]
 
     @property
@@ -144,15 +146,21 @@ class Comparison:
         """For each link of a side, whether the other has the link, and whether it links the element at all."""
         return [(self.regions(unit)[side] & (1 << other)) > 0 for unit in ("links", "elements")]
 
+    def _on_our_element(self, theirs: Side) -> np.ndarray:
+        """For each of their links, whether we have an element there, linked or not."""
+        ours = self.sides[0].result
+        if ours.on_panel and theirs.result.on_panel:
+            return np.ones(len(theirs.links), bool)
+        candidates = ours.elements[intervals.COORDINATES]
+        if not ours.on_panel:
+            candidates = candidates[elements_in(ours, self.sample)]
+        linked, of_link = np.unique(theirs.links["element"].to_numpy(), return_inverse=True)
+        return intervals.overlaps_any(theirs.result.elements[intervals.COORDINATES].take(linked), candidates)[of_link]
+
     @remembered(2)
     def categories(self, other: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of our links, and each of another side's, its place in CATEGORIES."""
-        ours, theirs = self.sides[0].result, self.sides[other]
-        if ours.on_panel and theirs.result.on_panel:
-            on_our_element = np.ones(len(theirs.links), bool)
-        else:
-            candidates = ours.elements[intervals.COORDINATES][ours.on_panel | elements_in(ours, self.sample)]
-            on_our_element = intervals.overlaps_any(theirs.links, candidates)
+        on_our_element = self._on_our_element(self.sides[other])
         return (
             np.select(self._shared(0, other), [SAME_GENE, OTHER_GENE], OURS_ALONE),
             np.select([*self._shared(other, 0), on_our_element], [SAME_GENE, OTHER_GENE, UNLINKED], NO_ELEMENT),

@@ -9,7 +9,7 @@ import pandas as pd
 from cislink.core.analysis.contrast.changes import Changes, changes_in
 from cislink.core.analysis.contrast.design import ASSAYS, Design, samples_by_side
 from cislink.core.analysis.contrast.factors import factor_changes
-from cislink.core.analysis.contrast.link_changes import link_changes
+from cislink.core.analysis.contrast.link_changes import link_changes, surest_first
 from cislink.core.analysis.contrast.targets import target_shifts
 from cislink.core.analysis.links import Links
 from cislink.core.errors import InputError, suggestion
@@ -70,13 +70,20 @@ class Contrast:
         return all(changes.is_tested for changes in self.assays)
 
     @cached_property
-    def link_changes(self) -> pd.DataFrame:
+    def _unordered_changes(self) -> pd.DataFrame:
         elements = self.require("accessibility")
         return link_changes(self.links, self.study.measurements, self.sides, elements, self.genes, self.fdr)
 
     @cached_property
+    def link_changes(self) -> pd.DataFrame:
+        changes = self._unordered_changes
+        if not self.links.result.on_panel:
+            changes = changes.sort_values("score", ascending=False, kind="stable")
+        return surest_first(changes)
+
+    @cached_property
     def link_counts(self) -> pd.Series:
-        return self.link_changes["change"].value_counts(sort=False)
+        return self._unordered_changes["change"].value_counts(sort=False)
 
     def link_table(self, changes: pd.DataFrame) -> pd.DataFrame:
         """Rows of `link_changes`, in the public columns."""

@@ -53,7 +53,7 @@ def _measured_as(elements: pd.DataFrame, shared: pd.DataFrame) -> np.ndarray:
 def _shared_rows(links: Links, measurements: Measurements) -> np.ndarray:
     """For each link, its element's row among the shared elements."""
     elements, shared = links.result.elements, measurements.elements
-    if links.result.on_panel:
+    if links.result.shares_all_elements:
         return links.element
     rows = np.full(len(elements), -1)
     rows[links.linked_elements] = _measured_as(elements.take(links.linked_elements), shared)
@@ -106,9 +106,8 @@ def _kinds(element: pd.DataFrame, gene: pd.DataFrame, silences: np.ndarray, both
     return pd.Categorical.from_codes(codes, list(KINDS))
 
 
-def _ranks_within_gene(table: pd.DataFrame) -> pd.Series:
+def _ranks_within_gene(explaining: pd.DataFrame) -> pd.Series:
     """Among a gene's gained and lost links, by the link's score times the element's change."""
-    explaining = table[table["change"].isin(["gained", "lost"])]
     weight = explaining["score"].abs().fillna(1) * explaining["element_log2_fold"].abs()
     return weight.groupby(explaining["gene_row"]).rank(ascending=False, method="first").astype("Int64")
 
@@ -121,7 +120,7 @@ def link_changes(
     genes: Changes | None,
     fdr: float,
 ) -> pd.DataFrame:
-    """A row for each link of either side, apart from own promoters, with the surest changes first.
+    """A row for each link of either side, apart from own promoters.
 
     `link` is its place in `links`, and `element` its row of the shared elements.
     Without expression, the element decides alone.
@@ -142,7 +141,7 @@ def link_changes(
     # A link is gained only if the test has it, and lost only if the control has.
     opens = elements.directions(fdr).reindex(table["element"]).to_numpy()
     table = table[np.select([opens > 0, opens < 0], [in_test[chosen], in_control[chosen]], True)]
-    if not links.result.on_panel:  # then each sample may have its own copy of a link
+    if not links.result.shares_all_elements:  # then each sample may have its own copy of a link
         table = table.sort_values("score", ascending=False, kind="stable")
         table = table[~table.duplicated(["element", "gene_row", "silences"]) | (table["element"] < 0)]
     table = table.reset_index(drop=True)
@@ -155,7 +154,7 @@ def link_changes(
     both = (element["direction"].abs() * gene["direction"].abs() == 1).to_numpy()
     q_value = joint_q_values(element["p_value"].to_numpy(), gene["p_value"].to_numpy())
     q_value = np.maximum(q_value, np.maximum(element["q_value"], gene["q_value"]))
-    table = table.assign(
+    return table.assign(
         change=_kinds(element, gene, silences, both & ~(q_value > fdr).to_numpy()),
         element_log2_fold=element["log2_fold"],
         element_q_value=element["q_value"],
@@ -163,7 +162,11 @@ def link_changes(
         gene_q_value=gene["q_value"],
         q_value=q_value,
     )
-    table["rank"] = _ranks_within_gene(table)
-    smaller_change = np.fmin(element["log2_fold"].abs(), gene["log2_fold"].abs())
-    is_unchanged = ~table["change"].isin(["gained", "lost"])
-    return table.take(np.lexsort((-smaller_change, q_value, is_unchanged))).reset_index(drop=True)
+
+
+def surest_first(changes: pd.DataFrame) -> pd.DataFrame:
+    """`link_changes` in order, each with its `rank` within its gene. Ties stay as they stand."""
+    explains = changes["change"].isin(["gained", "lost"])
+    smaller_change = np.fmin(changes["element_log2_fold"].abs(), changes["gene_log2_fold"].abs())
+    order = np.lexsort((-smaller_change, changes["q_value"], ~explains))
+    return changes.assign(rank=_ranks_within_gene(changes[explains])).take(order).reset_index(drop=True)

@@ -64,7 +64,8 @@ def sample_effects(study: Study, sites: Sites) -> pd.DataFrame:
 def _factor_expression(study: Study) -> pd.DataFrame:
     """Factors by samples: log2 expression. Missing where it is not measured."""
     gene_rows = sites_of(study).factors["gene_row"].to_numpy()
-    return pd.DataFrame(np.where(gene_rows[:, None] >= 0, log_expression(study)[gene_rows], np.nan), dtype=float)
+    levels = log_expression(study, gene_rows, np.arange(len(study.samples)))
+    return pd.DataFrame(np.where(gene_rows[:, None] >= 0, levels, np.nan), dtype=float)
 
 
 def _expression_weight(level: pd.Series, fold: pd.Series, highest: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -145,7 +145,7 @@ def _covariates(stored: Stored) -> np.ndarray:
 def _levels(stored: Stored, elements: np.ndarray, gene_rows: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
     panel, depths = stored.panel, stored.table("depths")
     levels = _accessibility(panel.accessibility(elements), panel.samples, depths)
-    return levels, _expression(panel.expression[gene_rows], depths)
+    return levels, _expression(panel.expression_of(gene_rows), depths)
 
 
 def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:

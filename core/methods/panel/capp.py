@@ -170,7 +170,7 @@ def _tested_states(stored: Stored, elements: np.ndarray) -> np.ndarray:
 def rescore(stored: Stored, gene_rows: np.ndarray) -> pd.DataFrame:
     reach, near = scope.stored_reach(stored, gene_rows)
     states = _tested_states(stored, near.index.to_numpy())
-    tests = StateTests(states, rank_rows(stored.panel.expression[reach.index]))
+    tests = StateTests(states, rank_rows(stored.panel.expression_of(reach.index.to_numpy())))
     pairs = passes.rescored(stored, tests, reach, near, is_testable(states, stored.options.min_samples))
     measured = stored.pairs.loc[stored.pairs["gene_row"].between(gene_rows[0], gene_rows[-1])]
     return pairs.merge(measured[["element", "gene_row", "contact"]], how="left")
@@ -188,7 +188,7 @@ def passed_over(stored: Stored, element: int, gene_row: int) -> Reason:
 
 def explain_score(stored: Stored, pair: pd.DataFrame, calls: Calls) -> list[str]:
     states = _tested_states(stored, pair["element"].to_numpy())[0]
-    expression = stored.panel.expression[pair["gene_row"].item()]
+    expression = stored.panel.expression_of(pair["gene_row"].to_numpy())[0]
 
     def retest(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p, shift = np.ones(len(kept)), np.zeros(len(kept))

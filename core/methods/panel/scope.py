@@ -96,7 +96,7 @@ def stored_reach(stored: Stored, gene_rows: np.ndarray) -> tuple[pd.DataFrame, p
 
 
 def out_of_scope(stored: Stored, element: int, gene_row: int) -> Reason | None:
-    expression, gene = stored.panel.expression[[gene_row]], stored.genes["gene"][gene_row]
+    expression, gene = stored.panel.expression_of(np.array([gene_row])), stored.genes["gene"][gene_row]
     if not _is_measured(expression)[0]:
         return Reason("no_expression", f"{gene} is not in the expression data.")
     if not _varies(expression)[0]:
