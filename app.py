@@ -1,5 +1,6 @@
 """Builds the Dash app. `python app.py` serves it, with the options of `cislink serve`."""
 
+import gc
 import logging
 import mimetypes
 import sys
@@ -112,6 +113,7 @@ class Dashboard:
 def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, browser: bool = False) -> None:
     """Serves results folders, or else the demo, until interrupted."""
     share_one_heap()
+    gc.freeze()  # or every full collection walks the imported modules, and stalls a page for a tenth of a second
     dashboard = Dashboard([Study(folder) for folder in results] or [demo_study(Workers())], host, port)
     print(f"{dashboard}  Press Ctrl+C to stop.", flush=True)
     if browser:

@@ -74,9 +74,10 @@ def _write_files(world: World, folder: Path, workers: Workers) -> None:
     write_tsv(folder / "rna_counts.tsv.gz", counts.reset_index())
     workers.map("Simulating peaks", partial(_write_peaks, world, folder), range(recipe.samples))
     workers.progress("Simulating Hi-C", 0, 1)
-    write_cool(folder / "contacts.cool", genome.lengths, recipe.resolution, pixels(world))
+    write_map = partial(write_cool, folder / "contacts.cool", genome.lengths, recipe.resolution, pixels(world))
+    with workers.meanwhile(write_map):
+        stand_ins = write_stand_ins(world, counts, folder) if recipe.stand_ins else ""
     workers.progress("Simulating Hi-C", 1, 1)
-    stand_ins = write_stand_ins(world, counts, folder) if recipe.stand_ins else ""
     methods = _DEMO_METHODS if recipe.stand_ins else ""
     text = _STUDY.format(seed=world.seed, methods=methods, name=recipe.name, stand_ins=stand_ins)
     (folder / "study.toml").write_text(text, encoding="utf-8")

@@ -18,8 +18,9 @@ from cislink.components.widgets.controls import badge, facts, note
 from cislink.components.widgets.terms import sentence_list, term
 from cislink.core import numbers
 from cislink.core.analysis import competition
-from cislink.core.analysis.explain import Explanation, explain_pair, scored_rows
+from cislink.core.analysis.explain import Explanation, explain_pair
 from cislink.core.analysis.links import Links
+from cislink.core.analysis.scored_pair import scored_rows
 from cislink.core.analysis.selection import Selection, nearest_to
 from cislink.core.analysis.window import pair_samples, panel_element_at, within
 from cislink.core.memoize import remembered
