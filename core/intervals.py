@@ -125,6 +125,21 @@ def overlaps(left: pd.DataFrame, right: pd.DataFrame) -> tuple[np.ndarray, np.nd
     return IntervalIndex(right).overlaps(left)
 
 
+def most_overlapped(left: pd.DataFrame, right: pd.DataFrame) -> np.ndarray:
+    """For each row of `left`, the position of the row of `right` that shares most bases with it, or -1.
+
+    A tie goes to the narrower, and then to the earlier.
+    """
+    of_left, of_right = overlaps(left, right)
+    left_start, left_end = (left[column].to_numpy(np.int64)[of_left] for column in ("start", "end"))
+    start, end = (right[column].to_numpy(np.int64)[of_right] for column in ("start", "end"))
+    shared = np.minimum(left_end, end) - np.maximum(left_start, start)
+    best_last = np.lexsort((-of_right, start - end, shared))
+    rows = np.full(len(left), -1)
+    rows[of_left[best_last]] = of_right[best_last]
+    return rows
+
+
 def overlaps_any(left: pd.DataFrame, right: pd.DataFrame) -> np.ndarray:
     """For each row of `left`, whether it shares a base with any of `right`."""
     names = chromosomes_of(right)

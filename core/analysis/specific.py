@@ -10,6 +10,7 @@ from cislink.core.analysis.sample_expression import log_expression
 from cislink.core.analysis.samples import MOST_AT_ONCE, spread_samples
 from cislink.core.errors import InputError
 from cislink.core.memoize import remembered
+from cislink.core.statistics import quantile_of_known
 from cislink.core.study.study import Study
 
 METHODS_TEXT = (
@@ -45,15 +46,6 @@ def _others(samples: Sequence[str], members: list[str]) -> list[str]:
     return [name for name in spread_samples(samples) if name not in members]
 
 
-def _quantile_of_known(values: np.ndarray, share: float) -> np.ndarray:
-    """Of each row, leaving out what is missing. NumPy's own takes a row at a time."""
-    ordered = np.sort(values, axis=1)
-    place = share * np.maximum(np.count_nonzero(~np.isnan(values), axis=1) - 1, 0)
-    rows = np.arange(len(values))
-    below, above = ordered[rows, np.floor(place).astype(int)], ordered[rows, np.ceil(place).astype(int)]
-    return below + (above - below) * (place % 1)
-
-
 def _expression_evidence(study: Study, gene_rows: np.ndarray, members: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's log2 expression in these samples, and the upper quartile of the other samples'."""
     names, annotated = pd.Index(study.samples["sample"]), gene_rows < len(study.genes)
@@ -64,7 +56,7 @@ def _expression_evidence(study: Study, gene_rows: np.ndarray, members: list[str]
     level, elsewhere = np.full((2, len(gene_rows)), np.nan)
     level[annotated] = pd.DataFrame(levels_in(members)).mean(axis=1)
     if others := _others(names.tolist(), members):
-        elsewhere[annotated] = _quantile_of_known(levels_in(others), _UPPER_QUARTILE)
+        elsewhere[annotated] = quantile_of_known(levels_in(others), _UPPER_QUARTILE)
     return level, elsewhere
 
 

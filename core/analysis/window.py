@@ -130,7 +130,8 @@ def panel_element_at(study: Study, place: Region) -> int | None:
     """The panel's element that overlaps most of the place."""
     if not study.has_panel or (there := within(study.panel.elements, place)).empty:
         return None
-    return int((there["end"].clip(upper=place.end) - there["start"].clip(lower=place.start)).idxmax())
+    asked = pd.DataFrame([(place.chrom, place.start, place.end)], columns=intervals.COORDINATES)
+    return int(there.index[intervals.most_overlapped(asked, there)[0]])
 
 
 def pair_samples(study: Study, element: int, gene_row: int) -> pd.DataFrame:

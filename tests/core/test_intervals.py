@@ -41,3 +41,13 @@ def test_one_interval_around_all_the_others_adds_one_overlap_a_query():
     points = pd.DataFrame({"chrom": "chr1", "start": start, "end": start + 5})
     with_cover = pd.concat([points, pd.DataFrame({"chrom": ["chr1"], "start": 0, "end": 2_000_000})])
     assert (np.bincount(intervals.overlaps(points, with_cover)[0]) == 2).all()
+
+
+def test_the_most_overlapped_is_the_narrower_and_then_the_earlier_of_a_tie():
+    def on_chr1(*bounds):
+        return pd.DataFrame(bounds, columns=["start", "end"]).assign(chrom="chr1")
+
+    elements = on_chr1((0, 1000), (100, 200), (200, 300))
+    regions = on_chr1((50, 150), (120, 130), (2000, 2100), (210, 220))
+    assert intervals.most_overlapped(regions, elements).tolist() == [0, 1, -1, 2]
+    assert intervals.most_overlapped(on_chr1((190, 210), (190, 211)), elements[1:]).tolist() == [0, 1]

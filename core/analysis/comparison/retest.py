@@ -17,19 +17,8 @@ FDR = 0.1
 _CELLS_A_BLOCK = 500_000
 
 
-def element_under(regions: pd.DataFrame, elements: pd.DataFrame) -> np.ndarray:
-    """For each region, the element that overlaps it most, or -1."""
-    region, element = intervals.overlaps(regions, elements)
-    shared_start = np.maximum(regions["start"].to_numpy()[region], elements["start"].to_numpy()[element])
-    shared_end = np.minimum(regions["end"].to_numpy()[region], elements["end"].to_numpy()[element])
-    longest_last = np.lexsort((element, shared_end - shared_start))
-    under = np.full(len(regions), -1)
-    under[region[longest_last]] = element[longest_last]
-    return under
-
-
 def panel_element_of(study: Study, regions: pd.DataFrame) -> np.ndarray:
-    return element_under(regions, study.panel.elements)
+    return intervals.most_overlapped(regions, study.panel.elements)
 
 
 @remembered(1)
@@ -39,11 +28,11 @@ def _panel_rows(result: MethodResult) -> np.ndarray:
     if result.shares_all_elements:
         return np.arange(len(elements))
     if not result.shared_samples:
-        return element_under(elements, panel)
+        return intervals.most_overlapped(elements, panel)
     # The elements that belong to no one sample are the panel's, in its order.
     is_shared = elements["sample"].isna().to_numpy()
     rows = np.cumsum(is_shared) - 1
-    rows[~is_shared] = element_under(elements[~is_shared], panel)
+    rows[~is_shared] = intervals.most_overlapped(elements[~is_shared], panel)
     return rows
 
 
@@ -109,7 +98,7 @@ def retested(study: Study, result: MethodResult, links: pd.DataFrame, effect: st
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
     p, q = np.full((2, len(links)), np.nan)
     p[rows] = _tested_pairs(study, effect).p_values(study, element[rows], gene_row[rows])
-    q[~np.isnan(p)] = q_values(p[~np.isnan(p)])
+    q = q_values(p)
     return pd.DataFrame({"p_value": p, "q_value": q})
 
 

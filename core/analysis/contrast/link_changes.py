@@ -37,18 +37,6 @@ def joint_q_values(element_p: np.ndarray, gene_p: np.ndarray) -> np.ndarray:
     return q_value
 
 
-def _measured_as(elements: pd.DataFrame, shared: pd.DataFrame) -> np.ndarray:
-    """For each of a method's elements, the shared element that it overlaps most; -1 where there is none."""
-    own, row = intervals.overlaps(elements, shared)
-    own_start, own_end = (elements[column].to_numpy()[own] for column in ("start", "end"))
-    start, end = (shared[column].to_numpy()[row] for column in ("start", "end"))
-    overlap = np.minimum(own_end, end) - np.maximum(own_start, start)
-    by_fit = np.lexsort((start - end, overlap))  # of two that cover it, the narrower
-    rows = np.full(len(elements), -1)
-    rows[own[by_fit]] = row[by_fit]  # the last, and so the best, stays
-    return rows
-
-
 @remembered(1)
 def _shared_rows(links: Links, measurements: Measurements) -> np.ndarray:
     """For each link, its element's row among the shared elements."""
@@ -56,7 +44,7 @@ def _shared_rows(links: Links, measurements: Measurements) -> np.ndarray:
     if links.result.shares_all_elements:
         return links.element
     rows = np.full(len(elements), -1)
-    rows[links.linked_elements] = _measured_as(elements.take(links.linked_elements), shared)
+    rows[links.linked_elements] = intervals.most_overlapped(elements.take(links.linked_elements), shared)
     return rows[links.element]
 
 

@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.special import betainc
 
 from cislink.core import intervals
-from cislink.core.analysis.comparison.retest import element_under
 from cislink.core.analysis.enrichment import q_values
 from cislink.core.memoize import remembered
 from cislink.core.study.result import MethodResult
@@ -48,7 +47,7 @@ def _method_background(result: MethodResult) -> _Background:
     joined = intervals.merge(result.elements)
     if not result.samples:
         return _counted(["all elements"], joined, lambda rows: np.ones((len(rows), 1), bool))
-    first_parts = np.searchsorted(element_under(result.elements, joined), np.arange(len(joined) + 1))
+    first_parts = np.searchsorted(intervals.most_overlapped(result.elements, joined), np.arange(len(joined) + 1))
 
     def states(rows: np.ndarray) -> np.ndarray:
         row, part = intervals.expand_ranges(first_parts[rows], first_parts[rows + 1])
@@ -99,7 +98,7 @@ def cell_type_enrichment(study: Study, variants: pd.DataFrame, result: MethodRes
     uses_panel = study.has_panel and len(study.panel.samples) >= len(result.samples)
     background = _panel_background(study) if uses_panel else _method_background(result)
     sites = variants.dropna(subset="weight").sort_values("weight").drop_duplicates(["chrom", "start"], keep="last")
-    element = element_under(sites, background.elements)
+    element = intervals.most_overlapped(sites, background.elements)
     # A site outside every element is a unit of its own. Among several samples, it tells nothing.
     sites = sites.assign(element=np.where(element >= 0, element, -1 - np.arange(len(sites))))
     if len(background.samples) > 1:
