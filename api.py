@@ -170,8 +170,15 @@ class Study(saved.Study):
         from cislink.core.analysis.explain import explain
 
         rows = [
-            (each.method, each.sample, str(each.region), each.gene, each.verdict, " ".join(each.sentences))
-            for each in explain(self, region, gene, sample)
+            (
+                explanation.method,
+                explanation.sample,
+                str(explanation.region),
+                explanation.gene,
+                explanation.verdict,
+                " ".join(explanation.sentences),
+            )
+            for explanation in explain(self, region, gene, sample)
         ]
         return pd.DataFrame(rows, columns=["method", "sample", "element", "gene", "verdict", "reason"])
 

@@ -27,7 +27,7 @@ SCIPY_ELEMENTS = 3_000
 
 
 def with_scipy(states: np.ndarray, expression: np.ndarray, sample: list[Block]) -> list[np.ndarray]:
-    found = []
+    q_values = []
     for alternative in ("greater", "less"):
         p = []
         for block in sample:
@@ -35,8 +35,8 @@ def with_scipy(states: np.ndarray, expression: np.ndarray, sample: list[Block]) 
             for active in states[block.elements]:
                 test = stats.mannwhitneyu(levels[:, active], levels[:, ~active], alternative=alternative, axis=1)
                 p.append(test.pvalue)
-        found.append(stats.false_discovery_control(np.concatenate(p)))
-    return found
+        q_values.append(stats.false_discovery_control(np.concatenate(p)))
+    return q_values
 
 
 def compare(

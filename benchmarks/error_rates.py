@@ -40,7 +40,7 @@ def measure(scenario: str, seed: int) -> list[dict[str, object]]:
         study, rows = cislink.run(toml, Path(folder, "results"), jobs=1, cache=False), []
         for method in METHODS:
             links, trust = study.links(method), trust_of(Links(study.method(method)))
-            true, pairs = len(links.merge(truth, on=KEYS)), sum(each.pairs for each in trust) or np.nan
+            true, pairs = len(links.merge(truth, on=KEYS)), sum(effect.pairs for effect in trust) or np.nan
             rows.append(
                 {
                     "scenario": scenario,
@@ -48,10 +48,10 @@ def measure(scenario: str, seed: int) -> list[dict[str, object]]:
                     "links": len(links),
                     "recall": true / len(truth),
                     "realised": 1 - true / len(links) if len(links) else 0,
-                    "estimated": sum(each.fdr * each.pairs for each in trust) / pairs,
-                    "other chromosome": sum(each.other_chromosome for each in trust),
-                    "far": sum(each.far for each in trust),
-                    "warned": any(each.suggests_copy_number for each in trust),
+                    "estimated": sum(effect.fdr * effect.pairs for effect in trust) / pairs,
+                    "other chromosome": sum(effect.other_chromosome for effect in trust),
+                    "far": sum(effect.far for effect in trust),
+                    "warned": any(effect.suggests_copy_number for effect in trust),
                 }
             )
         return rows
@@ -59,6 +59,6 @@ def measure(scenario: str, seed: int) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     seeds = range(1, 1 + int(sys.argv[1]) if sys.argv[1:] else 21)
-    found = pd.DataFrame([row for scenario in SCENARIOS for seed in seeds for row in measure(scenario, seed)])
-    groups = found.groupby(["scenario", "method"], sort=False)
+    runs = pd.DataFrame([row for scenario in SCENARIOS for seed in seeds for row in measure(scenario, seed)])
+    groups = runs.groupby(["scenario", "method"], sort=False)
     print(groups.mean().assign(standard_error=groups["realised"].sem()).round(3).to_string())

@@ -23,12 +23,12 @@ def main() -> None:
     agreement = assay_agreement(panel.elements, scores, context.genes.table, panel.expression)
     if agreement is None:
         sys.exit("Too few genes vary and have elements near them.")
-    found = []
+    caught = []
     for one, other in itertools.combinations(range(len(agreement)), 2):
         order = np.arange(len(agreement))
         order[[one, other]] = other, one
-        found.append([one, other] in mislabelled(agreement[:, order]))
-    print(f"{len(mislabelled(agreement))} pairs doubted as given; {np.mean(found):.0%} of {len(found)} swaps found")
+        caught.append([one, other] in mislabelled(agreement[:, order]))
+    print(f"{len(mislabelled(agreement))} pairs doubted as given; {np.mean(caught):.0%} of {len(caught)} swaps found")
 
 
 if __name__ == "__main__":

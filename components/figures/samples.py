@@ -63,21 +63,21 @@ def active_elements(samples: pd.DataFrame, elements: int | None, chosen: str | N
     """`samples` has sample, group, tested and active_elements, in the order to draw."""
     names, traces = list(samples["sample"]), []
     placed = samples.assign(at=range(len(samples)))
-    for place, (group, own) in enumerate(placed.groupby("group", sort=False)):
-        outline = {"color": theme.INK, "width": [2 if name == chosen else 0 for name in own["sample"]]}
+    for place, (group, members) in enumerate(placed.groupby("group", sort=False)):
+        outline = {"color": theme.INK, "width": [2 if name == chosen else 0 for name in members["sample"]]}
         marker = {
             "color": theme.SERIES[place % len(theme.SERIES)],
             "line": outline,
-            "opacity": np.where(own["tested"], 1, 0.4).tolist(),
+            "opacity": np.where(members["tested"], 1, 0.4).tolist(),
         }
         hover = {
-            "hovertext": [plain(name) for name in own["sample"]],
+            "hovertext": [plain(name) for name in members["sample"]],
             "hovertemplate": "%{hovertext}: %{y:,}<extra></extra>",
         }
         points = {
-            "x": list(own["at"]),
-            "y": list(own["active_elements"]),
-            "customdata": [target(sample=name) for name in own["sample"]],
+            "x": list(members["at"]),
+            "y": list(members["active_elements"]),
+            "customdata": [target(sample=name) for name in members["sample"]],
         }
         traces.append({"type": "bar", "name": plain(group or "no group", 30), "marker": marker, **hover, **points})
     x = _sample_axis(names, tickangle=-90)

@@ -85,7 +85,7 @@ def cautions(contrast: Contrast) -> list[str]:
 
 def summary_lines(contrast: Contrast) -> list[str]:
     lines = [f"{contrast.design}:"]
-    lines += [f"{each.assay.capitalize()}, {compared(each)}. {finding(contrast, each)}" for each in contrast.assays]
+    lines += [f"{test.assay.capitalize()}, {compared(test)}. {finding(contrast, test)}" for test in contrast.assays]
     if contrast.elements is not None:
         lines.append(f"{contrast.links.result.title}. {link_finding(contrast)}")
     return lines + [f"Note: {note}" for note in cautions(contrast)]

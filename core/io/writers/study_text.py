@@ -27,6 +27,7 @@ _NEVER_PATHS = {
     "layer",
     "normalization",
     "activity",
+    "weights",
 }
 
 

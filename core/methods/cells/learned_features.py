@@ -86,7 +86,7 @@ def expression_ranks(levels: np.ndarray, all_genes: np.ndarray) -> np.ndarray:
     ordered = np.sort(all_genes[~np.isnan(all_genes)])
     first_tied, after_tied = np.searchsorted(ordered, levels), np.searchsorted(ordered, levels, "right")
     from_top = len(ordered) - (first_tied + after_tied - 1) / 2
-    expressed_genes = max(np.count_nonzero(ordered >= _LEAST_TPM), 1)
+    expressed_genes = max(int(np.count_nonzero(ordered >= _LEAST_TPM)), 1)
     return np.where(np.isnan(levels), np.nan, np.maximum(1 - from_top / expressed_genes, -1))
 
 
