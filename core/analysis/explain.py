@@ -11,9 +11,10 @@ import pandas as pd
 from cislink.core import intervals
 from cislink.core.analysis.explain_sentences import across_samples, agreement, measures, thresholds
 from cislink.core.analysis.scored_pair import owner_of, scored_rows
+from cislink.core.analysis.window import search_in
 from cislink.core.errors import InputError
 from cislink.core.study.result import MethodResult, Samples
-from cislink.core.study.search import Region, Search
+from cislink.core.study.search import Region
 from cislink.core.study.study import Study
 
 Verdict = Literal["link", "tested and negative", "not tested"]
@@ -76,8 +77,7 @@ def explain_pair(
 
 def _gene_row(study: Study, result: MethodResult, gene: str, place: Region) -> int | None:
     """Of several genes with this name, the nearest."""
-    search = Search(result.genes, study.chromosomes) if len(result.genes) > len(study.genes) else study.search
-    named = result.genes.iloc[search.gene_rows(gene)]
+    named = result.genes.iloc[search_in(study, result).gene_rows(gene)]
     apart = (named["tss"] - place.start).abs().astype(float).where(named["chrom"] == place.chrom).fillna(np.inf)
     return int(apart.idxmin()) if len(named) else None
 

@@ -31,13 +31,8 @@ def why_no_links(links: Links) -> str:
     return "The method scored no pair that can be a link."
 
 
-@remembered(1)
-def _chromosomes_with_elements(result: MethodResult) -> list[str]:
-    return intervals.chromosomes_of(result.elements)
-
-
 def _no_data_on(result: MethodResult, chrom: str) -> str | None:
-    covered = _chromosomes_with_elements(result)
+    covered = intervals.chromosomes_of(result.elements)
     if chrom in covered:
         return None
     return f"{result.title} has no data on {chrom}: its elements lie only on {listed(covered, 8)}."

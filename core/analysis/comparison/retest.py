@@ -96,10 +96,9 @@ def retested(study: Study, result: MethodResult, links: pd.DataFrame, effect: st
     element, gene_row = _panel_rows(result)[links["element"].to_numpy()], links["gene_row"].to_numpy()
     varies = np.append(_gene_ranks(study).variance > 0, False)  # the last stands for every gene outside the annotation
     rows = np.flatnonzero((element >= 0) & varies[np.minimum(gene_row, len(study.genes))])
-    p, q = np.full((2, len(links)), np.nan)
+    p = np.full(len(links), np.nan)
     p[rows] = _tested_pairs(study, effect).p_values(study, element[rows], gene_row[rows])
-    q = q_values(p)
-    return pd.DataFrame({"p_value": p, "q_value": q})
+    return pd.DataFrame({"p_value": p, "q_value": q_values(p)})
 
 
 def retest_table(comparison: Comparison, other: int, by_category: bool) -> pd.DataFrame:

@@ -85,7 +85,10 @@ def cautions(contrast: Contrast) -> list[str]:
 
 def summary_lines(contrast: Contrast) -> list[str]:
     lines = [f"{contrast.design}:"]
-    lines += [f"{test.assay.capitalize()}, {compared(test)}. {finding(contrast, test)}" for test in contrast.assays]
+    lines += [
+        f"{changes.assay.capitalize()}, {compared(changes)}. {finding(contrast, changes)}"
+        for changes in contrast.assays
+    ]
     if contrast.elements is not None:
         lines.append(f"{contrast.links.result.title}. {link_finding(contrast)}")
     return lines + [f"Note: {note}" for note in cautions(contrast)]
