@@ -10,8 +10,8 @@ import pandas as pd
 
 from cislink.core import intervals
 from cislink.core.analysis.explain_sentences import across_samples, agreement, measures, thresholds
+from cislink.core.analysis.locus import search_in
 from cislink.core.analysis.scored_pair import owner_of, scored_rows
-from cislink.core.analysis.window import search_in
 from cislink.core.errors import InputError
 from cislink.core.study.result import MethodResult, Samples
 from cislink.core.study.search import Region
