@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cislink.components.figures import theme
-from cislink.components.figures.theme import plain
+from cislink.components.figures.theme import Trace, plain
 from cislink.components.figures.tracks import Track, hotspots, pair_targets
 
 _MOST_MARKS = 600
@@ -23,10 +23,15 @@ def _targets(rows: pd.DataFrame, genes: pd.Series | None) -> list[str]:
     return pair_targets(str(rows["chrom"].iloc[0]), rows["start"].to_numpy(), rows["end"].to_numpy(), genes)
 
 
+def _left_out_key(label: str, shown: int, total: int, symbol: str) -> list[Trace]:
+    return [theme.key(f"{label}: {shown:,} of {total:,} shown", theme.INK, symbol)] if shown < total else []
+
+
 def crispr_track(pairs: pd.DataFrame, gene_row: int | None) -> Track:
     """The tests of the gene in question if it has any, else all. A filled mark had an effect."""
     of_gene = pairs[pairs["gene_row"] == gene_row]
-    rows = (of_gene if len(of_gene) else pairs).sort_values("regulated")[-_MOST_MARKS:]
+    tested = of_gene if len(of_gene) else pairs
+    rows = tested.sort_values("regulated")[-_MOST_MARKS:]
     hit = rows["regulated"].to_numpy(bool)
     results = np.where(hit, "lowered", "did not lower")
     places = [
@@ -39,7 +44,8 @@ def crispr_track(pairs: pd.DataFrame, gene_row: int | None) -> Track:
     targets = _targets(rows, rows["gene"])
     colours = np.where(hit, theme.ENHANCER, "#8A96A6").tolist()
     symbols = np.where(hit, "circle", "circle-open").tolist()
-    return replace(_track("CRISPR", rows, texts, targets, color=colours, symbol=symbols), keys=_CRISPR_KEYS)
+    keys = [*_CRISPR_KEYS, *_left_out_key("CRISPR", len(rows), len(tested), "circle")]
+    return replace(_track("CRISPR", rows, texts, targets, color=colours, symbol=symbols), keys=keys)
 
 
 def variant_track(source: str, variants: pd.DataFrame) -> Track:
@@ -51,4 +57,5 @@ def variant_track(source: str, variants: pd.DataFrame) -> Track:
         about.setdefault(variant, []).append(subject)
     rows = rows.drop_duplicates("variant").astype({"start": int, "end": int})
     texts = [f"{plain(variant)}<br>{plain(', '.join(subjects))}" for variant, subjects in about.items()]
-    return _track(source, rows, texts, _targets(rows, None), color=theme.INK, symbol="diamond-tall", size=7)
+    track = _track(source, rows, texts, _targets(rows, None), color=theme.INK, symbol="diamond-tall", size=7)
+    return replace(track, keys=_left_out_key(source, len(rows), variants["variant"].nunique(), "diamond-tall"))

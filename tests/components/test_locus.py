@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
+from cislink.components.figures.evidence_tracks import crispr_track, variant_track
 from cislink.components.figures.locus_plot import plot_locus
 from cislink.components.figures.printing import printed
 from cislink.components.library import Library
@@ -98,3 +99,13 @@ def test_a_crispr_result_is_given_with_its_cell_type():
     tested = pd.DataFrame({"cell_type": ["K562", "K562", "B"], "regulated": [False, True, False]})
     assert _crispr_outcome(tested) == "did not lower it in B; lowered it in K562"
     assert _crispr_outcome(tested[:0]) == "not tested"
+
+
+def test_a_crowded_evidence_track_says_how_much_it_shows():
+    places = pd.DataFrame({"chrom": "chr1", "start": range(700), "end": range(1, 701), "gene": "A"})
+    variants = places.assign(variant=[f"rs{number}" for number in range(700)], trait="height")
+    assert [key["name"] for key in variant_track("GWAS", variants).keys] == ["GWAS: 600 of 700 shown"]
+    assert not variant_track("GWAS", variants[:600]).keys
+    track = crispr_track(places.assign(gene_row=0, regulated=True, cell_type="K562"), 0)
+    assert track.keys[-1]["name"] == "CRISPR: 600 of 700 shown"
+    assert "lowered <i>A</i> in K562" in str(track.traces)
