@@ -48,7 +48,7 @@ def test_the_installed_command_exits_2_with_one_message(cli, tiny_study, tmp_pat
     done = cli("run", toml, "--out", tmp_path / "out" / "results")
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert done.stderr.startswith(f"Error: {toml.parent / 'genes.bed'}: ")
-    assert not list((tmp_path / "out").iterdir())
+    assert not list(tmp_path.glob("out/*"))
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_out_spares_inputs_and_results(main, tiny_study, tmp_path):
 
 def test_python_takes_a_home_path_and_refuses_odd_jobs(demo, monkeypatch):
     monkeypatch.setenv("HOME", str(demo.folder.parent))
-    assert cislink.open("~/results").folder == demo.folder
+    assert cislink.open(f"~/{demo.folder.name}").folder == demo.folder
     with pytest.raises(cislink.InputError, match="jobs must be 1 or more"):
         cislink.run("study.toml", "results", jobs=-1)
 

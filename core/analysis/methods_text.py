@@ -135,6 +135,8 @@ def _is_only_a_slider(result: MethodResult, cutoff: Cutoff) -> bool:
 
 def _outcome(result: MethodResult) -> str:
     outcome = f"This gave {counted(result.entry.links, 'link')}"
+    if len(result.shared_samples) > 1:
+        outcome += ", counting once a pair that samples share"
     if result.pairs_tested:
         outcome += f" from {counted(result.pairs_tested, 'tested pair')}"
     conditions = [_condition(cutoff) for cutoff in result.rule if not _is_only_a_slider(result, cutoff)]

@@ -111,7 +111,7 @@ def test_a_read_only_server_takes_nothing_and_says_why(demo, home):
     assert client.post("/variant-lists?name=a.txt", data="chr1:100").status_code == 403
     assert sorted(home.rglob("*")) == before
     assert "starts no runs" in section(client, "run-notices")
-    for name in "add", "examples", "files", "start", "earlier":
+    for name in "add", "examples", "files", "start", "drafts", "saved":
         assert "'children': None" in section(client, f"run-{name}", f"draft={draft}")
 
 

@@ -58,7 +58,10 @@ def test_every_method_of_the_demo_fills_the_page(demo, path):
 def test_real_panels_fill_the_page_with_no_apology(name, path, request):
     found = contents(request.getfixturevalue(name), path)
     assert charts(found)
-    assert not [content for content in found.values() if isinstance(content, str)]
+    messages = [content for content in found.values() if isinstance(content, str)]
+    if (name, path) == ("blood", "/"):  # most of CAPP's links there are likely false, so none is a highlight
+        assert "no link here is clearly likelier true than false" in messages.pop()
+    assert not messages
 
 
 @pytest.mark.parametrize(
@@ -104,7 +107,9 @@ def test_the_evidence_of_a_gene_without_links_is_in_view_and_other_methods_are_o
     assert region.start < element.start < region.end
     assert "this one came closest to a" in str(contents(blood, "/locus", q="TP53")["evidence"])
     gene = min(set(demo.links("abc")["gene"]) - set(demo.links("capp")["gene"]))
-    offer = f"ABC ({len(demo.links('abc', gene=gene))})"
+    links = demo.links("abc", gene=gene)
+    is_shared = links["sample"].isin(demo.method("abc").shared_samples)
+    offer = f"ABC ({links['start'][is_shared].nunique() + (~is_shared).sum()})"
     assert offer in str(contents(demo, "/locus", q=gene)["tracks"].above)
     assert offer in str(contents(demo, "/network", q=gene)["graph"].below)
 

@@ -7,6 +7,7 @@ import pytest
 import cislink
 from cislink.components.report import write_report
 from cislink.components.report_markup import without_invitations
+from cislink.core.analysis.links import Links
 from cislink.core.analysis.methods_text import methods_of
 from cislink.core.errors import InputError
 
@@ -62,7 +63,7 @@ def test_a_learned_link_is_taken_apart_by_abc(demo, tmp_path):
         ({"locus": "SIMGG1"}, "no gene or region 'SIMGG1'.*Did you mean"),
         ({"locus": " "}, "empty"),
         ({"method": "cap"}, "no method 'cap'"),
-        ({"sample": "omega-1"}, "no sample 'omega-1'"),
+        ({"sample": "omega-1"}, "no sample or group 'omega-1'"),
     ],
 )
 def test_what_the_study_lacks_is_refused(demo, tmp_path, options, cause):
@@ -94,7 +95,7 @@ def test_methods_follow_the_settings_and_cite_only_what_ran(tiny_study, tmp_path
 def test_every_method_that_ran_has_its_paragraph(demo):
     text = dict(methods_of(demo).paragraphs)
     for result in map(demo.method, demo.methods):
-        assert f"This gave {len(demo.links(result.name)):,} links" in text[result.title]
+        assert f"This gave {len(Links(result)):,} links" in text[result.title]
         assert "None" not in text[result.title]
 
 

@@ -118,7 +118,7 @@ def test_a_rerun_with_a_changed_setting_reads_no_peaks_and_equals_a_fresh_run(
     first = run_study(toml, tmp_path / "first", keeping())
     toml.write_text(toml.read_text() + "[capp]\nmin_samples = 8\n")
     fresh = cislink.run(toml, tmp_path / "fresh", cache=False)
-    monkeypatch.setattr("cislink.core.inputs.accessibility.read_peaks", None)
+    monkeypatch.setattr("cislink.core.inputs.accessibility.read_peak_file", None)
     assert_same_links(run_study(toml, tmp_path / "again", keeping()), fresh)
     assert len(fresh.links()) != len(first.links())
 

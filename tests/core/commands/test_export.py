@@ -102,7 +102,7 @@ def test_no_links_make_valid_empty_files(exported, tiny_study, tmp_path):
 
 
 def test_awkward_names_stay_text(exported, tiny_study, tmp_path):
-    toml = tiny_study(["nearest"], genes=len(AWKWARD), bare=True)
+    toml = tiny_study(["nearest"], genes=len(AWKWARD), elements=50, bare=True)
     for name, column in ("genes.bed", "gene"), ("rna_counts.tsv.gz", "gene"):
         pd.read_csv(toml.parent / name, sep="\t").assign(**{column: AWKWARD}).to_csv(
             toml.parent / name, sep="\t", index=False
