@@ -10,8 +10,11 @@ SET_SIZES = (5, 500)  # within the background
 
 def q_values(p: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's. A missing p-value is no test, and stays missing."""
-    missing = np.isnan(p)
-    return np.where(missing, np.nan, benjamini_hochberg(np.sort(p[~missing])).at(p))
+    p, q = np.asarray(p), np.full(len(p), np.nan)
+    tested = np.flatnonzero(~np.isnan(p))
+    order = tested[np.argsort(p[tested])]
+    q[order] = benjamini_hochberg(p[order]).at(p[order])
+    return q
 
 
 def hypergeometric_tail(hits: np.ndarray, marked: np.ndarray, drawn: int, total: int) -> np.ndarray:

@@ -79,10 +79,11 @@ def _marker_genes(measurements: Measurements) -> dict[str, pd.Series]:
     columns = np.flatnonzero(samples["has_expression"])
     if not len(columns):
         return {}
-    levels = measurements.expression.T[columns].astype(np.float32, order="C")
-    median = quantile_of_known(levels[:: len(levels) // _SAMPLES_FOR_MEDIAN + 1].T, 0.5)
+    spread = columns[:: len(columns) // _SAMPLES_FOR_MEDIAN + 1]
+    median = quantile_of_known(measurements.expression[:, spread].astype(np.float32), 0.5)
     markers = {}
-    for name, level in zip(samples["sample"].iloc[columns], levels, strict=True):
+    for name, column in zip(samples["sample"].iloc[columns], columns, strict=True):
+        level = measurements.expression[:, column].astype(np.float32)
         if len(columns) == 1:
             rows, strength = np.flatnonzero(level > 0), level[level > 0]
         else:

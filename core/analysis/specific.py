@@ -38,7 +38,10 @@ def _summed_scores(links: Links, sample: str) -> np.ndarray:
 def _mean_summed_scores(links: Links, samples: Sequence[str]) -> np.ndarray:
     if not samples:
         return np.full(len(links.result.genes), np.nan)
-    return np.mean([_summed_scores(links, sample) for sample in samples], axis=0)
+    total = np.zeros(len(links.result.genes), np.float32)
+    for sample in samples:
+        total += _summed_scores(links, sample)
+    return total / len(samples)
 
 
 def _others(samples: Sequence[str], members: list[str]) -> list[str]:

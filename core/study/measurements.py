@@ -66,8 +66,10 @@ class Measurements:
         return np.array([column_of[name] for name in samples], int)
 
     def _raw_scores(self, columns: np.ndarray) -> np.ndarray:
-        scores = np.empty((len(self.elements), len(columns)), np.float32, order="F")
         in_panel = columns < self._panel_size
+        if in_panel.all():
+            return self.panel_scores.columns(columns.tolist())
+        scores = np.empty((len(self.elements), len(columns)), np.float32, order="F")
         scores[:, in_panel] = self.panel_scores.columns(columns[in_panel].tolist())
         scores[:, ~in_panel] = self._cell_scores.columns((columns[~in_panel] - self._panel_size).tolist())
         return scores
@@ -161,9 +163,12 @@ class Measurements:
         return named[in_files].reset_index(drop=True), self._read_expression(stored).values[in_files]
 
     def _signal_values(self, stored: pd.DataFrame) -> np.ndarray:
-        values = np.empty((len(self.elements), len(stored)), order="F")
         is_only = (stored["column"] < 0).to_numpy()
-        values[:, is_only] = self._raw_scores(self._columns_of(list(stored["sample"][is_only])))
+        of_samples = self._raw_scores(self._columns_of(list(stored["sample"][is_only])))
+        if is_only.all():
+            return of_samples.astype(float)
+        values = np.empty((len(self.elements), len(stored)), order="F")
+        values[:, is_only] = of_samples
         shape = len(self.elements), self._replicates["column"].max() + 1
         of_replicates = SignalTiles(self._tables, "replicates.signal", shape)
         values[:, ~is_only] = of_replicates.columns(list(stored["column"][~is_only]))

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from cislink.core.study.tables import Tables, write_table
 
-ELEMENTS_A_TILE = 8_192
-_COLUMNS_A_TILE = 16
+ELEMENTS_A_TILE = 16_384
+_COLUMNS_A_TILE = 8
 
 
 def _tiles(scores: sparse.csc_array) -> Iterator[pa.Table]:

@@ -95,14 +95,17 @@ def element_against_gene(view: View, contrast: Contrast) -> Card | None:
     measured = contrast.link_changes[contrast.link_changes["change"] != "not measured"]
     if measured.empty:
         return None
-    table, loci = contrast.link_table(measured), Loci(contrast)
+    table = measured.assign(gene=view.result.genes["gene"].array.take(measured["gene_row"].to_numpy()))
+    loci = Loci(contrast)
 
-    def describe(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
+    def describe(changes: pd.DataFrame) -> tuple[list[str], list[str]]:
+        rows = contrast.link_table(changes)
         return list(rows["gene"] + ", " + element_names(rows)), list(map(loci.of_link, rows.to_dict("records")))
 
     drawn = figures.element_against_gene(table, _folds(contrast, "Element, "), _folds(contrast, "Gene, "), describe)
     thinned = note("Points that would hide each other are drawn once, here and above. The key has the counts.")
-    return Card(Chart(drawn, description.link_finding(contrast), table), below=thinned)
+    chart = Chart(drawn, description.link_finding(contrast), pd.DataFrame())
+    return Card(chart, below=thinned, files={"tsv": lambda: contrast.link_table(measured)})
 
 
 def targets(view: View, contrast: Contrast) -> Card | None:

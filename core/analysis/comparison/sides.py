@@ -60,7 +60,8 @@ def _gene_keys(study: Study, results: list[MethodResult]) -> list[np.ndarray]:
 
 def _nearest(study: Study, first: Side) -> Side:
     """As in the paper, the genes nearest to the first method's linked elements."""
-    elements = first.links[[*intervals.COORDINATES, "element"]].drop_duplicates(intervals.COORDINATES)
+    identity = ["element"] if first.result.shares_all_elements else intervals.COORDINATES
+    elements = first.links[[*intervals.COORDINATES, "element"]].drop_duplicates(identity)
     along_genome = np.argsort(elements["element"].to_numpy())  # in which order the search is several times faster
     pairs = nearest_genes(elements.take(along_genome), study.genes)
     rank = along_genome[pairs["element"]]

@@ -64,7 +64,9 @@ def _common_scale(scales: set[str]) -> str:
 
 def _pooled(replicates: np.ndarray, scale: str) -> np.ndarray:
     """Counts add up, and are unknown where one replicate's are. Other values are averaged over those that have them."""
-    if scale == "counts" or replicates.shape[1] == 1:
+    if replicates.shape[1] == 1:
+        return replicates[:, 0]
+    if scale == "counts":
         return replicates.sum(axis=1)
     return pd.DataFrame(replicates).mean(axis=1).to_numpy()
 

@@ -42,6 +42,12 @@ def _with_near_misses(result: MethodResult) -> Links | None:
     return Links(result, {cutoff.key: cutoff.loosest for cutoff in result.rule})
 
 
+@remembered(2)
+def _scores_by_sample(links: Links, places: tuple[int, ...], samples: tuple[str, ...]) -> np.ndarray:
+    """It reads every sample's scores, and the near misses are the same at every threshold."""
+    return links.scores_by_sample(np.array(places, int), samples)
+
+
 class VariantTargets:
     """One method's links on a list's variants. With a sample or group, only its active links count.
 
@@ -105,7 +111,7 @@ class VariantTargets:
     def _by_sample(self) -> pd.DataFrame:
         """Each variant, gene and sample with a link, by falling score there. `sample` is empty if none has the link."""
         samples = self.result.samples if self.sample is None else self.result.members(self.sample)
-        scores = self._counted.scores_by_sample(self.hits["link"].to_numpy(), samples)
+        scores = _scores_by_sample(self._counted, tuple(self.hits["link"]), tuple(samples))
         in_no_sample = np.isnan(scores).all(axis=1)
         scores = np.c_[scores, np.where(in_no_sample, self.hits["score"], np.nan)]
         hit, column = np.nonzero(np.c_[~np.isnan(scores[:, :-1]), in_no_sample])

@@ -158,7 +158,7 @@ def test_tiles_give_any_rows_and_columns(tmp_path):
     scores = sparse.random_array((20_000, 40), density=0.02, rng=0, dtype=np.float32).tocsc()
     write_tiles(tmp_path, "scores", scores)
     tables = Tables(tmp_path, {"scores.parquet": (tmp_path / "scores.parquet").stat().st_size})
-    tiles, rows = SignalTiles(tables, "scores", scores.shape), np.arange(8_400, 8_000, -1)
+    tiles, rows = SignalTiles(tables, "scores", scores.shape), np.arange(16_600, 16_200, -1)
     np.testing.assert_array_equal(tiles.rows(rows), scores.toarray()[rows])
     np.testing.assert_array_equal(tiles.columns([39, 2, 17, 2]), scores.toarray()[:, [39, 2, 17, 2]])
 
