@@ -40,13 +40,19 @@ def gene_expression_traits(study: Study) -> pd.DataFrame | None:
 
     τ = Σ (1 - e / max e) / (n - 1), over n samples with e = log(level + 1) (Yanai et al. 2005).
     """
-    levels = np.log1p(study.measurements.expression[:, study.samples["has_expression"].to_numpy(bool)])
-    if (samples := levels.shape[1]) < 2:
+    columns = np.flatnonzero(study.samples["has_expression"])
+    if (samples := len(columns)) < 2:
         return None
-    highest = levels.max(axis=1)
+    highest, total = np.zeros((2, len(study.genes)))
+    breadth = np.zeros(len(study.genes), int)
+    for column in columns:  # one at a time, as a copy of them all may be half a gigabyte
+        level = np.log1p(study.measurements.expression[:, column])
+        highest = np.maximum(highest, level)
+        total += level
+        breadth += level > 0
     rows = np.flatnonzero(highest > 0)
-    tau = (samples - levels.sum(axis=1)[rows] / highest[rows]) / (samples - 1)
-    return pd.DataFrame({"tau": tau, "breadth": (levels > 0).sum(axis=1)[rows]}, index=rows)
+    tau = (samples - total[rows] / highest[rows]) / (samples - 1)
+    return pd.DataFrame({"tau": tau, "breadth": breadth[rows]}, index=rows)
 
 
 def tau_by_enhancer_count(study: Study, links: Links, sample: str | None) -> dict[str, np.ndarray]:

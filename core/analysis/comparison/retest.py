@@ -8,7 +8,7 @@ from cislink.core.analysis.comparison.sides import CATEGORIES, Comparison
 from cislink.core.analysis.enrichment import q_values
 from cislink.core.memoize import remembered
 from cislink.core.methods.panel.capp import Options, is_testable
-from cislink.core.methods.panel.ranks import Ranks, paired_tests, rank_rows
+from cislink.core.methods.panel.ranks import Ranks, paired_tests, rank_pieces
 from cislink.core.schema import EFFECTS
 from cislink.core.study.result import MethodResult
 from cislink.core.study.study import Study
@@ -46,7 +46,8 @@ def least_samples(study: Study) -> int:
 
 @remembered(1)
 def _gene_ranks(study: Study) -> Ranks:
-    return rank_rows(np.nan_to_num(study.panel.expression_of(slice(None)), copy=False))
+    shape = len(study.genes), int(study.panel.samples["tested"].sum())
+    return rank_pieces(lambda genes: np.nan_to_num(study.panel.expression_of(genes)), shape)
 
 
 def _p_values(study: Study, element: np.ndarray, gene_row: np.ndarray, effect: str) -> np.ndarray:

@@ -9,6 +9,7 @@ As in SciPy, p is exact where there are no ties and a group has at most 8 sample
 continuity correction of a half.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -16,7 +17,7 @@ import numpy as np
 from scipy.special import ndtr
 
 _EXACT_GROUP = 8
-_CELLS_A_PIECE = 500_000
+_CELLS_A_PIECE = 100_000
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,18 @@ class Ranks:
 
 
 def rank_rows(values: np.ndarray) -> Ranks:
-    """In pieces, since ranking needs several times the memory of its input."""
-    parts = [_rank(rows) for rows in np.array_split(values, values.size // _CELLS_A_PIECE + 1)]
-    return Ranks(
-        np.concatenate([part.centred for part in parts]),
-        np.concatenate([part.variance for part in parts]),
-        np.concatenate([part.untied for part in parts]),
-    )
+    return rank_pieces(values.__getitem__, values.shape)
+
+
+def rank_pieces(read_rows: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Ranks:
+    """A few rows at a time, since ranking needs several times the memory of its input."""
+    ranks = Ranks(np.empty(shape, np.float32), np.empty(shape[0]), np.empty(shape[0], bool))
+    step = _CELLS_A_PIECE // max(shape[1], 1) + 1
+    for first in range(0, shape[0], step):
+        rows = slice(first, first + step)
+        piece = _rank(np.ascontiguousarray(read_rows(rows)))
+        ranks.centred[rows], ranks.variance[rows], ranks.untied[rows] = piece.centred, piece.variance, piece.untied
+    return ranks
 
 
 def _rank(values: np.ndarray) -> Ranks:
