@@ -90,9 +90,14 @@ class Context:
         return load_state_model(self.settings.panel.state_model if self.settings.panel else None)
 
     @cached_property
+    def packed_states(self) -> np.ndarray:
+        """`states` with eight samples to a byte, as it is kept: at a thousand samples, a gigabyte less."""
+        return np.packbits(active_states(self.panel, self.state_model), axis=1)
+
+    @property
     def states(self) -> np.ndarray:
         """The panel's elements by its samples: true where active."""
-        return active_states(self.panel, self.state_model)
+        return np.unpackbits(self.packed_states, axis=1, count=len(self.panel.samples)).view(bool)
 
     @cached_property
     def open_accessibility(self) -> sparse.csc_array:
@@ -117,7 +122,7 @@ class Context:
         for sample in self.samples.values():
             if not sample.on_panel:
                 self.cell(sample.name)
-        _ = self.rna, self.states if self.settings.has_panel else None
+        _ = self.rna, self.packed_states if self.settings.has_panel else None
 
     def cell(self, name: str) -> Cell:
         """Any sample as elements with their signal, and genes with their expression."""

@@ -24,16 +24,16 @@ from cislink.core.study.tables import write_table
 
 
 def _write_panel(folder: Path, context: Context) -> None:
-    panel, states = context.panel, context.states
+    panel = context.panel
     write_table(folder, "panel.elements", panel.elements)
     write_table(folder, "panel.samples", panel.samples)
     measures = {
-        "active_elements": np.count_nonzero(states, axis=0),
+        "active_elements": context.states.sum(axis=0),
         "threshold": activity_thresholds(panel, context.state_model),
         "total_score": panel.accessibility.sum(axis=0),
     }
     write_table(folder, "panel.measures", pd.DataFrame(measures))
-    write_table(folder, "panel.states", pd.DataFrame(np.packbits(states, axis=1)).rename(columns=str))
+    write_table(folder, "panel.states", pd.DataFrame(context.packed_states).rename(columns=str))
     write_tiles(folder, "panel.accessibility", panel.accessibility)
 
 

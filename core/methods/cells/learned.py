@@ -148,13 +148,19 @@ def predict(context: Context, options: LearnedOptions) -> Prediction:
         summary["other_samples"] = {"samples": len(context.samples), "cell_types": round(across.cell_types, 1)}
     scorer = Learned(options, tables["weights"], tables.get("across_genes"))
     prediction = engine.predict(context, "the learned model", scorer, rule, prepared.cells, prepared.sharing)
-    genes = prediction.tables["genes"]
-    scored = genes.loc[genes["pairs"] > 0, ["sample", "fit"]]
-    fits: dict[str, dict[str, int]] = {}
-    for (sample, fit), count in scored.groupby(["sample", "fit"], observed=True).size().items():
-        fits.setdefault(sample, {})[fit] = int(count)
+    fits = _genes_by_fit(prediction.tables["genes"])
     _note_samples_without_expression(context, list(fits))
     return replace(prediction, tables=prediction.tables | tables, summary=prediction.summary | summary | {"fits": fits})
+
+
+def _genes_by_fit(genes: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """For each sample, how many of its genes each fit scored."""
+    counts: dict[str, dict[str, int]] = {}
+    for fit in genes["fit"].unique():
+        samples = genes["sample"][(genes["fit"] == fit) & (genes["pairs"] > 0)].value_counts(sort=False)
+        for sample, count in samples[samples > 0].items():
+            counts.setdefault(sample, {})[fit] = int(count)
+    return counts
 
 
 def _note_samples_without_expression(context: Context, names: list[str]) -> None:

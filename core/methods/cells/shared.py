@@ -16,8 +16,9 @@ from cislink.core.methods.cells.pairs import reach_of
 from cislink.core.methods.pairs import pair_keys
 from cislink.core.workers import Workers
 
-_GENE_SAMPLES_A_STRETCH = 400_000
+_GENE_SAMPLES_A_STRETCH = 200_000
 _MOST_GENES_A_STRETCH = 2_000
+_ROWS_AT_ONCE = 2**20
 _SINGLE_PRECISION = ("score", "contact", "activity")
 _STORED = ("element", "gene_row", "sample", *_SINGLE_PRECISION, "self_promoter", "eligible")
 _BY_SAMPLE = ("score", "activity")
@@ -158,7 +159,7 @@ def _score_stretch(model: Model, rule: Cutoff | None, stretch: Stretch) -> _Scor
     keys = pairs["gene_row"].astype(np.int64) << 32 | pairs["element"]
     order = np.argsort(keys, kind="stable")
     is_new = np.diff(keys[order], prepend=-1) != 0
-    pair_of = np.empty(len(keys), np.int32)
+    pair_of = np.empty(len(keys), np.min_scalar_type(is_new.sum()))
     pair_of[order] = np.cumsum(is_new) - 1
 
     highest = np.maximum.reduceat(pairs["score"][order], np.flatnonzero(is_new))
@@ -215,5 +216,8 @@ def open_bits(shared: SharedTables, element_count: int) -> pd.DataFrame:
     width = -(-len(shared.samples) // 8)
     element, sample = (shared.open_elements[name].to_numpy() for name in ("element", "sample"))
     bits = np.zeros((element_count, width), np.uint8)
-    np.bitwise_or.at(bits, (element, sample >> 3), (128 >> (sample & 7)).astype(np.uint8))
+    for first in range(0, len(element), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        byte, bit = np.divmod(sample[rows], 8)
+        np.bitwise_or.at(bits, (element[rows], byte), (128 >> bit).astype(np.uint8))
     return pd.DataFrame(bits).rename(columns=str)

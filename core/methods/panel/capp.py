@@ -154,7 +154,7 @@ def predict(context: Context, options: Options) -> Prediction:
     tested = scope.pair_count(blocks)
     funnel = [
         ("Elements", len(panel.elements)),
-        ("Active in some sample", int(context.states.any(axis=1).sum())),
+        ("Active in some sample", int(context.packed_states.any(axis=1).sum())),
         (f"Active in {least}+ and inactive in {least}+", int(plan.testable.sum())),
         ("Pairs tested", tested),
     ]
