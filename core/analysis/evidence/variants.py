@@ -43,9 +43,9 @@ def _with_near_misses(result: MethodResult) -> Links | None:
 
 
 @remembered(2)
-def _scores_by_sample(links: Links, places: tuple[int, ...], samples: tuple[str, ...]) -> np.ndarray:
+def _scores_in_all_samples(links: Links, places: tuple[int, ...]) -> np.ndarray:
     """It reads every sample's scores, and the near misses are the same at every threshold."""
-    return links.scores_by_sample(np.array(places, int), samples)
+    return links.scores_by_sample(np.array(places, int))
 
 
 class VariantTargets:
@@ -110,8 +110,11 @@ class VariantTargets:
     @cached_property
     def _by_sample(self) -> pd.DataFrame:
         """Each variant, gene and sample with a link, by falling score there. `sample` is empty if none has the link."""
-        samples = self.result.samples if self.sample is None else self.result.members(self.sample)
-        scores = _scores_by_sample(self._counted, tuple(self.hits["link"]), tuple(samples))
+        if self.sample is None:
+            samples, scores = self.result.samples, _scores_in_all_samples(self._counted, tuple(self.hits["link"]))
+        else:
+            samples = self.result.members(self.sample)
+            scores = self._counted.scores_by_sample(self.hits["link"].to_numpy(), samples)
         in_no_sample = np.isnan(scores).all(axis=1)
         scores = np.c_[scores, np.where(in_no_sample, self.hits["score"], np.nan)]
         hit, column = np.nonzero(np.c_[~np.isnan(scores[:, :-1]), in_no_sample])
