@@ -42,10 +42,13 @@ class SavedPanel:
     def states(self, elements: np.ndarray) -> np.ndarray:
         return np.unpackbits(self._packed_states[elements], axis=1, count=len(self.samples)).view(bool)
 
-    def active_in(self, sample: str) -> np.ndarray:
-        """For every element, whether it is active in this sample."""
-        byte, bit = divmod(list(self.samples["sample"]).index(sample), 8)
-        return self._packed_states[:, byte] & (128 >> bit) > 0
+    def active_in(self, *samples: str) -> np.ndarray:
+        """For every element, whether it is active in this sample, or in any of several."""
+        wanted = np.packbits(self.samples["sample"].isin(samples))
+        active = np.zeros(len(self._packed_states), bool)
+        for byte in np.flatnonzero(wanted):
+            active |= self._packed_states[:, byte] & wanted[byte] > 0
+        return active
 
     def accessibility(self, elements: np.ndarray) -> np.ndarray:
         """Distinct elements by all samples. It reads the range that they span, so keep them close."""

@@ -163,11 +163,11 @@ class MethodResult:
 
     def active_in(self, sample: Samples) -> np.ndarray:
         """For every element, whether it is active in (or belongs to) this sample, or any of several."""
+        if self.on_panel:
+            return self.panel.active_in(*self.members(sample))
         active = np.zeros(len(self.elements), bool)
         for name in self.members(sample):
-            if self.on_panel:
-                active |= self.panel.active_in(name)
-            elif self.is_shared(name):
+            if self.is_shared(name):
                 active |= self._shared.open_in(name)
             else:
                 active |= (self.elements["sample"] == name).to_numpy()
@@ -225,26 +225,38 @@ class MethodResult:
         elif alone or not names:
             yield pairs[self.active_in(alone)[pairs["element"]]]
         for name in filter(self.is_shared, names):
-            measures = self.measures_in(name, rows)
-            yield self.pairs.take(measures.index).assign(**{column: measures[column].array for column in measures})
+            yield self._with_measures(self.measures_in(name, rows))
+
+    def _with_measures(self, measures: pd.DataFrame) -> pd.DataFrame:
+        return self.pairs.take(measures.index).assign(**{column: measures[column].array for column in measures})
+
+    def _highest_measures(self, sharing: list[str], rows: np.ndarray | None) -> pd.DataFrame:
+        """`measures_in` several samples: each pair's from the first of them in which it scores highest."""
+        if len(sharing) == 1:
+            return self.measures_in(sharing[0], rows)
+        to_beat = np.full(len(self.pairs), np.inf)
+        to_beat[slice(None) if rows is None else rows] = -np.inf
+        leading = []
+        for measures in map(self.measures_in, sharing):
+            # Only what beats the samples before it is held, since a large group has each pair many times.
+            stored, scores = measures.index.to_numpy(), measures["score"].to_numpy()
+            beats = np.flatnonzero(scores > to_beat.take(stored))
+            to_beat[stored[beats]] = scores[beats]
+            leading.append(measures.take(beats))
+        measures = pd.concat(leading)
+        highest = np.flatnonzero(measures["score"].to_numpy() == to_beat.take(measures.index))
+        return measures.take(highest[np.argsort(measures.index.to_numpy()[highest])])
 
     def pairs_in(self, sample: Samples | None, rows: np.ndarray | None = None) -> pd.DataFrame:
         """Like `pairs`, for one sample or some: each pair once, with the measures of its highest score among them."""
         if sample is None:
             return self.pairs if rows is None else self.pairs.take(rows)
-        if isinstance(sample, str) and self.is_shared(sample):
-            return next(self.pairs_by_sample(sample, rows))
-        highest, leading = np.full(len(self.pairs), -np.inf), []
-        for part in self.pairs_by_sample(sample, rows):
-            # Only what beats the samples before it is held, since a large group has each pair many times.
-            stored, scores = part.index.to_numpy(), part["score"].to_numpy()
-            beats = ~(scores <= highest[stored])
-            highest[stored[beats]] = scores[beats]
-            leading.append(part if beats.all() else part[beats])
-        if len(leading) == 1:
-            return leading[0]
-        pairs = pd.concat(leading)
-        return pairs[~pairs.index.duplicated(keep="last")].sort_index()
+        names = self.members(sample)
+        sharing, alone = list(filter(self.is_shared, names)), [name for name in names if not self.is_shared(name)]
+        if not sharing:
+            return next(self.pairs_by_sample(alone, rows))
+        shared = self._with_measures(self._highest_measures(sharing, rows))
+        return pd.concat([*self.pairs_by_sample(alone, rows), shared]).sort_index() if alone else shared
 
     def _about(self, sample: Samples | None) -> "MethodResult":
         """This result as its method is to see it. A panel method's pairs are the same whichever sample is meant."""

@@ -22,7 +22,7 @@ class SavedSharedScores:
         """The measures that are the sample's own, indexed by rows of the stored pairs, which ascend."""
         position = self.positions[sample]
         pairs = self._tables.read(f"{self._prefix}.sample_pairs", ("sample", position, position))
-        return pairs.drop(columns="sample").set_index("pair").rename_axis(None)
+        return pairs.drop(columns=["sample", "pair"]).set_axis(pd.Index(pairs["pair"].to_numpy(), copy=False))
 
     @cached_property
     def _open_bits(self) -> np.ndarray:
