@@ -21,7 +21,7 @@ from cislink.components.new_study_routes import add_run_routes
 from cislink.components.pages import PAGES
 from cislink.components.routes import add_routes
 from cislink.components.warming import start_warming
-from cislink.core.allocator import share_one_heap
+from cislink.core.allocator import reuse_freed
 from cislink.core.demo import demo_study
 from cislink.core.errors import InputError
 from cislink.core.study.study import Study
@@ -112,7 +112,7 @@ class Dashboard:
 
 def serve(results: Sequence[Path], host: str = "127.0.0.1", port: int = 8050, browser: bool = False) -> None:
     """Serves results folders, or else the demo, until interrupted."""
-    share_one_heap()
+    reuse_freed()
     gc.freeze()  # or every full collection walks the imported modules, and stalls a page for a tenth of a second
     dashboard = Dashboard([Study(folder) for folder in results] or [demo_study(Workers())], host, port)
     print(f"{dashboard}  Press Ctrl+C to stop.", flush=True)

@@ -17,7 +17,7 @@ def share_one_heap() -> None:
 
 
 def reuse_freed() -> None:
-    """For a run. Otherwise each large array is new memory, which the kernel must map and clear."""
+    """For a run or a server. Otherwise each large array is new memory, which the kernel must map and clear."""
     share_one_heap()
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

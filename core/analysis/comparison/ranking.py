@@ -83,14 +83,10 @@ def strongest(result: MethodResult, pool: pd.DataFrame, most: int | None = None)
 
 
 def ranked(
-    result: MethodResult,
-    sample: str | None,
-    effect: str,
-    cutoffs: Mapping[str, float] | None = None,
-    called_only: bool = False,
+    result: MethodResult, sample: str | None, effect: str, cutoffs: Mapping[str, float] | None = None
 ) -> pd.DataFrame:
     """All of the `contenders`, in order and located."""
-    return strongest(result, contenders(result, sample, effect, cutoffs, called_only))
+    return strongest(result, contenders(result, sample, effect, cutoffs))
 
 
 def reserve(result: MethodResult, study: Study) -> pd.DataFrame | None:

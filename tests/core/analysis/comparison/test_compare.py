@@ -72,7 +72,7 @@ def test_a_region_lists_what_it_counts(demo, unit):
 
 
 def test_the_ranking_goes_on_past_the_links_in_the_order_of_all_pairs(demo):
-    top = 3 * len(ranked(demo.method("capp"), None, "enhancer", called_only=True)) // 2
+    top = 3 * int(ranked(demo.method("capp"), None, "enhancer")["called"].sum()) // 2
     ours, theirs = (side.links for side in Comparison(demo, ["capp", "abc"], top=top).sides)
     assert len(ours) == len(theirs) == top
     every = demo.links("capp", all_pairs=True).query("effect == 'enhancer' and not self_promoter")
