@@ -16,7 +16,7 @@ test: $(READY)-test lint types imports
 	$(if $(EXTRAS),$(BIN)/pip install --quiet -e ".[$(EXTRAS)]")
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The unit tests: those that need no real data, browser or whole demo.
+# The unit tests: none that needs real data, a browser, the demo, an install or many whole runs.
 quick: $(READY)-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 

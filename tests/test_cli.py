@@ -7,6 +7,8 @@ import pytest
 import cislink
 from cislink import cli as command_line
 
+pytestmark = pytest.mark.slow
+
 CELL = b'[[cells]]\nname = "a"\npeaks = "genes.bed"'
 
 

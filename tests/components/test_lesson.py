@@ -20,6 +20,8 @@ from cislink.core.simulate.recipe import preset
 from cislink.core.simulate.study_files import simulate
 from cislink.core.workers import Workers
 
+pytestmark = pytest.mark.slow
+
 SECTIONS = {section.name: section for section in lesson.PAGE.sections}
 
 

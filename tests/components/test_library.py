@@ -1,9 +1,13 @@
 import weakref
 
+import pytest
+
 import cislink
 from cislink.components import shell
 from cislink.components.library import Library
 from cislink.components.pages import PAGES
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_replaced_study_is_freed_with_all_that_its_pages_computed(tiny_study, tmp_path):

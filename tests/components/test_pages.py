@@ -19,6 +19,8 @@ from cislink.components.widgets.card import Card, Empty
 from cislink.core.analysis.selection import element_region
 from cislink.core.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 SECTIONS = {page.path: list(page.sections) for page in PAGES if page.path not in ("/run", "/lesson")}
 CORE_PAGES = ["/", "/locus", "/network", "/samples", "/properties"]
 

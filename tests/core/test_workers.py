@@ -16,6 +16,8 @@ from cislink.core.pipeline import run_study
 from cislink.core.step_cache import StepCache
 from cislink.core.workers import Workers
 
+pytestmark = pytest.mark.slow
+
 
 def assert_same_links(one, other):
     assert one.methods == other.methods and len(one.links())

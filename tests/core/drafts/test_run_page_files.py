@@ -253,6 +253,7 @@ def test_an_import_takes_the_chosen_cell_type_while_the_study_has_it(draft, data
     assert "sample" not in composed(draft).study["imports"][0]
 
 
+@pytest.mark.slow
 def test_a_panels_files_give_the_study_files_links_with_or_without_it(tiny_study, tmp_path):
     toml = tiny_study(samples=40, bare=True)
     expected = cislink.run(toml, tmp_path / "expected", jobs=1)

@@ -22,6 +22,8 @@ from cislink.core.drafts.status import Status
 from cislink.core.pipeline import check_study
 from cislink.core.workers import Workers
 
+pytestmark = pytest.mark.slow
+
 GENES = b"chr1\t1000\t9000\tA\t0\t+\nchr1\t20000\t29000\tB\t0\t-\n"
 
 

@@ -14,6 +14,8 @@ from cislink.components import shell
 from cislink.components.library import Library
 from cislink.components.pages import PAGES
 
+pytestmark = pytest.mark.slow
+
 # Links, scored pairs, and the sum of the links' scores.
 WRITTEN = {
     "capp": (143, 1681, 574.970320),

@@ -111,6 +111,7 @@ def test_a_full_disk_leaves_the_earlier_results(copy, tiny_study):
     assert contents(copy.parent) == before
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_moment_leaves_whole_results_and_the_users_files(tmp_path):
     new, seen = fill(tmp_path / "new", "new"), set()
     for changes in itertools.count():

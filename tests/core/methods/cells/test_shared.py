@@ -59,6 +59,7 @@ def in_order(links):
 
 
 @pytest.mark.parametrize("method", ["abc", "learned"])
+@pytest.mark.slow
 def test_a_panels_sample_scores_as_it_does_as_a_cell(run, method, monkeypatch):
     # Without other samples, so that the learned model has the same features both ways.
     monkeypatch.setattr(learned, "other_samples", lambda context: None)
@@ -94,6 +95,7 @@ def test_the_static_network_is_the_union_over_samples(study, method):
     assert set(study.links(method, "pair")["sample"]) == {"a", "b"}
 
 
+@pytest.mark.slow
 def test_short_stretches_and_a_large_study_keep_the_links(run, study, monkeypatch):
     monkeypatch.setattr(shared, "_MOST_GENES_A_STRETCH", 7)
     monkeypatch.setattr(engine, "_MOST_GENE_SAMPLES_BELOW_THRESHOLD", 10)
@@ -103,6 +105,7 @@ def test_short_stretches_and_a_large_study_keep_the_links(run, study, monkeypatc
         assert len(large.method(method).pairs) < len(study.method(method).pairs)
 
 
+@pytest.mark.slow
 def test_any_single_sample_method_takes_samples_and_groups(run, study):
     chosen = run(f"{PANEL}abc.samples = ['other', 'a']\ngabc.samples = ['b']\nabc-tss.samples = 'all'")
     samples = {name: chosen.method(name).samples for name in ("abc", "gabc", "abc-tss", "learned")}

@@ -94,6 +94,7 @@ def test_a_map_with_no_structure_gives_an_empty_table(bins):
         assert list(calls) == ["start", "end", *STATISTICS]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_chromosome():
     peaks = []
     for bins in 1_001, 2_100, 5_500:  # the first run fills a cache

@@ -23,6 +23,8 @@ from cislink.core.methods.panel.error_rates import merged
 from cislink.core.methods.panel.pairing import Block
 from cislink.core.methods.panel.ranks import RankTests, rank_rows
 
+pytestmark = pytest.mark.slow
+
 KEYS = ["chrom", "start", "end", "gene", "effect"]
 
 
