@@ -32,9 +32,10 @@ class Block:
         return Block(self.elements, self.genes[kept], None if self.paired is None else self.paired[:, kept])
 
     def with_genes(self, stand_ins: np.ndarray) -> "Block":
-        """The block with another gene in each gene's place; -1 leaves that place out."""
-        real = self.columns(stand_ins >= 0)
-        return Block(self.elements, stand_ins[stand_ins >= 0], real.paired, real.genes)
+        """The block with other genes in each gene's place. `stand_ins` is its genes by draws, and -1 is no gene."""
+        place, draw = np.nonzero(stand_ins >= 0)
+        real = self.columns(place)
+        return Block(self.elements, stand_ins[place, draw], real.paired, real.genes)
 
     def every(self, stride: int) -> "Block":
         """The block with one element in `stride`."""

@@ -70,7 +70,7 @@ def real_tallies(tests: Tests, grouped: list[list[Block]], workers: Workers) -> 
 
 
 def _tally_decoys(tests: Tests, decoys: np.ndarray, on_chromosome: list[Block]) -> list[PValues]:
-    return tests.tally_decoys(block.with_genes(drawn) for block in on_chromosome for drawn in decoys[block.genes].T)
+    return tests.tally_decoys(block.with_genes(decoys[block.genes]) for block in on_chromosome)
 
 
 def _decoy_tallies(
