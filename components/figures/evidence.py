@@ -116,7 +116,7 @@ def by_accessibility(samples: pd.DataFrame, gene: str, unit: str, chosen: Collec
 
 
 def score_by_sample(scores: pd.DataFrame, label: str, threshold: float | None, chosen: Collection[str]) -> Chart:
-    """`scores` has a row a sample, with `score` (missing where unscored), `called` and `open`."""
+    """`scores` has a row a sample: `score` (missing if unscored or ruled out), `called`, `open` and `ruled_out`."""
     ranked = scores.sort_values(["score", "open"], ascending=False, kind="stable", ignore_index=True)
     is_chosen = ranked["sample"].isin(chosen)
     rows = ranked[(ranked.index < _NAMED_SAMPLES) | (is_chosen & (is_chosen.cumsum() <= _NAMED_SAMPLES))]
@@ -128,9 +128,10 @@ def score_by_sample(scores: pd.DataFrame, label: str, threshold: float | None, c
         "hovertemplate": "%{hovertext}: %{y:.2~r}<extra></extra>",
         "customdata": [target(sample=name) for name in rows["sample"]],
     }
+    words = np.select([rows["ruled_out"], rows["open"]], ["ruled out", "not scored"], "closed")
     reasons = [
-        {"text": "not scored" if is_open else "closed", "x": int(at), "y": 0, "yanchor": "bottom", "textangle": -90}
-        for at, is_open in zip(x[unscored], rows["open"][unscored], strict=True)
+        {"text": str(text), "x": int(at), "y": 0, "yanchor": "bottom", "textangle": -90}
+        for at, text in zip(x[unscored], words[unscored], strict=True)
     ]
     font = {"size": 11 if len(rows) <= 24 else 9}
     drawn = theme.figure(
@@ -144,6 +145,8 @@ def score_by_sample(scores: pd.DataFrame, label: str, threshold: float | None, c
     )
     linked, opened = scores["called"].sum(), scores["open"].sum()
     reading = f"A link in {linked:,} of {len(scores):,} samples; the element is open in {opened:,}."
+    if ruled_out := scores["ruled_out"].sum():
+        reading += f" In {ruled_out:,} a link is ruled out, as where the gene is off."
     if len(rows) < len(ranked):
         reading += f" The {_NAMED_SAMPLES} highest scores are drawn."
     return Chart(drawn, reading, ranked)

@@ -65,6 +65,17 @@ def test_the_evidence_is_the_chosen_samples(demo, link):
     assert set(saved["sample"]) == {"beta-2"} and link["start"] in set(saved["start"])
 
 
+def test_a_sample_where_the_gene_is_off_has_no_bar(demo):
+    pairs = demo.links("learned", all_pairs=True, region="chr1:0-3M").query("element_class != 'promoter'")
+    strong = pairs[(pairs["score"] > 0.2) & pairs["sample"].isin(demo.method("learned").shared_samples)]
+    keys = ["chrom", "start", "end", "gene"]
+    pair = strong[~strong["called"]].merge(strong.loc[strong["called"], keys]).iloc[0]
+    query = {"q": pair["gene"], "gene": pair["gene"], "element": f"{pair['chrom']}:{pair['start']}-{pair['end']}"}
+    chart = drawn(demo, "score-by-sample", method="learned", **query)
+    row = chart.data.set_index("sample").loc[pair["sample"]]
+    assert row["ruled_out"] and row.isna()["score"] and "ruled out" in chart.reading
+
+
 def test_tracks_are_hidden_and_reordered_and_wrong_names_refused(demo, link):
     options = {"method": "learned", "stack": {"mine": ["beta-2", "alpha-1"], "beta-1": []}}
     usual = labels(plot_locus(demo, link["gene"], **options))

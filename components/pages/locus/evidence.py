@@ -159,12 +159,15 @@ def score_by_sample(view: View, chosen: Selection, explained: Explanation) -> Ch
     if len(result.shared_samples) < 2 or (explained.sample and not result.is_shared(explained.sample)):
         return None
     scored = scored_rows(result, chosen.element, chosen.gene_row)
-    if scored.empty:
+    ruled_out = scored["sample"][~scored["eligible"]] if "eligible" in scored else []
+    if len(ruled_out) == len(scored):
         return None
     is_open = pd.Series(result.states(np.array([chosen.element]))[0], result.samples)[result.shared_samples]
     scores = scored.set_index(scored["sample"].astype("str"))["score"].reindex(is_open.index)
     called = is_open.index.isin(scored["sample"][result.called(scored, view.links.cutoffs)])
-    table = pd.DataFrame({"score": scores, "called": called, "open": is_open}).reset_index(names="sample")
+    is_ruled_out = is_open.index.isin(ruled_out)
+    columns = {"score": scores.mask(is_ruled_out), "called": called, "open": is_open, "ruled_out": is_ruled_out}
+    table = pd.DataFrame(columns).reset_index(names="sample")
     thresholds = {_threshold(view, "score", sample) for sample in result.shared_samples}
     threshold = thresholds.pop() if len(thresholds) == 1 else None
     return evidence.score_by_sample(table, result.score_label, threshold, chosen.samples or ())
